@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.21)
+project(rankdiff VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+option(RANKDIFF_WERROR "Treat compiler warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+# Designated initialisers leave fields at their defaults on purpose. Contraction would change the reference's bits.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+if(RANKDIFF_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS filesystem)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+add_library(xxhash INTERFACE)
+target_include_directories(xxhash SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(xxhash INTERFACE ${XXHASH_LIBRARY})
+
+if(BUILD_TESTING)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  include(GoogleTest)
+endif()
+
+include(cmake/Targets.cmake)
+
+add_subdirectory(reference)
+add_subdirectory(cases/model)
+add_subdirectory(cases)
+add_subdirectory(matrix)
+add_subdirectory(reports)
+add_subdirectory(harness)

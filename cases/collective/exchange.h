@@ -1,0 +1,26 @@
+// The values of a collective case, in the reference's list form, and how they are packed into buffers.
+#pragma once
+
+#include <optional>
+
+#include "cases/collective/collective.h"
+
+namespace rankdiff {
+
+// What each member has under one name. A slot is empty where a call returns something undefined.
+using Slots = std::vector<std::vector<std::optional<Tensor>>>;
+
+struct Exchange {
+  Slots inputs;
+  std::vector<Slots> outputs;  // the legal alternatives
+  Slots gradients, input_grads;
+  Slots seconds, gradient_grads, input_grads2;
+};
+
+// Draws the inputs, and works out what follows from them.
+Exchange draw_exchange(const Case& c, Inputs& inputs);
+
+// The first extent of the piece that one member sends to another.
+std::int64_t rows_between(const Case& c, int source, int target);
+
+}  // namespace rankdiff

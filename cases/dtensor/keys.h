@@ -1,0 +1,29 @@
+// Keys, checks and traits that the DTensor suites share.
+#pragma once
+
+#include "cases/keys.h"
+
+namespace rankdiff {
+
+std::vector<Key> tensor_keys();  // mesh, ranks, flatten, shape, dtype
+
+// Defaults: Shard(0) on every mesh dimension (Replicate for a scalar); Replicate on every one; the same as
+// another key; where the gradient of another key's placements lies.
+Key sharded_key(std::string name);
+Key replicated_key(std::string name);
+Key key_like(std::string name, std::string other);
+Key gradient_key(std::string name, std::string other);
+
+Mesh mesh_of(const Case& c);
+
+// Checks what the suites have in common. Placements under `fed` describe tensors that are built for the
+// call, so they must fit the shape; those under `asked` only need the right length.
+void validate_tensor_case(const Case& c, const Strings& fed, const Strings& asked = {});
+
+// Whether two placements give every rank the same region.
+bool shards_alike(const Placements& a, const Placements& b, std::size_t ndim);
+
+// mesh_dims, and whether any of these keys' placements are uneven, nested, strided or Partial.
+Traits tensor_traits(const Case& c, const Strings& keys);
+
+}  // namespace rankdiff

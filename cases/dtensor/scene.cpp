@@ -1,0 +1,84 @@
+#include "cases/dtensor/scene.h"
+
+#include <algorithm>
+
+#include "cases/backend.h"
+#include "reference/arithmetic.h"
+
+namespace rankdiff {
+
+Scene::Scene(const Case& c, const Conventions& conventions)
+    : mesh(mesh_of(c)),
+      shape(c.shape()),
+      dtype(c.dtype()),
+      order(order_of(c)),
+      squared(is_squared(c)),
+      case_(c),
+      conventions_(conventions),
+      inputs_(c.id()) {
+  plan.buffers.resize(mesh.size());
+  consider(dtype);
+  if (squared) {  // adding the chain's two branches can turn a replica into a Partial
+    spread();
+    lose_sign_of_zero();
+  }
+}
+
+Recipe Scene::recipe() const { return {.dtype = dtype, .shape = shape, .values = values_of(case_), .spread = spread_}; }
+
+DistTensor Scene::draw(const Placements& placements, Recipe recipe, bool may_round) {
+  consider(placements);
+  if (has_partial(placements) && depends_on_order(recipe.values) && !may_round) recipe.values = Values::exact;
+  const std::vector<ReduceOp> ops = partial_ops(placements);
+  recipe.terms = term_count(mesh, placements);
+  if (!ops.empty()) recipe.op = std::ranges::count(ops, ReduceOp::avg) > 0 ? ReduceOp::avg : ops[0];
+  return from_terms(inputs_.draw(recipe), mesh, placements);
+}
+
+void Scene::feed(const std::string& name, const DistTensor& tensor, const std::vector<int>& writable) {
+  for (int rank = 0; rank < mesh.size(); ++rank) {
+    const Layout layout = layout_of(case_, name == "input" ? Side::input : Side::grad, rank, mesh.size());
+    plan.buffers[rank].push_back(
+        {name, lay_out(tensor.locals[rank], layout, rank), std::ranges::count(writable, rank) > 0, tensor.placements});
+  }
+}
+
+DistTensor Scene::feed_drawn(const std::string& name, const Placements& placements, const Recipe& recipe) {
+  DistTensor tensor = draw(placements, recipe);
+  feed(name, tensor);
+  return tensor;
+}
+
+Expected& Scene::expect(const std::string& name, const std::string& rule, const DistTensor& tensor, Holder holder,
+                        const Placements& like) {
+  LogicalCheck check{mesh, tensor.placements, {}, {{logical_value(tensor)}, signed_zero_}, holder == Holder::plain};
+  for (std::size_t i = 0; i < tensor.placements.size(); ++i) {
+    check.open.push_back(holder == Holder::any_dtensor || (!like.empty() && is_partial(like[i])));
+  }
+  plan.checks.push_back({name, rule, std::move(check)});
+  return std::get<LogicalCheck>(plan.checks.back().what).value;
+}
+
+void Scene::expect_exactly(const std::string& name, const std::string& rule, const DistTensor& tensor) {
+  plan.checks.push_back({name, rule, LabelCheck{tensor, signed_zero_}});
+}
+
+DistTensor Scene::through_chain(const DistTensor& value, const DistTensor& gradient) const {
+  if (!squared) return gradient;
+  return distribute(square_backward(logical_value(value), logical_value(gradient)), mesh, gradient.placements);
+}
+
+void Scene::consider(const Placements& placements) {
+  if (mixes_partials(placements)) plan.refuse(Refusal::required, "D6: these Partial operations do not commute");
+  for (const ReduceOp op : partial_ops(placements)) {
+    plan.may_refuse_if(!is_defined(op, dtype), "N6: the reduction has no meaning for this type");
+    consider_reduction(plan, conventions_, op, dtype);
+  }
+}
+
+void Scene::consider(DType carried) {
+  consider_dtype(plan, conventions_, carried);
+  plan.may_refuse_if(carried == DType::c64, "B3: DTensor does not promise complex types");
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,40 @@
+// The kinds of key, and the keys that every suite has.
+#pragma once
+
+#include <initializer_list>
+
+#include "cases/inputs.h"
+#include "cases/suite.h"
+
+namespace rankdiff {
+
+// The first choice is the default.
+Key choice_key(std::string name, Strings choices);
+Key flag_key(std::string name);
+Key integer_key(std::string name, int fallback, int least, int most);
+Key shape_key(std::string fallback);
+Key dtype_key(std::string name, std::string fallback);
+
+// The same key, with "none" as its default and as one more value.
+Key optional_key(Key key);
+
+std::vector<Key> joined(std::initializer_list<std::vector<Key>> groups);
+
+std::vector<Key> layout_keys();    // layout, layout_on, layout_ranks
+std::vector<Key> autograd_keys();  // order, chain
+std::vector<Key> value_keys();     // values, seed
+
+// Which of a call's buffers `layout_on` can single out.
+enum class Side { input, output, grad };
+
+// `position` counts among the `count` ranks that take part.
+Layout layout_of(const Case& c, Side side, int position, int count);
+int order_of(const Case& c);
+bool is_squared(const Case& c);
+
+// Products must stay exact, so a non-linear chain always gets small values.
+Values values_of(const Case& c);
+
+void validate_autograd(const Case& c);
+
+}  // namespace rankdiff

@@ -1,0 +1,58 @@
+#include "cases/model/case_id.h"
+
+#include <fmt/core.h>
+
+#include "cases/model/error.h"
+#include "cases/model/text.h"
+
+namespace rankdiff {
+namespace {
+
+// The product of extents such as 2x3. One rank or no element is a corner case, which reads worse than a small one.
+double volume(const std::string* extents, double corner) {
+  double product = 1;
+  for (const std::string& extent : split(extents != nullptr ? *extents : "", 'x')) {
+    product *= static_cast<double>(parse_integer(extent).value_or(1));
+  }
+  return product == corner ? 2.5 : product;
+}
+
+}  // namespace
+
+const std::string* CaseId::find(std::string_view key) const {
+  for (const auto& [name, value] : settings) {
+    if (name == key) return &value;
+  }
+  return nullptr;
+}
+
+CaseId parse_case_id(std::string_view text) {
+  const Strings parts = split(text, '/');
+  CaseId id{parts[0], {}};
+  if (id.suite.empty() || id.suite.find('=') != std::string::npos) {
+    throw UsageError("it must start with a suite, as in collective/op=all_reduce");
+  }
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const Strings sides = split(parts[i], '=');
+    if (sides.size() != 2 || sides[0].empty() || sides[1].empty()) {
+      throw UsageError(fmt::format("'{}' is not of the form key=value", parts[i]));
+    }
+    if (id.find(sides[0]) != nullptr) throw UsageError(fmt::format("'{}' is given twice", sides[0]));
+    id.settings.emplace_back(sides[0], sides[1]);
+  }
+  return id;
+}
+
+std::string to_string(const CaseId& id) {
+  std::string text = id.suite;
+  for (const auto& [key, value] : id.settings) text.append("/").append(key).append("=").append(value);
+  return text;
+}
+
+CaseSize size_of(const CaseId& id) {
+  const std::string* ranks = id.find("mesh") != nullptr ? id.find("mesh") : id.find("world");
+  const std::string text = to_string(id);
+  return {id.settings.size(), volume(ranks, 1), volume(id.find("shape"), 0), text.size(), text};
+}
+
+}  // namespace rankdiff

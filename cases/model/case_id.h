@@ -1,0 +1,31 @@
+// The syntax of case ids and selectors: suite/key=value/... What the keys mean is each suite's business.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace rankdiff {
+
+using Setting = std::pair<std::string, std::string>;
+
+struct CaseId {
+  std::string suite;
+  std::vector<Setting> settings;
+
+  // Null if the id does not give the key.
+  [[nodiscard]] const std::string* find(std::string_view key) const;
+  bool operator==(const CaseId&) const = default;
+};
+
+// Throws UsageError with the cause alone; the caller knows what the text was meant to be.
+CaseId parse_case_id(std::string_view text);
+std::string to_string(const CaseId& id);
+
+// Orders canonical ids from simple to elaborate: by settings, then ranks, then elements.
+using CaseSize = std::tuple<std::size_t, double, double, std::size_t, std::string>;
+CaseSize size_of(const CaseId& id);
+
+}  // namespace rankdiff

@@ -1,0 +1,33 @@
+// A finding is a group of results with one cause.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "cases/model/text.h"
+
+namespace rankdiff {
+
+// In the order in which reports show them.
+enum class FindingKind { regression, failure, flaky, drift, fixed };
+
+inline constexpr std::array<std::string_view, 5> kFindingKindNames = {"regression", "failure", "flaky", "drift",
+                                                                      "fixed"};
+
+constexpr std::string_view name_of(FindingKind kind) { return kFindingKindNames.at(static_cast<std::size_t>(kind)); }
+
+struct Finding {
+  FindingKind kind = FindingKind::failure;
+  std::string title;
+  std::string symptom;
+  std::size_t cases = 0;
+  std::string minimal;
+  Strings cells;
+  std::string build;     // the label of the build that shows it
+  std::string baseline;  // the label of the build that it was compared with, if any
+  std::string known;
+  bool inherited = false;  // a failure that the baseline has too
+};
+
+}  // namespace rankdiff

@@ -1,0 +1,33 @@
+// What became of one case in one cell.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rankdiff {
+
+enum class Status { pass, mismatch, error, crash, timeout, unsupported, skipped };
+
+inline constexpr std::array<std::string_view, 7> kStatusNames = {"pass",    "mismatch",    "error",  "crash",
+                                                                 "timeout", "unsupported", "skipped"};
+
+constexpr std::string_view name_of(Status status) { return kStatusNames.at(static_cast<std::size_t>(status)); }
+constexpr bool is_failure(Status status) { return status >= Status::mismatch && status <= Status::timeout; }
+std::optional<Status> status_named(std::string_view name);
+
+struct Result {
+  std::string case_id;
+  std::string cell;
+  Status status = Status::skipped;
+  std::string digest;   // passes only: "SCHEME:HASH"
+  std::string symptom;  // one line without ranks, sizes or addresses, shared by failures of one kind
+  std::string detail;
+  std::string known;  // the id of the known defect that explains a failure
+  std::string flaky;  // what a first attempt gave, if the rerun in a fresh group gave another status
+
+  bool operator==(const Result&) const = default;
+};
+
+}  // namespace rankdiff

@@ -1,0 +1,37 @@
+// Reading and writing the short strings that ids, flags and messages are made of.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rankdiff {
+
+using Strings = std::vector<std::string>;
+
+// Keeps empty parts, so there is always at least one.
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& parts, std::string_view separator);
+bool contains(const Strings& strings, std::string_view wanted);
+
+// Nothing unless the whole text is a decimal integer.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+// The last line that is not blank, trimmed.
+std::string last_line(std::string_view text);
+
+// Control characters written as escapes, so that foreign text stays on one line and cannot steer a terminal.
+std::string one_line(std::string_view text);
+
+// "1 case", "2 cases".
+std::string counted(std::size_t count, std::string_view noun);
+
+// "did you mean 'x'?" if one choice is close to the word, and else the list of choices.
+std::string hint(std::string_view word, const Strings& choices);
+
+// FNV-1a. Inputs and shards are derived from it, so it can never change.
+std::uint64_t stable_hash(std::string_view text);
+
+}  // namespace rankdiff

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace rankdiff {
+
+// The release that a version belongs to: 2.13.0+cpu, 2.13.0rc1 and 2.13.0.dev20260601 are all {2, 13, 0}.
+using Release = std::array<std::int64_t, 3>;
+Release release_of(std::string_view version);
+
+}  // namespace rankdiff

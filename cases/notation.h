@@ -1,0 +1,31 @@
+// How the values of keys are spelled. Each parser throws UsageError with the cause alone.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "reference/placement.h"
+
+namespace rankdiff {
+
+// Bounds on what an id may ask for, so that a slip of the finger cannot exhaust the machine.
+inline constexpr int kMostRanks = 4096;
+inline constexpr int kMostDims = 8;
+inline constexpr std::int64_t kMostElements = std::int64_t{1} << 26;
+
+std::int64_t parse_bounded(std::string_view text, std::int64_t least, std::int64_t most);
+Shape parse_shape(std::string_view text);
+Shape parse_mesh_shape(std::string_view text);
+Indices parse_ranks(std::string_view text);
+DType parse_dtype(std::string_view text);
+Placements parse_placements(std::string_view text);
+
+std::string spell_shape(const Shape& shape);
+std::string spell_list(const Indices& numbers, std::string_view separator);
+std::string spell(DType dtype);
+std::string spell(const Placements& placements);
+
+// The shortest decimal text that reads back as the same element.
+std::string spell_element(DType dtype, Bits bits);
+
+}  // namespace rankdiff

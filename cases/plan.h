@@ -1,0 +1,102 @@
+// Everything that follows from a case id: what each rank is given, and what must hold afterwards.
+// Tensors are named as a program would name them: "input", "outputs[1]".
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cases/storage.h"
+#include "reference/dist_tensor.h"
+
+namespace rankdiff {
+
+// What, beside the id, an expectation may depend on.
+struct Conventions {
+  std::string backend = "gloo";
+};
+
+struct Buffer {
+  std::string name;
+  View view;
+  bool writable = false;  // if not, the call must leave it unchanged
+  Placements placements;  // set where the buffer is one rank's part of a distributed tensor
+};
+
+// A value is right if each of its elements equals that element of one of the alternatives.
+struct Expected {
+  std::vector<Tensor> alternatives;
+  bool signed_zero = true;
+};
+
+// One rank has a plain tensor with this value.
+struct LocalCheck {
+  int rank = 0;
+  Expected value;
+};
+
+// The ranks together hold this logical value.
+struct LogicalCheck {
+  Mesh mesh;
+  Placements placements;
+  std::vector<bool> open;  // the mesh dimensions on which the placement is the framework's choice
+  Expected value;
+  bool plain = false;  // the ranks have plain tensors, which are read as having these placements
+};
+
+// The ranks have exactly this distributed tensor, down to the terms of a Partial.
+struct LabelCheck {
+  DistTensor value;
+  bool signed_zero = true;
+};
+
+// These ranks have the same bits.
+struct AgreementCheck {
+  std::vector<int> ranks;
+};
+
+// One rank has a truth value or a number, given as Python prints it.
+struct FactCheck {
+  int rank = 0;
+  std::string value;
+};
+
+struct Check {
+  std::string name;
+  std::string rule;
+  std::variant<LocalCheck, LogicalCheck, LabelCheck, AgreementCheck, FactCheck> what;
+
+  [[nodiscard]] bool concerns(int rank) const {
+    if (const auto* local = std::get_if<LocalCheck>(&what)) return local->rank == rank;
+    if (const auto* fact = std::get_if<FactCheck>(&what)) return fact->rank == rank;
+    const auto* agreement = std::get_if<AgreementCheck>(&what);
+    return agreement == nullptr || std::ranges::count(agreement->ranks, rank) > 0;
+  }
+};
+
+enum class Refusal { forbidden, allowed, required };
+
+// A number for the call, or a list of them for each member of the group.
+using Argument = std::variant<std::int64_t, std::vector<Indices>>;
+
+struct Plan {
+  std::vector<std::vector<Buffer>> buffers;  // by rank
+  std::map<std::string, Argument> arguments;
+  std::vector<Check> checks;
+  Refusal refusal = Refusal::forbidden;
+  std::string refusal_reason;  // begins with the rule
+
+  // The strongest claim stands; among equals, the first.
+  void refuse(Refusal how, const std::string& reason) {
+    if (how <= refusal) return;
+    refusal = how;
+    refusal_reason = reason;
+  }
+  void may_refuse_if(bool condition, const std::string& reason) {
+    if (condition) refuse(Refusal::allowed, reason);
+  }
+};
+
+}  // namespace rankdiff

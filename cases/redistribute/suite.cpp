@@ -1,0 +1,152 @@
+// DTensor.redistribute, with its backward and double backward.
+#include <algorithm>
+
+#include "cases/catalog.h"
+#include "cases/dtensor/factors.h"
+#include "cases/dtensor/scene.h"
+#include "reference/redistribute.h"
+
+namespace rankdiff {
+namespace {
+
+void validate(const Case& c) {
+  validate_tensor_case(c, order_of(c) > 0 ? Strings{"from", "to", "incoming", "incoming2"} : Strings{"from"},
+                       {"to", "incoming", "incoming2"});
+  for (const char* key : {"forward_dtype", "backward_dtype"}) {
+    if (!c.gives(key)) continue;
+    require(is_floating(c.dtype()) && is_floating(c.dtype(key)), "forward_dtype and backward_dtype convert between floating types only");
+    require(!is_squared(c), "chain=square is exact only without forward_dtype and backward_dtype");
+  }
+}
+
+// Whether the forward reduces with one operation and leaves nothing pending, so that N7 can list its results.
+bool can_round(const Case& c) {
+  const Placements from = c.placements("from");
+  return order_of(c) == 0 && has_partial(from) && !has_partial(c.placements("to")) && !c.gives("forward_dtype") &&
+         std::ranges::count(from, Placement{Partial{ReduceOp::avg}}) == 0 && !mixes_partials(from) &&
+         term_count(mesh_of(c), from) <= kMostRoundingTerms;
+}
+
+void plan_double_backward(Scene& scene, const Case& c, const DistTensor& output, const DistTensor& gradient,
+                          const DistTensor& input) {
+  Recipe recipe = scene.recipe();
+  recipe.exact_in = {gradient.dtype(), c.stated_dtype("backward_dtype").value_or(scene.dtype)};
+  const DistTensor second = scene.feed_drawn("second", c.placements("incoming2"), recipe);
+  scene.plan.may_refuse_if(changes_partial(second.placements, input.placements), "R4: one Partial operation meets another");
+
+  const DistTensor carried = redistribute_double_backward(second, gradient);
+  scene.expect("gradient_grad", "R6", scene.through_chain(output, carried), Holder::any_dtensor);
+  if (scene.squared) {
+    scene.expect("input_grad2", "R6", redistribute_backward(scene.through_chain(carried, gradient), input), Holder::any_dtensor);
+  }
+}
+
+void plan_backward(Scene& scene, const Case& c, const DistTensor& input, const DistTensor& output) {
+  const DType working_dtype = c.stated_dtype("backward_dtype").value_or(scene.dtype);
+  scene.consider(working_dtype);
+  Recipe recipe = scene.recipe();
+  recipe.dtype = output.dtype();
+  recipe.rounds_to = working_dtype;
+  // A gradient that stays Partial is cast term by term, and fp8 overflow is a choice: neither may round at the end.
+  if (has_partial(input.placements) || is_fp8(scene.dtype)) recipe.exact_in = {scene.dtype};
+  const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), recipe);
+  scene.plan.may_refuse_if(changes_partial(gradient.placements, input.placements),
+                           "R4: one Partial operation meets another");
+
+  scene.expect("input_grad", c.gives("backward_dtype") ? "R5" : "R4",
+               redistribute_backward(scene.through_chain(output, gradient), input, working_dtype), Holder::dtensor,
+               input.placements);
+  if (scene.order == 2) plan_double_backward(scene, c, output, gradient, input);
+}
+
+Plan plan(const Case& c, const Conventions& conventions) {
+  Scene scene(c, conventions);
+  const Placements from = c.placements("from");
+  const Placements to = c.placements("to");
+  const std::optional<DType> forward_dtype = c.stated_dtype("forward_dtype");
+  scene.consider(forward_dtype.value_or(scene.dtype));
+  scene.consider(to);
+  if (creates_partial(from, to)) {
+    scene.plan.refuse(Refusal::allowed, "R3: the target has a new Partial");
+    scene.spread();
+    scene.lose_sign_of_zero();
+  }
+
+  Recipe recipe = scene.recipe();
+  recipe.rounds_to = forward_dtype;
+  const bool rounds = depends_on_order(recipe.values) && can_round(c);
+  const DistTensor input = scene.draw(from, recipe, rounds);
+  scene.feed("input", input);
+  if (!fits(to, scene.shape.size())) {
+    scene.plan.refuse(Refusal::required, "D2: the target shards a dimension that the tensor lacks");
+    return scene.plan;
+  }
+
+  const DistTensor output = redistribute(input, to, forward_dtype);
+  Expected& expected = scene.expect("output", forward_dtype ? "R2" : "R1", output, Holder::dtensor);
+  if (rounds) expected.alternatives = legal_reductions(partial_ops(from)[0], terms_of(input));
+  if (scene.order > 0) plan_backward(scene, c, input, output);
+  return scene.plan;
+}
+
+// A Partial target is kept from the source or made from a shard. On the first mesh dimension it may also be one to refuse.
+bool is_worth_asking(const Picks& picks, std::string_view target, int mesh_dim) {
+  if (!target.starts_with('P')) return true;
+  const std::string_view source = placement_at(picks, "from", mesh_dim);
+  return source == target || (target == "Psum" && source.starts_with('S')) || (mesh_dim == 0 && dims_in(picks["mesh"]) == 1);
+}
+
+Space space(const std::vector<int>& worlds) {
+  Space space{tensor_factors(worlds)};
+  auto& factors = space.factors;
+  append(factors, placement_factors("from", true));
+  append(factors, placement_factors("to", true, is_worth_asking));
+  append(factors, autograd_factors([](const Picks&) { return true; }));
+  append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view, int) { return picks["order"] != "0"; }));
+  append(factors, placement_factors("incoming2", false, [](const Picks& picks, std::string_view value, int) {
+           return picks["order"] == "2" && (value == "R" || value == "S0" || value == "Psum");
+         }));
+  const auto converts = [](const Picks& picks) { return has_float_dtype(picks) && !picks.gives("chain"); };
+  factors.push_back(factor_if("forward_dtype", {"bf16", "f16", "f32", "f64", "e4m3fn"}, converts));
+  factors.back().isolated = {"e4m3fn"};
+  factors.push_back(factor_if("backward_dtype", {"bf16", "f16", "f32", "f64"},
+                              [=](const Picks& picks) { return picks["order"] != "0" && converts(picks); }));
+  factors.push_back({"async", {"0", "1"}});
+  append(factors, closing_factors(true));
+  Factor& values = factors.back();
+  values.values.emplace_back("rounding");
+  values.allows = [inner = values.allows](const Picks& picks, std::string_view value) {
+    return inner(picks, value) && (value != "rounding" || (picks["order"] == "0" && any_placement(picks, "from", "P") && has_float_dtype(picks)));
+  };
+
+  const std::string from = "from=" + kOrdinary;
+  const std::string to = "to=" + kOrdinary;
+  space.smoke = {{"mesh=2", from, to, "order=2", "incoming=" + kOrdinary},
+                 {"mesh=2", "dtype=f32|bf16", "from=S0|R", "order=1", "incoming=R|Psum", "forward_dtype=-|bf16|f32", "backward_dtype=-|bf16|f32"},
+                 {"mesh=2x2", "flatten", "shape=2|7", "from=R|S0|Psum", "to=R|S0"}};
+  space.nightly = {{"mesh=2|3|4", "shape=1|7|5x3|0x4", "from=" + kEveryKind, "to=" + kEveryKind, "order=1"},
+                   {"mesh=2x2", "flatten", "shape=2|4|5x3|4x4", "from=R|S0|S1|SS0x2|Psum", "to=R|S0|S1|SS0x2"},
+                   {"mesh=2|3", "dtype=f32|bf16|f64", "from=S0|Psum", "order=1|2", "incoming=R|Psum", "forward_dtype", "backward_dtype"}};
+  space.full = {"mesh", "flatten", "shape=scalar|1|4|7|0x4|5x3", "from=" + kEveryKind, "to=" + kEveryKind, "order=0|2"};
+  space.nightly_samples = 9000;
+  return space;
+}
+
+}  // namespace
+
+Suite redistribute_suite() {
+  return {"redistribute",
+          joined({tensor_keys(),
+                  {sharded_key("from"), replicated_key("to")},
+                  autograd_keys(),
+                  {gradient_key("incoming", "to"), gradient_key("incoming2", "from"), optional_key(dtype_key("forward_dtype", "")),
+                   optional_key(dtype_key("backward_dtype", "")), flag_key("async")},
+                  layout_keys(),
+                  value_keys()}),
+          validate,
+          plan,
+          space,
+          [](const Case& c) { return tensor_traits(c, {"from", "to", "incoming", "incoming2"}); }};
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,134 @@
+#include "cases/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "cases/catalog.h"
+#include "cases/model/error.h"
+#include "cases/notation.h"
+#include "cases/random.h"
+
+namespace rankdiff {
+namespace {
+
+CaseId parse_selector(const std::string& text) {
+  try {
+    CaseId pattern = parse_case_id(text.ends_with('/') ? text.substr(0, text.size() - 1) : text);
+    const Suite& suite = suite_named(pattern.suite);
+    for (Setting& setting : pattern.settings) setting.second = suite.normalize(setting);
+    return pattern;
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("malformed selector '{}': {}", text, error.what()));
+  }
+}
+
+std::optional<int> world_named_by(const CaseId& pattern) {
+  const std::string* ranks = pattern.find("mesh") != nullptr ? pattern.find("mesh") : pattern.find("world");
+  if (ranks == nullptr) return std::nullopt;
+  return static_cast<int>(element_count(parse_mesh_shape(*ranks)));
+}
+
+}  // namespace
+
+Share parse_share(std::string_view text) {
+  const Strings parts = split(text, '/');
+  const std::int64_t index = parse_integer(parts[0]).value_or(0);
+  const std::int64_t count = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+  if (index < 1 || index > count) throw UsageError(fmt::format("bad shard '{}': use K/N with K from 1 to N", text));
+  return {static_cast<std::uint64_t>(index), static_cast<std::uint64_t>(count)};
+}
+
+bool Selection::Selector::matches(const Case& c) const {
+  return c.suite().name == pattern.suite &&
+         std::ranges::all_of(pattern.settings, [&](const Setting& setting) { return c[setting.first] == setting.second; });
+}
+
+Selection::Selection(const Request& request) : request_(request) {
+  const std::vector<int> usual = request.worlds.empty() ? worlds_of(request.tier) : request.worlds;
+  std::set<int> worlds(usual.begin(), usual.end());
+  for (const std::string& text : request.selectors) {
+    selectors_.push_back({text, parse_selector(text)});
+    const std::optional<int> named = world_named_by(selectors_.back().pattern);
+    if (named && request.worlds.empty()) worlds.insert(*named);
+  }
+  if (request.cases.empty() || !selectors_.empty()) tier_worlds_.assign(worlds.begin(), worlds.end());
+
+  std::unordered_set<std::string> seen;
+  const auto keep = [&](Case c) {
+    if (seen.insert(c.id()).second) listed_[c.world()].push_back(std::move(c));
+  };
+  for (const std::string& id : request.cases) {
+    Case c = parse_case(id);
+    if (!request.worlds.empty() && !worlds.contains(c.world())) {
+      throw UsageError(fmt::format("case '{}' needs world size {}, which is not among those selected", id, c.world()));
+    }
+    keep(std::move(c));
+  }
+  for (const Suite& suite : suites()) {
+    if (!wants(suite)) continue;
+    for (Case& c : listed_cases(suite, request.tier, tier_worlds_, request.seed)) {
+      if (is_selected(c)) keep(std::move(c));
+    }
+  }
+
+  std::vector<Selector> unmatched = selectors_;
+  for (auto& [world, cases] : listed_) {
+    std::multimap<std::string, Case> by_setup;
+    for (Case& c : cases) by_setup.emplace(c.setup(), std::move(c));
+    cases.clear();
+    for (auto& [setup, c] : by_setup) cases.push_back(std::move(c));
+    worlds.insert(world);
+  }
+  for (const int world : worlds) {
+    const auto count = [&](const Case& c) {
+      std::erase_if(unmatched, [&](const Selector& selector) { return selector.matches(c); });
+      if (in_share(c)) ++counts_[world];
+    };
+    std::ranges::for_each(listed_[world], count);
+    for_each_exhaustive(world, count);
+  }
+  if (!unmatched.empty()) {
+    throw UsageError(fmt::format("selector '{}' matches no case of the {} tier{}; try a larger tier, or name a case with --case",
+                                 unmatched[0].text, name_of(request.tier), request.worlds.empty() ? "" : " at the selected world sizes"));
+  }
+  if (counts_.empty()) throw UsageError(fmt::format("shard {}/{} holds none of the selected cases", request.share.index, request.share.count));
+}
+
+void Selection::for_each(int world, const std::function<void(const Case&)>& visit) const {
+  const auto visit_share = [&](const Case& c) {
+    if (in_share(c)) visit(c);
+  };
+  std::ranges::for_each(listed_.at(world), visit_share);
+  for_each_exhaustive(world, visit_share);
+}
+
+void Selection::for_each_exhaustive(int world, const std::function<void(const Case&)>& visit) const {
+  const auto covers = [&](const std::vector<int>& worlds) { return std::ranges::count(worlds, world) > 0; };
+  if (request_.tier != Tier::full || !covers(tier_worlds_) || !covers(worlds_of(Tier::full))) return;
+  std::unordered_set<std::string_view> listed;
+  for (const Case& c : listed_.at(world)) listed.insert(c.id());
+  for (const Suite& suite : suites()) {
+    if (!wants(suite)) continue;
+    for_each_exhaustive_case(suite, world, [&](const Case& c) {
+      if (is_selected(c) && !listed.contains(c.id())) visit(c);
+    });
+  }
+}
+
+bool Selection::wants(const Suite& suite) const {
+  const auto names_it = [&](const Selector& selector) { return selector.pattern.suite == suite.name; };
+  return !tier_worlds_.empty() && (selectors_.empty() || std::ranges::any_of(selectors_, names_it));
+}
+
+bool Selection::is_selected(const Case& c) const {
+  return selectors_.empty() || std::ranges::any_of(selectors_, [&](const Selector& selector) { return selector.matches(c); });
+}
+
+bool Selection::in_share(const Case& c) const {
+  return Random(stable_hash(c.id())).bits() % request_.share.count == request_.share.index - 1;
+}
+
+}  // namespace rankdiff

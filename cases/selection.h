@@ -1,0 +1,58 @@
+// The cases that a command works on: those named outright, and those of a tier that pass the selectors.
+#pragma once
+
+#include <map>
+
+#include "cases/tiers.h"
+
+namespace rankdiff {
+
+struct Share {
+  std::uint64_t index = 1;  // from 1
+  std::uint64_t count = 1;
+};
+
+// "K/N". Throws UsageError.
+Share parse_share(std::string_view text);
+
+struct Request {
+  Strings selectors;
+  Strings cases;
+  Tier tier = Tier::smoke;
+  std::vector<int> worlds;  // empty: the tier's, and those that cases and selectors name
+  std::optional<std::uint64_t> seed;
+  Share share;
+};
+
+class Selection {
+ public:
+  // Throws UsageError if an id or selector is malformed, or if a selector matches nothing.
+  explicit Selection(const Request& request);
+
+  // The number of cases at each world size that has any.
+  [[nodiscard]] const std::map<int, std::size_t>& counts() const { return counts_; }
+
+  // Cases that share a set-up come together.
+  void for_each(int world, const std::function<void(const Case&)>& visit) const;
+
+ private:
+  struct Selector {
+    std::string text;
+    CaseId pattern;
+
+    [[nodiscard]] bool matches(const Case& c) const;
+  };
+
+  void for_each_exhaustive(int world, const std::function<void(const Case&)>& visit) const;
+  [[nodiscard]] bool wants(const Suite& suite) const;
+  [[nodiscard]] bool is_selected(const Case& c) const;
+  [[nodiscard]] bool in_share(const Case& c) const;
+
+  Request request_;
+  std::vector<Selector> selectors_;
+  std::vector<int> tier_worlds_;
+  std::map<int, std::vector<Case>> listed_;
+  std::map<int, std::size_t> counts_;
+};
+
+}  // namespace rankdiff

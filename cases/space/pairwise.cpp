@@ -1,0 +1,101 @@
+#include "cases/space/pairwise.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rankdiff {
+namespace {
+
+// One value of one factor.
+struct Level {
+  std::size_t factor = 0;
+  std::size_t value = 0;
+  std::uint64_t hazard = 0;  // for an isolated value, the bit of the factor that it belongs with
+};
+
+class Coverage {
+ public:
+  explicit Coverage(const Space& space) : space_(space) {
+    for (std::size_t index = 0; index < space.factors.size(); ++index) {
+      const Factor& factor = space.factors[index];
+      const auto family = std::ranges::find(space.factors, factor.refines.empty() ? factor.name : factor.refines, &Factor::name);
+      first_level_.push_back(levels_.size());
+      for (std::size_t value = 0; value < factor.values.size(); ++value) {
+        const bool isolated = contains(factor.isolated, factor.values[value]);
+        levels_.push_back({index, value, isolated ? std::uint64_t{1} << (family - space.factors.begin()) : 0});
+      }
+    }
+    covered_.resize(levels_.size() * levels_.size());
+  }
+
+  void add(const Picks& picks) {
+    std::uint64_t hazards = 0;
+    for (std::size_t i = 0; i < picks.values.size(); ++i) hazards |= levels_[picked(picks, i)].hazard;
+    for (std::size_t i = 0; i < picks.values.size(); ++i) {
+      for (std::size_t j = i + 1; j < picks.values.size(); ++j) {
+        if (is_new(picked(picks, i), picked(picks, j), hazards)) covered_[slot(picked(picks, i), picked(picks, j))] = true;
+      }
+    }
+  }
+
+  void complete(const Visit& visit) {
+    for (std::size_t a = 0; a < levels_.size(); ++a) {
+      for (std::size_t b = a + 1; b < levels_.size(); ++b) {
+        if (levels_[a].factor == levels_[b].factor || covered_[slot(a, b)]) continue;
+        const auto preference = [&](const Picks& picks, std::size_t factor) { return ranked(picks, factor, a, b); };
+        if (const std::optional<Picks> point = search(space_, preference)) {
+          add(*point);
+          visit(*point);
+        }
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t picked(const Picks& picks, std::size_t factor) const {
+    return first_level_[factor] + picks.values[factor];
+  }
+
+  [[nodiscard]] std::size_t slot(std::size_t a, std::size_t b) const { return std::min(a, b) * levels_.size() + std::max(a, b); }
+
+  [[nodiscard]] bool is_new(std::size_t a, std::size_t b, std::uint64_t hazards) const {
+    return !covered_[slot(a, b)] && (hazards & ~(levels_[a].hazard | levels_[b].hazard)) == 0;
+  }
+
+  // A factor's values, given that levels a and b must occur: those that make the most new pairs come first.
+  std::vector<std::size_t> ranked(const Picks& picks, std::size_t factor, std::size_t a, std::size_t b) {
+    for (const std::size_t pinned : {a, b}) {
+      if (levels_[pinned].factor == factor) return {levels_[pinned].value};
+    }
+    const std::uint64_t hazards = levels_[a].hazard | levels_[b].hazard;
+    std::vector<std::size_t> partners = {a, b};
+    for (std::size_t earlier = 0; earlier < factor; ++earlier) partners.push_back(picked(picks, earlier));
+
+    std::vector<std::int64_t> scores;
+    for (std::size_t value = 0; value < space_.factors[factor].values.size(); ++value) {
+      const std::size_t level = first_level_[factor] + value;
+      const auto gain = std::ranges::count_if(partners, [&](std::size_t other) { return is_new(level, other, hazards); });
+      scores.push_back((levels_[level].hazard & ~hazards) != 0 ? -1 : gain * 1024 + random_.below(1024));
+    }
+    std::vector<std::size_t> order(scores.size());
+    std::iota(order.begin(), order.end(), std::size_t{0});
+    std::ranges::stable_sort(order, [&](std::size_t x, std::size_t y) { return scores[x] > scores[y]; });
+    return order;
+  }
+
+  const Space& space_;
+  std::vector<Level> levels_;
+  std::vector<std::size_t> first_level_;
+  std::vector<bool> covered_;
+  Random random_{0};
+};
+
+}  // namespace
+
+void cover_pairs(const Space& space, const std::vector<Picks>& known, const Visit& visit) {
+  Coverage coverage(space);
+  for (const Picks& picks : known) coverage.add(picks);
+  coverage.complete(visit);
+}
+
+}  // namespace rankdiff

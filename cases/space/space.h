@@ -1,0 +1,64 @@
+// The parameter space that a suite's generators walk: factors, each constrained by those before it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cases/model/case_id.h"
+#include "cases/model/text.h"
+
+namespace rankdiff {
+
+// As a factor's value: leave the key out of the id.
+inline constexpr std::string_view kOmitted = "-";
+
+struct Space;
+
+// The values picked so far. It notes which of them a constraint looks at, so that a search knows what to change.
+class Picks {
+ public:
+  explicit Picks(const Space& space);
+
+  // Omitted if the space has no such factor.
+  [[nodiscard]] std::string_view operator[](std::string_view factor) const;
+  [[nodiscard]] bool gives(std::string_view factor) const { return (*this)[factor] != kOmitted; }
+
+  // The settings of the id. Factors "from.0" and "from.1" are joined into the one key "from".
+  [[nodiscard]] std::vector<Setting> settings() const;
+
+  std::vector<std::size_t> values;  // for each factor, an index into its values
+  mutable std::uint64_t looked_at = 0;
+
+ private:
+  const Space* space_;
+};
+
+struct Factor {
+  std::string name;
+  Strings values;  // the plainest first
+  std::function<bool(const Picks&, std::string_view value)> allows = [](const Picks&, std::string_view) { return true; };
+  // Values that tend to end a case early, or are slow. They would hide what else the case covers, so
+  // generators use them one at a time.
+  Strings isolated;
+  std::string refines;  // the factor whose isolated values this one's go with
+};
+
+// Every combination of the named factors, each with all its values ("op") or some ("order=1|2").
+// The other factors take their plainest value.
+using Crossing = Strings;
+
+struct Space {
+  std::vector<Factor> factors;  // at most 64
+  std::vector<Crossing> smoke;
+  std::vector<Crossing> nightly;
+  Crossing full;
+  int nightly_samples = 0;
+};
+
+// A factor that is omitted unless the condition holds.
+Factor factor_if(std::string name, Strings values, std::function<bool(const Picks&)> condition);
+
+}  // namespace rankdiff

@@ -1,0 +1,80 @@
+// A suite says which keys its ids have, which cases its tiers generate, and what each case expects.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cases/model/case_id.h"
+#include "cases/model/condition.h"
+#include "cases/plan.h"
+#include "cases/space/space.h"
+
+namespace rankdiff {
+
+class Case;
+
+// The value of a key that is not given, where the call has no such argument either.
+inline constexpr std::string_view kNone = "none";
+
+struct Key {
+  std::string name;
+  // The canonical spelling of a value. Throws UsageError with the cause.
+  std::function<std::string(std::string_view)> normalize;
+  // The default, which may depend on the keys before it.
+  std::function<std::string(const Case&)> fallback;
+};
+
+struct Suite {
+  std::string name;
+  std::vector<Key> keys;  // in canonical order, which is fixed once released
+  // Throws UsageError if the keys together describe no call.
+  std::function<void(const Case&)> validate;
+  std::function<Plan(const Case&, const Conventions&)> plan;
+  std::function<Space(const std::vector<int>& worlds)> space;
+  // Properties that follow from several keys, for conditions to use.
+  std::function<Traits(const Case&)> derived_traits;
+
+  // Throws UsageError if there is no such key.
+  [[nodiscard]] const Key& key(std::string_view key_name) const;
+  [[nodiscard]] std::string normalize(const Setting& setting) const;
+};
+
+// A valid id with every default filled in.
+class Case {
+ public:
+  // Throws UsageError with the cause.
+  Case(const Suite& suite, const std::vector<Setting>& settings);
+
+  [[nodiscard]] const Suite& suite() const { return *suite_; }
+  [[nodiscard]] const std::string& id() const { return id_; }
+  [[nodiscard]] int world() const { return world_; }
+  [[nodiscard]] Traits traits() const;
+
+  // Cases with the same text here can share a mesh or a group.
+  [[nodiscard]] std::string setup() const;
+
+  [[nodiscard]] bool has(std::string_view key) const;
+  [[nodiscard]] const std::string& operator[](std::string_view key) const;
+  [[nodiscard]] bool gives(std::string_view key) const { return has(key) && (*this)[key] != kNone; }
+  [[nodiscard]] int integer(std::string_view key) const;
+  [[nodiscard]] bool flag(std::string_view key) const { return (*this)[key] == "1"; }
+  [[nodiscard]] Shape shape() const;
+  [[nodiscard]] DType dtype(std::string_view key = "dtype") const;
+  [[nodiscard]] std::optional<DType> stated_dtype(std::string_view key) const;
+  [[nodiscard]] Placements placements(std::string_view key) const;
+  [[nodiscard]] std::optional<Placements> stated_placements(std::string_view key) const;
+
+ private:
+  const Suite* suite_;
+  Strings values_;  // one for each of the suite's keys
+  std::string id_;
+  int world_ = 1;
+};
+
+// For `Suite::validate`.
+void require(bool condition, std::string_view cause);
+
+}  // namespace rankdiff

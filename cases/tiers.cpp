@@ -1,0 +1,92 @@
+#include "cases/tiers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "cases/model/error.h"
+#include "cases/space/pairwise.h"
+
+namespace rankdiff {
+namespace {
+
+// Pairs and crossings are generated over these, plainest first. Larger worlds are slow, and get samples only.
+std::vector<int> core_worlds() { return {2, 3, 4, 1}; }
+constexpr int kWideSmokeSamples = 40;
+constexpr int kWideNightlySamples = 150;
+
+Strings tier_names() { return {"smoke", "nightly", "full"}; }
+
+class Collector {
+ public:
+  Collector(const Suite& suite, const std::vector<int>& worlds) : suite_(suite), worlds_(worlds) {}
+
+  void add(const Picks& picks) {
+    Case c(suite_, picks.settings());
+    if (std::ranges::count(worlds_, c.world()) > 0 && seen_.insert(c.id()).second) cases_.push_back(std::move(c));
+  }
+
+  void add_samples(const Space& space, int count, const std::string& stream) {
+    Random random(stable_hash(suite_.name + "/" + stream));
+    for (int i = 0; i < count; ++i) {
+      if (const std::optional<Picks> picks = sample(space, random)) add(*picks);
+    }
+  }
+
+  std::vector<Case> take() { return std::move(cases_); }
+
+ private:
+  const Suite& suite_;
+  const std::vector<int>& worlds_;
+  std::unordered_set<std::string> seen_;
+  std::vector<Case> cases_;
+};
+
+}  // namespace
+
+Tier tier_named(std::string_view name) {
+  const Strings names = tier_names();
+  if (!contains(names, name)) throw UsageError(fmt::format("there is no tier '{}'; {}", name, hint(name, names)));
+  return static_cast<Tier>(std::ranges::find(names, name) - names.begin());
+}
+
+std::string name_of(Tier tier) { return tier_names().at(static_cast<std::size_t>(tier)); }
+
+std::vector<int> worlds_of(Tier tier) {
+  if (tier == Tier::smoke) return {1, 2, 3, 4};
+  if (tier == Tier::nightly) return {1, 2, 3, 4, 8};
+  return {1, 2, 3, 4, 5, 6, 7, 8};
+}
+
+std::vector<Case> listed_cases(const Suite& suite, Tier tier, const std::vector<int>& worlds, std::optional<std::uint64_t> seed) {
+  Collector collector(suite, worlds);
+  const Visit add = [&](const Picks& picks) { collector.add(picks); };
+  const Space core = suite.space(core_worlds());
+
+  std::vector<Picks> crossed;
+  for (const Crossing& crossing : core.smoke) cross(core, crossing, [&](const Picks& picks) { crossed.push_back(picks); });
+  std::ranges::for_each(crossed, add);
+  cover_pairs(core, crossed, add);
+  if (tier != Tier::smoke) {
+    for (const Crossing& crossing : core.nightly) cross(core, crossing, add);
+    collector.add_samples(core, core.nightly_samples, "nightly");
+  }
+  if (seed) collector.add_samples(core, core.nightly_samples / (tier == Tier::smoke ? 50 : 5), std::to_string(*seed));
+
+  for (const int world : worlds) {
+    if (world <= std::ranges::max(core_worlds())) continue;
+    const Space wide = suite.space({world});
+    const int count = tier == Tier::smoke ? kWideSmokeSamples : kWideNightlySamples;
+    collector.add_samples(wide, count, fmt::format("w{}", world));
+    if (seed) collector.add_samples(wide, count / 4, fmt::format("w{}/{}", world, *seed));
+  }
+  return collector.take();
+}
+
+void for_each_exhaustive_case(const Suite& suite, int world, const std::function<void(const Case&)>& visit) {
+  const Space space = suite.space({world});
+  cross(space, space.full, [&](const Picks& picks) { visit(Case(suite, picks.settings())); });
+}
+
+}  // namespace rankdiff

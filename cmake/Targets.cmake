@@ -1,0 +1,35 @@
+# rankdiff_library(NAME SOURCES ... [USES ...] [PRIVATE ...] [TESTS ...])
+# One folder's library and its unit tests. The tests link that library alone, so a call
+# against the direction of the design fails to link.
+function(rankdiff_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES;PRIVATE;TESTS" ${ARGN})
+  add_library(rankdiff_${name} STATIC ${ARG_SOURCES})
+  add_library(rankdiff::${name} ALIAS rankdiff_${name})
+  target_include_directories(rankdiff_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(rankdiff_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+  if(BUILD_TESTING AND ARG_TESTS)
+    add_executable(${name}_test ${ARG_TESTS})
+    target_compile_options(${name}_test PRIVATE -O0)
+    target_compile_definitions(${name}_test PRIVATE RANKDIFF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_link_libraries(${name}_test PRIVATE rankdiff_${name} GTest::gmock_main rapidcheck)
+    gtest_discover_tests(${name}_test TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST
+                         PROPERTIES LABELS unit ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 600)
+  endif()
+endfunction()
+
+# rankdiff_embed(TARGET FUNCTION FILE...)
+# Defines `std::map<std::string, std::string> rankdiff::FUNCTION()`: each file's text by its name.
+function(rankdiff_embed target function)
+  set(entries "")
+  foreach(file IN LISTS ARGN)
+    file(READ ${file} text)
+    get_filename_component(name ${file} NAME)
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  file(WRITE ${source}.new "#include <map>\n#include <string>\nnamespace rankdiff {\n"
+       "std::map<std::string, std::string> ${function}() {\nreturn {\n${entries}};\n}\n}\n")
+  file(COPY_FILE ${source}.new ${source} ONLY_IF_DIFFERENT)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

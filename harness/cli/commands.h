@@ -1,0 +1,31 @@
+// The commands, given what the command line and the config file said. Each throws UsageError or RunError.
+#pragma once
+
+#include "cases/selection.h"
+#include "matrix/config.h"
+#include "reports/grouping.h"
+#include "reports/verdict.h"
+
+namespace rankdiff {
+
+struct Invocation {
+  Config config;
+  Share share;
+  bool resume = false;
+};
+
+ExitCode run_command(const Invocation& invocation);
+ExitCode list_command(const Invocation& invocation);
+ExitCode diff_command(const std::string& old_run, const std::string& new_run, const Policy& policy);
+ExitCode doctor_command(const Invocation& invocation);
+
+ExitCode add_builds_command(const Strings& specs, bool gpu);
+ExitCode list_builds_command();
+ExitCode remove_builds_command(const Strings& names);
+
+// Shared by the commands.
+Request request_of(const Invocation& invocation);
+KnownTitles known_titles();
+void tell(const std::string& message);  // one line on stderr
+
+}  // namespace rankdiff

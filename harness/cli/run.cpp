@@ -1,0 +1,169 @@
+// rankdiff run
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/cli/commands.h"
+#include "harness/cli/start.h"
+#include "harness/runner/progress.h"
+#include "harness/runner/scheduler.h"
+#include "matrix/interrupt.h"
+#include "reference/revision.h"
+#include "reports/analysis.h"
+#include "reports/store.h"
+#include "reports/terminal.h"
+
+namespace rankdiff {
+namespace {
+
+fs::path output_folder(const Invocation& invocation) {
+  const std::string& out = invocation.config.out;
+  if (out.empty()) {
+    if (invocation.resume) throw UsageError("--resume needs --out, to say which run to continue");
+    const std::string stem = fmt::format("rankdiff-runs/{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+    std::string folder = stem;
+    for (int copy = 2; fs::exists(folder); ++copy) folder = fmt::format("{}-{}", stem, copy);
+    return folder;
+  }
+  if (!fs::exists(out) || (fs::is_directory(out) && fs::is_empty(out)) || (invocation.resume && holds_a_run(out))) return out;
+  throw UsageError(holds_a_run(out) ? fmt::format("'{}' already holds a run; choose another --out, or continue it with --resume", out)
+                                    : fmt::format("'{}' exists and is not an empty folder; choose another --out", out));
+}
+
+// Tells whether --resume is asked to continue the same work.
+std::string fingerprint_of(const Invocation& invocation) {
+  const Config& config = invocation.config;
+  const std::string text = fmt::format("{}\n{}\n{}\n{}\n{}/{}\n{}", join(config.selectors, " "), join(config.cases, " "), config.tier,
+                                       config.seed.value_or(-1), invocation.share.index, invocation.share.count, join(config.preloads, " "));
+  return fmt::format("{:016x}", stable_hash(text));
+}
+
+Run plan_run(const Invocation& invocation, const Selection& selection, const std::vector<Probe>& probes) {
+  std::vector<int> worlds;
+  for (const auto& [world, count] : selection.counts()) worlds.push_back(world);
+  Run run{RANKDIFF_VERSION, kSpecificationRevision, fingerprint_of(invocation)};
+  for (const Probe& probe : probes) {
+    for (Cell& cell : plan_cells(invocation.config, probe, worlds)) run.cells.push_back({std::move(cell)});
+  }
+  return run;
+}
+
+// Takes over what an earlier attempt finished. What it skipped is tried again.
+void take_over(Run& run, Run earlier, const fs::path& folder) {
+  const auto same = [](const CellResults& a, const CellResults& b) {
+    const Build& old = b.cell.build;
+    return a.cell.setting() == b.cell.setting() &&
+           (!old.problem.empty() || (a.cell.id() == b.cell.id() && a.cell.build.version == old.version && a.cell.build.commit == old.commit));
+  };
+  if (earlier.request != run.request || earlier.specification != run.specification || earlier.program_version != run.program_version ||
+      !std::ranges::equal(run.cells, earlier.cells, same)) {
+    throw UsageError(fmt::format("'{}' was started with other builds, cases or preloads; repeat those, or choose another --out", folder.string()));
+  }
+  for (std::size_t i = 0; i < run.cells.size(); ++i) {
+    run.cells[i].results = std::move(earlier.cells[i].results);
+    std::erase_if(run.cells[i].results, [](const auto& entry) { return entry.second.status == Status::skipped; });
+  }
+}
+
+class Execution {
+ public:
+  Execution(const Config& config, const Selection& selection, Run& run, RunWriter& writer)
+      : config_(config), selection_(selection), run_(run), writer_(writer), progress_(cases_left()) {}
+
+  void run_build(const Build& build, ForkServer* server) {
+    std::optional<BuildContext> context;
+    if (server != nullptr) context.emplace(*server, config_.timeout, shipped_defects());
+    for (CellResults& entry : run_.cells) {
+      if (entry.cell.build.label != build.label) continue;
+      if (context && entry.cell.skip_reason.empty()) {
+        run_cases(*context, entry);
+      } else {
+        skip_cases(entry);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t cases_left() const {
+    std::size_t total = 0;
+    for (const CellResults& entry : run_.cells) {
+      if (entry.cell.skip_reason.empty()) total += selection_.counts().at(entry.cell.world) - entry.results.size();
+    }
+    return total;
+  }
+
+  void record(CellResults& entry, Result result) {
+    writer_.append(result);
+    Result& slot = entry.results[result.case_id];
+    slot = std::move(result);
+  }
+
+  void skip_cases(CellResults& entry) {
+    selection_.for_each(entry.cell.world, [&](const Case& c) {
+      if (!entry.results.contains(c.id())) record(entry, skipped(c, entry.cell, entry.cell.skip_reason));
+    });
+  }
+
+  void run_cases(BuildContext& context, CellResults& entry) {
+    std::set<std::string> done;  // a copy, since the workers add to the results
+    for (const auto& [id, result] : entry.results) done.insert(id);
+    const auto cases = [&](const CaseVisitor& visit) {
+      selection_.for_each(entry.cell.world, [&](const Case& c) {
+        if (!done.contains(c.id())) visit(c);
+      });
+    };
+    const std::string breakdown = run_cell(context, entry.cell, jobs_of(config_), cases, [&](Result result) {
+      progress_.count(result);
+      record(entry, std::move(result));
+    });
+    entry.cell.skip_reason = breakdown;
+    entry.cell.required = entry.cell.required || !breakdown.empty();  // a cell that broke is never a quiet skip
+    progress_.finish_cell(entry.cell.id());
+  }
+
+  const Config& config_;
+  const Selection& selection_;
+  Run& run_;
+  RunWriter& writer_;
+  Progress progress_;
+};
+
+}  // namespace
+
+ExitCode run_command(const Invocation& invocation) {
+  // Everything that the user can get wrong is checked before the first slow step.
+  const Config& config = invocation.config;
+  const Selection selection(request_of(invocation));
+  const fs::path folder = output_folder(invocation);
+  const std::optional<Run> baseline = config.baseline.empty() ? std::nullopt : std::optional(last_build_of(load_run(config.baseline)));
+
+  catch_interrupts();
+  StartedBuilds started = start_builds(config);
+  for (const Probe& probe : started.probes) {
+    if (!probe.build.problem.empty()) tell(probe.build.problem);
+  }
+  if (std::ranges::all_of(started.servers, std::logical_not<>())) return ExitCode::not_run;
+
+  Run run = plan_run(invocation, selection, started.probes);
+  if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
+  RunWriter writer(folder, run);
+  try {
+    Execution execution(config, selection, run, writer);
+    for (std::size_t i = 0; i < started.servers.size(); ++i) {
+      execution.run_build(started.probes[i].build, started.servers[i].get());
+      started.servers[i].reset();
+    }
+    run.complete = true;
+  } catch (const Interrupted& interruption) {
+    tell(interruption.what());
+  }
+
+  analyse(run, baseline ? &*baseline : nullptr, known_titles());
+  writer.write_report(run);
+  const Policy policy{config.strict, config.fail_on};
+  fmt::print("{}The results are in {}\n", terminal_summary(run, policy), folder.string());
+  return exit_code_of(run, policy);
+}
+
+}  // namespace rankdiff

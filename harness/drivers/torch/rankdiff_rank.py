@@ -1,0 +1,141 @@
+"""One rank: joins its group, then runs the programs that the harness sends and reports what they left."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import faulthandler
+import inspect
+import linecache
+import os
+import signal
+import socket
+import sys
+import traceback
+import warnings
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+import rankdiff_tensors as tensors
+import rankdiff_wire as wire
+
+Namespace = dict[str, Any]
+
+PR_SET_PDEATHSIG = 1
+M_PERTURB = -6
+
+
+class MissingError(Exception):
+    """The build lacks a name that the program calls."""
+
+
+def prepare_process(parent: int) -> None:
+    libc = ctypes.CDLL(None)
+    libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
+    # Poisons what the framework allocates, so that reading it unwritten gives the same wrong bytes every time.
+    with contextlib.suppress(AttributeError):
+        libc.mallopt(M_PERTURB, 0xA5)
+    # A woken thread no longer preempts the running one, which doubles the rate where ranks share cores.
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    faulthandler.enable(sys.stderr, all_threads=False)
+    faulthandler.register(signal.SIGUSR1, sys.stderr)
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+
+
+def join_group(request: wire.Header) -> Namespace:
+    rank, world = request["rank"], request["world"]
+    device = torch.device("cpu")
+    if request["backend"] == "nccl":
+        device = torch.device("cuda", rank)
+        torch.cuda.set_device(device)
+    store = dist.FileStore(request["store"], world)
+    dist.init_process_group(request["backend"], store=store, rank=rank, world_size=world)
+    return {"torch": torch, "dist": dist, "rank": rank, "world": world, "device": device, "store": store}
+
+
+def execute(source: str, name: str, namespace: Namespace) -> None:
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)  # for tracebacks
+    exec(compile(source, name, "exec"), namespace)
+
+
+def require(need: str, namespace: Namespace) -> None:
+    """`need` is a dotted name, and may be followed by a keyword that it must take: "dist.send group_dst"."""
+    name, _, keyword = need.partition(" ")
+    try:
+        found = eval(name, namespace)
+    except AttributeError as error:
+        raise MissingError(f"the build has no {name}") from error
+    if keyword:
+        parameters = inspect.signature(found).parameters
+        if keyword not in parameters and all(p.kind != p.VAR_KEYWORD for p in parameters.values()):
+            raise MissingError(f"the build's {name} takes no {keyword}")
+
+
+def report_exception(error: BaseException) -> wire.Header:
+    # torch's logger can raise while it handles the real exception, so the cause is the first of the chain.
+    chain = [error]
+    while (earlier := chain[-1].__cause__ or chain[-1].__context__) is not None and earlier not in chain:
+        chain.append(earlier)
+    return {
+        "outcome": "raised",
+        "cause": f"{type(chain[-1]).__name__}: {chain[-1]}",
+        "text": "".join(traceback.format_exception(type(error), error, error.__traceback__)),
+    }
+
+
+class Rank:
+    def __init__(self, request: wire.Header) -> None:
+        self.base = join_group(request)
+        self.setups: dict[str, Namespace] = {}
+
+    def namespace_for(self, request: wire.Header) -> Namespace:
+        """Meshes and groups are made once, since making one is itself a collective."""
+        setup = request["setup"]
+        if setup not in self.setups:
+            made = dict(self.base)
+            execute(setup, "<setup>", made)
+            self.setups[setup] = made
+        namespace = dict(self.setups[setup])
+        try:
+            execute(request["imports"], "<imports>", namespace)
+        except ImportError as error:
+            raise MissingError(str(error).partition(" (")[0]) from error
+        return namespace
+
+    def run(self, request: wire.Header, block: bytearray) -> tuple[wire.Header, bytes]:
+        namespace: Namespace = {}
+        try:
+            namespace = self.namespace_for(request)
+            if not request["takes_part"]:
+                return {"outcome": "idle"}, b""
+            for need in request["needs"]:
+                require(need, namespace)
+            tensors.bind(request["buffers"], block, namespace)
+            execute(request["body"], "<case>", namespace)
+            values, storage = tensors.observe(request["observe"], namespace)
+        except MissingError as error:
+            return {"outcome": "missing", "cause": str(error)}, b""
+        except Exception as error:
+            return report_exception(error), b""
+        finally:
+            namespace.clear()
+        return {"outcome": "returned", "values": values}, storage
+
+
+def serve(channel: socket.socket, request: wire.Header, parent: int) -> None:
+    prepare_process(parent)
+    try:
+        rank = Rank(request)
+    except Exception as error:
+        wire.send(channel, report_exception(error))
+        return
+    wire.send(channel, {"outcome": "idle"})
+    with contextlib.suppress(EOFError):
+        while True:
+            wire.send(channel, *rank.run(*wire.receive(channel)))

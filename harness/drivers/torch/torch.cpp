@@ -1,0 +1,27 @@
+#include "harness/drivers/torch/torch.h"
+
+#include "cases/notation.h"
+
+namespace rankdiff {
+
+std::map<std::string, std::string> torch_driver_files();
+
+namespace {
+
+Program program(const Call& call) {
+  return call.c.suite().name == "collective" ? torch_collective_program(call) : torch_dtensor_program(call);
+}
+
+}  // namespace
+
+Driver torch_driver() { return {"torch", torch_driver_files(), "rankdiff_server.py", program, torch_dtype_name}; }
+
+std::string torch_dtype_name(DType dtype) {
+  static const Strings names = {"float64", "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz",
+                                "float8_e5m2fnuz", "int64", "int32", "int16", "int8", "uint8", "bool", "complex64"};
+  return names.at(static_cast<std::size_t>(dtype));
+}
+
+std::string python_list(const Indices& numbers) { return "[" + spell_list(numbers, ", ") + "]"; }
+
+}  // namespace rankdiff

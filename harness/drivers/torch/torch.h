@@ -1,0 +1,19 @@
+// The torch driver. Its programs find `torch`, `dist`, `rank`, `world`, `device`, `store` and their buffers defined.
+#pragma once
+
+#include "harness/drivers/driver.h"
+
+namespace rankdiff {
+
+Driver torch_driver();
+
+Program torch_dtensor_program(const Call& call);
+Program torch_collective_program(const Call& call);
+
+// "float32"
+std::string torch_dtype_name(DType dtype);
+
+// "[1, 2]"
+std::string python_list(const Indices& numbers);
+
+}  // namespace rankdiff

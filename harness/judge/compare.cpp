@@ -1,0 +1,194 @@
+#include "harness/judge/compare.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cases/model/error.h"
+#include "cases/notation.h"
+
+namespace rankdiff {
+namespace {
+
+// Ends one check at its first problem.
+struct Wrong {
+  std::string kind;
+  std::string text;
+};
+
+std::string stem_of(const std::string& name) { return name.substr(0, name.find('[')); }
+
+std::string spell_bits(DType dtype, Bits bits) {
+  return fmt::format("{} (0x{:0{}x})", spell_element(dtype, bits), bits, 2 * format_of(dtype).bytes);
+}
+
+std::string spell_index(const Shape& shape, std::int64_t position) {
+  Indices index = row_major_strides(shape);
+  for (std::size_t dim = 0; dim < index.size(); ++dim) index[dim] = position / index[dim] % shape[dim];
+  return "[" + spell_list(index, ", ") + "]";
+}
+
+void compare_form(const std::string& where, const Tensor& actual, DType dtype, const Shape& shape) {
+  if (actual.dtype != dtype) throw Wrong{"type", fmt::format("{} has type {}, not {}", where, spell(actual.dtype), spell(dtype))};
+  if (actual.shape != shape) {
+    throw Wrong{"shape", fmt::format("{} has shape {}, not {}", where, spell_shape(actual.shape), spell_shape(shape))};
+  }
+}
+
+void compare(const std::string& where, const Tensor& actual, const Expected& expected) {
+  const Tensor& first = expected.alternatives.at(0);
+  compare_form(where, actual, first.dtype, first.shape);
+  if (actual.elements == first.elements) return;
+  const auto is_wrong = [&](std::int64_t i) {
+    const Bits bits = canonical(actual.dtype, actual.elements[i], expected.signed_zero);
+    return std::ranges::none_of(expected.alternatives, [&](const Tensor& legal) {
+      return canonical(legal.dtype, legal.elements[i], expected.signed_zero) == bits;
+    });
+  };
+  Indices wrong = whole({std::ssize(actual.elements)})[0];
+  std::erase_if(wrong, std::not_fn(is_wrong));
+  if (wrong.empty()) return;
+  throw Wrong{"values", fmt::format("{} has {} at {}, not {}{}; {} of {} differ", where, spell_bits(actual.dtype, actual.elements[wrong[0]]),
+                                    spell_index(actual.shape, wrong[0]), spell_bits(first.dtype, first.elements[wrong[0]]),
+                                    expected.alternatives.size() > 1 ? " or another legal result" : "", wrong.size(),
+                                    counted(actual.elements.size(), "element"))};
+}
+
+class Checker {
+ public:
+  Checker(const std::string& name, const std::vector<Reply>& replies) : name_(name), replies_(replies) {}
+
+  void operator()(const LocalCheck& check) const { compare(on(check.rank), local(check.rank, false), check.value); }
+
+  void operator()(const FactCheck& check) const {
+    const std::string& text = value(check.rank).text;
+    if (text != check.value) throw Wrong{"state", fmt::format("{} is {}, not {}", on(check.rank), text, check.value)};
+  }
+
+  void operator()(const AgreementCheck& check) const {
+    const Expected first{{local(check.ranks.at(0), false)}};
+    for (const int rank : check.ranks) {
+      compare(fmt::format("{}, held against rank {}'s,", on(rank), check.ranks[0]), local(rank, false), first);
+    }
+  }
+
+  void operator()(const LabelCheck& check) const {
+    const DistTensor& expected = check.value;
+    labels(expected.placements, std::vector<bool>(expected.placements.size()), expected.dtype(), expected.shape);
+    for (int rank = 0; rank < expected.mesh.size(); ++rank) compare(on(rank), local(rank, true), {{expected.locals[rank]}, check.signed_zero});
+  }
+
+  void operator()(const LogicalCheck& check) const {
+    const Tensor& first = check.value.alternatives.at(0);
+    DistTensor actual{check.mesh, check.plain ? check.placements : labels(check.placements, check.open, first.dtype, first.shape), first.shape};
+    const bool partial = has_partial(actual.placements);
+    for (int rank = 0; rank < check.mesh.size(); ++rank) {
+      const Tensor& held = actual.locals.emplace_back(local(rank, !check.plain));
+      const Region region = region_of(first.shape, check.mesh, actual.placements, rank);
+      compare_form(on(rank), held, first.dtype, shape_of(region));
+      if (partial) continue;
+      Expected part{{}, check.value.signed_zero};
+      for (const Tensor& legal : check.value.alternatives) part.alternatives.push_back(take(legal, region));
+      compare(on(rank), held, part);
+    }
+    if (!partial && check.value.alternatives.size() == 1) return;
+
+    const DistTensor replicated = from_terms(terms_of(actual), check.mesh, actual.placements);
+    for (int rank = 0; rank < check.mesh.size(); ++rank) {
+      compare(on(rank) + ", held against its replica,", actual.locals[rank], {{replicated.locals[rank]}, check.value.signed_zero});
+    }
+    compare(fmt::format("the logical value of {} ({})", name_, spell(actual.placements)), logical_value(actual), check.value);
+  }
+
+  [[nodiscard]] const Value& value(int rank) const {
+    const auto found = replies_.at(rank).values.find(name_);
+    if (found == replies_[rank].values.end()) throw Wrong{"type", on(rank) + " was not reported"};
+    return found->second;
+  }
+
+  [[nodiscard]] Tensor local(int rank, bool distributed) const {
+    const Value& held = value(rank);
+    if (!held.view) throw Wrong{"type", fmt::format("{} is {}", on(rank), held.text)};
+    if (held.global.has_value() != distributed) throw Wrong{"type", fmt::format("{} is {}a DTensor", on(rank), distributed ? "not " : "")};
+    std::optional<Tensor> tensor = read(*held.view);
+    if (!tensor) throw Wrong{"shape", on(rank) + " reaches outside its storage"};
+    return std::move(*tensor);
+  }
+
+  [[nodiscard]] std::string on(int rank) const { return fmt::format("{} on rank {}", name_, rank); }
+
+ private:
+  // The placements that all ranks report, once they and the global type and shape are found right.
+  Placements labels(const Placements& expected, const std::vector<bool>& open, DType dtype, const Shape& shape) const {
+    Placements agreed;
+    for (int rank = 0; rank < std::ssize(replies_); ++rank) {
+      const std::optional<GlobalLayout>& global = value(rank).global;
+      if (!global) throw Wrong{"type", on(rank) + " is not a DTensor"};
+      if (!global->dtype) throw Wrong{"type", fmt::format("{} does not have type {}", on(rank), spell(dtype))};
+      compare_form("the DTensor " + on(rank), {*global->dtype, global->shape}, dtype, shape);
+
+      const Placements actual = understood(global->placements, shape.size());
+      if (rank == 0) agreed = expected;
+      for (std::size_t i = 0; rank == 0 && i < std::min(actual.size(), agreed.size()); ++i) {
+        if (open[i]) agreed[i] = actual[i];
+      }
+      if (actual != agreed) throw Wrong{"placements", fmt::format("{} has placements {}, not {}", on(rank), global->placements, spell(agreed))};
+    }
+    return agreed;
+  }
+
+  // Empty if the text is not placements of a tensor with this many dimensions.
+  static Placements understood(const std::string& text, std::size_t ndim) {
+    try {
+      const Placements placements = parse_placements(text);
+      return fits(placements, ndim) ? with_positive_dims(placements, ndim) : Placements{};
+    } catch (const UsageError&) {
+      return {};
+    }
+  }
+
+  const std::string& name_;
+  const std::vector<Reply>& replies_;
+};
+
+std::optional<Problem> check_buffer(const Buffer& buffer, int rank, const std::vector<Reply>& replies) {
+  const Checker checker(buffer.name, replies);
+  try {
+    const std::optional<View>& after = checker.value(rank).view;
+    if (after && *after == buffer.view) return std::nullopt;
+    if (const std::optional<std::size_t> byte = damaged_guard(buffer.view, after ? after->storage : "")) {
+      return Problem{"write outside " + stem_of(buffer.name),
+                     fmt::format("M1: {} had byte {} of its storage, which is not in the tensor, overwritten", checker.on(rank), *byte)};
+    }
+    if (!buffer.writable) compare(checker.on(rank), checker.local(rank, false), {{read(buffer.view).value_or(Tensor{})}});
+    return std::nullopt;
+  } catch (const Wrong& wrong) {
+    return Problem{"changed " + stem_of(buffer.name), "M1: the call must not change it, but " + wrong.text};
+  }
+}
+
+}  // namespace
+
+std::vector<Problem> check_values(const Plan& plan, const std::vector<Reply>& replies) {
+  std::vector<Problem> problems;
+  for (const Check& check : plan.checks) {
+    try {
+      std::visit(Checker(check.name, replies), check.what);
+    } catch (const Wrong& wrong) {
+      problems.push_back({fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)), check.rule + ": " + wrong.text});
+    }
+  }
+  return problems;
+}
+
+std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& replies) {
+  std::vector<Problem> problems;
+  for (int rank = 0; rank < std::ssize(replies); ++rank) {
+    for (const Buffer& buffer : plan.buffers.at(rank)) {
+      if (std::optional<Problem> problem = check_buffer(buffer, rank, replies)) problems.push_back(std::move(*problem));
+    }
+  }
+  return problems;
+}
+
+}  // namespace rankdiff

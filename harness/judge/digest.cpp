@@ -1,0 +1,51 @@
+#include "harness/judge/digest.h"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include "cases/notation.h"
+
+namespace rankdiff {
+namespace {
+
+// Raise the scheme whenever the bytes that are hashed change. Digests of different schemes are never compared.
+std::string hashed(const std::string& bytes) { return fmt::format("v1:{:016x}", XXH3_64bits(bytes.data(), bytes.size())); }
+
+// A stride says nothing where there is no second element to reach.
+std::string spell_layout(const Shape& shape, Shape strides) {
+  for (std::size_t dim = 0; dim < strides.size() && dim < shape.size(); ++dim) {
+    if (shape[dim] == 1 || element_count(shape) == 0) strides[dim] = 0;
+  }
+  return spell_shape(shape) + "/" + spell_list(strides, ",");
+}
+
+void append(std::string& bytes, const Value& value) {
+  bytes += value.text;
+  if (value.global) bytes += value.global->placements + "/" + spell_layout(value.global->shape, value.global->strides);
+  if (!value.view) return;
+  bytes += spell(value.view->dtype) + "/" + spell_layout(value.view->shape, value.view->strides) + ":";
+  const Tensor tensor = read(*value.view).value_or(Tensor{});
+  for (const Bits element : tensor.elements) {
+    const Bits bits = canonical(tensor.dtype, element);
+    for (int byte = 0; byte < format_of(tensor.dtype).bytes; ++byte) bytes += static_cast<char>(bits >> 8 * byte);
+  }
+}
+
+}  // namespace
+
+std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
+  std::string bytes;
+  for (int rank = 0; rank < std::ssize(replies); ++rank) {
+    for (const auto& [name, value] : replies[rank].values) {
+      const auto names_it = [&, &observed = name](const Check& check) { return check.name == observed && check.concerns(rank); };
+      if (std::ranges::none_of(plan.checks, names_it)) continue;
+      bytes += fmt::format("\n{}/{}=", rank, name);
+      append(bytes, value);
+    }
+  }
+  return hashed(bytes);
+}
+
+std::string digest_of_refusal() { return hashed("refused"); }
+
+}  // namespace rankdiff

@@ -1,0 +1,91 @@
+#include "harness/judge/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/judge/compare.h"
+#include "harness/judge/digest.h"
+#include "harness/judge/symptom.h"
+
+namespace rankdiff {
+namespace {
+
+constexpr std::size_t kMostProblemsShown = 6;
+
+const Reply* first_with(const std::vector<Reply>& replies, Outcome outcome) {
+  const auto found = std::ranges::find(replies, outcome, &Reply::outcome);
+  return found == replies.end() ? nullptr : &*found;
+}
+
+// What each rank did, with ranks that did the same told together.
+std::string account_of(const std::vector<Reply>& replies) {
+  std::vector<std::pair<std::string, Strings>> stories;
+  for (std::size_t rank = 0; rank < replies.size(); ++rank) {
+    const Reply& reply = replies[rank];
+    const Strings told = {"had no part", "returned", "raised:\n" + reply.text, "stopped: " + reply.cause,
+                          reply.cause + ":\n" + reply.text, "did not answer:\n" + reply.text};
+    std::string story = told.at(static_cast<std::size_t>(reply.outcome));
+    story.erase(story.find_last_not_of(":\n") + 1);
+    auto same = std::ranges::find(stories, story, &std::pair<std::string, Strings>::first);
+    if (same == stories.end()) same = stories.insert(same, {story, {}});
+    same->second.push_back(std::to_string(rank));
+  }
+  Strings paragraphs;
+  for (const auto& [story, ranks] : stories) paragraphs.push_back(fmt::format("rank {} {}", join(ranks, ", "), story));
+  return join(paragraphs, "\n");
+}
+
+// Ranks that all gave up at the same point can take the next case together.
+bool are_in_step(const std::vector<Reply>& replies, const Reply& quitter) {
+  return std::ranges::all_of(replies, [&](const Reply& reply) {
+    return reply.outcome == Outcome::idle || (reply.outcome == quitter.outcome && symptom_of(reply.cause) == symptom_of(quitter.cause));
+  });
+}
+
+Verdict judge_exception(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
+  const bool spoils = !are_in_step(replies, raiser);
+  const std::string symptom = symptom_of(raiser.cause);
+  if (plan.refusal == Refusal::required) return {{.status = Status::pass, .digest = digest_of_refusal()}, spoils};
+  if (plan.refusal == Refusal::allowed) {
+    const std::string detail = fmt::format("refused, as the specification allows ({})\n{}", plan.refusal_reason, split(raiser.cause, '\n')[0]);
+    return {{.status = Status::unsupported, .symptom = symptom, .detail = detail}, spoils};
+  }
+  return {{.status = Status::error, .symptom = symptom, .detail = account_of(replies)}, spoils};
+}
+
+Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
+  std::vector<Problem> problems = check_buffers(plan, replies);
+  const bool spoils = !problems.empty();
+  if (plan.refusal == Refusal::required) {
+    problems.insert(problems.begin(), {"no refusal", "every rank returned, but the call must be refused (" + plan.refusal_reason + ")"});
+  } else {
+    const std::vector<Problem> wrong = check_values(plan, replies);
+    problems.insert(problems.begin(), wrong.begin(), wrong.end());
+  }
+  if (problems.empty()) return {{.status = Status::pass, .digest = digest_of(plan, replies)}};
+
+  Strings lines;
+  for (std::size_t i = 0; i < std::min(problems.size(), kMostProblemsShown); ++i) lines.push_back(problems[i].text);
+  if (problems.size() > lines.size()) lines.push_back(fmt::format("and {} more", problems.size() - lines.size()));
+  return {{.status = Status::mismatch, .symptom = problems[0].symptom, .detail = join(lines, "\n")},
+          spoils || plan.refusal == Refusal::required};
+}
+
+}  // namespace
+
+Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
+  if (const Reply* crashed = first_with(replies, Outcome::crashed)) {
+    return {{.status = Status::crash, .symptom = symptom_of_crash(crashed->cause, crashed->text), .detail = account_of(replies)}, true};
+  }
+  if (const Reply* lacking = first_with(replies, Outcome::missing)) {
+    return {{.status = Status::unsupported, .symptom = lacking->cause, .detail = lacking->cause}, !are_in_step(replies, *lacking)};
+  }
+  if (const Reply* raiser = first_with(replies, Outcome::raised)) return judge_exception(plan, replies, *raiser);
+  if (first_with(replies, Outcome::silent) != nullptr) {
+    return {{.status = Status::timeout, .symptom = "a rank never returns", .detail = account_of(replies)}, true};
+  }
+  return judge_values(plan, replies);
+}
+
+}  // namespace rankdiff

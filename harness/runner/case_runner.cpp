@@ -1,0 +1,79 @@
+#include "harness/runner/case_runner.h"
+
+#include <fmt/core.h>
+
+#include "harness/judge/judge.h"
+#include "matrix/interrupt.h"
+
+namespace rankdiff {
+namespace {
+
+// Every mesh adds Gloo threads that wake up to poll, so a group that has made many runs slowly.
+constexpr std::size_t kMostSetups = 4;
+
+std::string kind_of(const Case& c, const Result& result) {
+  return join({c.suite().name, c.has("op") ? c["op"] : "", std::string(name_of(result.status)), result.symptom, result.known}, "\n");
+}
+
+}  // namespace
+
+bool BuildContext::is_confirmed(const std::string& kind) const {
+  const std::lock_guard lock(mutex_);
+  return confirmed_.contains(kind);
+}
+
+void BuildContext::confirm(const std::string& kind) {
+  const std::lock_guard lock(mutex_);
+  confirmed_.insert(kind);
+}
+
+Result CaseRunner::run(const Case& c) {
+  const Conventions conventions{cell_.backend};
+  const Plan plan = c.suite().plan(c, conventions);
+  const Program program = program_for(build_.server.driver(), c, plan, conventions);
+  if (!program.missing.empty()) return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
+
+  Result first = attempt(c, plan, program);
+  const bool violent = first.status == Status::crash || first.status == Status::timeout;
+  if (!is_failure(first.status) || (!violent && build_.is_confirmed(kind_of(c, first)))) return first;
+
+  group_.reset();
+  Result alone = attempt(c, plan, program);
+  if (is_failure(alone.status)) build_.confirm(kind_of(c, alone));
+  const bool same_defect = !alone.known.empty() && alone.known == first.known;
+  if (alone.status != first.status && !same_defect) alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);
+  return alone;
+}
+
+Result CaseRunner::attempt(const Case& c, const Plan& plan, const Program& program) {
+  if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
+  RankGroup& group = group_ ? *group_ : start_group();
+  setups_.insert(program.setup);
+
+  std::vector<Frame> requests;
+  for (int rank = 0; rank < c.world(); ++rank) requests.push_back(encode_request(build_.server.driver(), program, plan, rank));
+  auto [result, spoils_group] = judge(plan, group.exchange(requests, build_.timeout));
+  if (spoils_group || !group.alive()) group_.reset();
+
+  result.case_id = c.id();
+  result.cell = cell_.id();
+  if (is_failure(result.status)) {
+    Traits traits = c.traits();
+    traits["backend"] = cell_.backend;
+    const KnownDefect* defect = explain_failure(build_.defects, result, traits, release_of(cell_.build.version));
+    if (defect != nullptr) result.known = defect->id;
+  }
+  return result;
+}
+
+RankGroup& CaseRunner::start_group() {
+  setups_.clear();
+  try {
+    return group_.emplace(build_.server, cell_.backend, cell_.world);
+  } catch (const RunError&) {
+    throw_if_interrupted();
+    return group_.emplace(build_.server, cell_.backend, cell_.world);  // once more, lest one mishap cost the cell
+  }
+}
+
+}  // namespace rankdiff

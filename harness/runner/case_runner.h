@@ -1,0 +1,48 @@
+// Runs the cases of one cell, one after another, forking a new group whenever the last is no longer fit.
+#pragma once
+
+#include <set>
+
+#include "cases/known/defects.h"
+#include "harness/supervisor/rank_group.h"
+
+namespace rankdiff {
+
+// What all the runners of one build share.
+class BuildContext {
+ public:
+  BuildContext(ForkServer& fork_server, double case_timeout, const std::vector<KnownDefect>& known_defects)
+      : server(fork_server), timeout(case_timeout), defects(known_defects) {}
+
+  ForkServer& server;
+  const double timeout;
+  const std::vector<KnownDefect>& defects;
+
+  // The kinds of failure that have been seen in a fresh group.
+  [[nodiscard]] bool is_confirmed(const std::string& kind) const;
+  void confirm(const std::string& kind);
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<std::string> confirmed_;
+};
+
+class CaseRunner {
+ public:
+  CaseRunner(BuildContext& build, Cell cell) : build_(build), cell_(std::move(cell)) {}
+
+  // A crash, a timeout or a new kind of failure is tried again alone in a fresh group, and that result stands.
+  // Throws RunError if no group can be had, and Interrupted.
+  Result run(const Case& c);
+
+ private:
+  Result attempt(const Case& c, const Plan& plan, const Program& program);
+  RankGroup& start_group();
+
+  BuildContext& build_;
+  Cell cell_;
+  std::optional<RankGroup> group_;
+  std::set<std::string> setups_;
+};
+
+}  // namespace rankdiff

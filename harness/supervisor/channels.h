@@ -1,0 +1,45 @@
+// Sockets to several processes, written and read side by side, so that one that is stuck holds up no other.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "harness/protocol/frame.h"
+#include "matrix/files.h"
+
+namespace rankdiff {
+
+using Clock = std::chrono::steady_clock;
+
+inline Clock::time_point seconds_from_now(double seconds) {
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+}
+
+struct Arrival {
+  std::size_t channel = 0;
+  std::optional<Frame> frame;  // nothing if the peer closed the channel or sent something else
+};
+
+class Channels {
+ public:
+  Channels();
+  ~Channels();
+
+  // Adds a channel, and returns its other end.
+  Descriptor open();
+
+  // Both return at once; the work is done inside `next`. `descriptors` follow the frame, attached to one byte.
+  void send(std::size_t channel, const Frame& frame, std::vector<int> descriptors = {});
+  void expect(std::size_t channel);
+
+  // The next answer on an expected channel, or nothing at the deadline.
+  std::optional<Arrival> next(Clock::time_point deadline);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rankdiff

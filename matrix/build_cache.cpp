@@ -1,0 +1,116 @@
+#include "matrix/build_cache.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "matrix/installers.h"
+#include "matrix/interrupt.h"
+
+namespace rankdiff {
+namespace {
+
+constexpr const char* kMarker = "rankdiff-spec.txt";
+
+fs::path default_root() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return fs::path(value != nullptr ? value : "");
+  };
+  if (const fs::path own = variable("RANKDIFF_CACHE"); !own.empty()) return fs::absolute(own);
+  if (const fs::path caches = variable("XDG_CACHE_HOME"); !caches.empty()) return fs::absolute(caches / "rankdiff");
+  if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache" / "rankdiff";
+  throw RunError("there is no folder for the cache of builds; set RANKDIFF_CACHE or HOME");
+}
+
+std::optional<CachedBuild> build_in(const fs::path& folder) {
+  if (!fs::exists(folder / kMarker) || !fs::exists(folder / "bin" / "python")) return std::nullopt;
+  return CachedBuild{folder.filename().string(), last_line(read_file(folder / kMarker)), folder / "bin" / "python"};
+}
+
+void check_room(const fs::path& root, int gibibytes) {
+  const double free = static_cast<double>(fs::space(root).available) / (1 << 30);
+  if (free >= gibibytes) return;
+  throw RunError(fmt::format("it needs {} GiB and {} has {:.1f} GiB free; try 'rankdiff builds remove', or set RANKDIFF_CACHE",
+                             gibibytes, root.string(), free));
+}
+
+}  // namespace
+
+std::string gist_of(const std::string& output) {
+  std::string gist;
+  for (const std::string& line : split(without_credentials(output), '\n')) {
+    const std::string text = last_line(line);
+    if (!text.empty()) gist += (gist.empty() ? "" : " ") + text;
+  }
+  constexpr std::size_t kLongest = 600;
+  return one_line(gist.size() > kLongest ? "..." + gist.substr(gist.size() - kLongest) : gist);
+}
+
+BuildCache::BuildCache(Notify notify) : root_(default_root()), notify_(std::move(notify)) {}
+
+std::vector<CachedBuild> BuildCache::list() const {
+  std::vector<CachedBuild> builds;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(root_ / "builds", absent)) {
+    if (std::optional<CachedBuild> build = build_in(entry.path())) builds.push_back(std::move(*build));
+  }
+  std::ranges::sort(builds, {}, &CachedBuild::name);
+  return builds;
+}
+
+std::optional<CachedBuild> BuildCache::find(const BuildSpec& spec) const { return build_in(root_ / "builds" / spec.folder_name()); }
+
+Descriptor BuildCache::lock() const {
+  std::error_code reported_below;
+  fs::create_directories(root_ / "builds", reported_below);
+  // Installers inherit the lock, so that one which outlives a killed rankdiff still keeps others out.
+  Descriptor file(::open((root_ / "lock").c_str(), O_RDWR | O_CREAT, 0644), "use the cache " + root_.string());
+  for (bool told = false; ::flock(file.get(), LOCK_EX | LOCK_NB) != 0; told = true) {
+    if (errno != EWOULDBLOCK) throw RunError(fmt::format("cannot lock the cache {}; set RANKDIFF_CACHE to a local disk", root_.string()));
+    if (!told) notify_("waiting for another install to finish");
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    throw_if_interrupted();
+  }
+  return file;
+}
+
+CachedBuild BuildCache::provide(const BuildSpec& spec) const {
+  const fs::path folder = root_ / "builds" / spec.folder_name();
+  if (std::optional<CachedBuild> build = build_in(folder)) return *build;
+  const Descriptor held = lock();
+  if (std::optional<CachedBuild> build = build_in(folder)) return *build;
+
+  notify_("installing " + spec.text());
+  const RoomCheck need_room = [&](int gibibytes) { check_room(root_, gibibytes); };
+  fs::remove_all(folder);
+  try {
+    if (spec.conda) install_with_conda(spec, folder, need_room);
+    else install_with_uv(spec, folder, root_ / "uv", need_room);
+    write_file(folder / kMarker, spec.text() + "\n");
+  } catch (const RunError& error) {
+    std::error_code ignored;
+    fs::remove_all(folder, ignored);
+    throw_if_interrupted();
+    throw RunError(fmt::format("cannot install {}: {}", spec.text(), error.what()));
+  }
+  return {folder.filename().string(), spec.text(), folder / "bin" / "python"};
+}
+
+void BuildCache::remove(const std::string& name_or_spec) const {
+  const Descriptor held = lock();
+  bool found = false;
+  for (const CachedBuild& build : list()) {
+    if (build.name != name_or_spec && build.spec != name_or_spec) continue;
+    fs::remove(root_ / "builds" / build.name / kMarker);  // first, so that half a build is never taken for a whole one
+    fs::remove_all(root_ / "builds" / build.name);
+    found = true;
+  }
+  if (!found) throw UsageError(fmt::format("no installed build is called '{}'; see 'rankdiff builds list'", name_or_spec));
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,59 @@
+#include "matrix/cells.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace rankdiff {
+namespace {
+
+std::string skip_reason(const Probe& probe, const std::string& backend, int world) {
+  if (!probe.build.problem.empty()) return probe.build.problem;
+  const bool built_in = contains(probe.backends, backend);
+  if (backend == "nccl" && probe.gpus == 0) return built_in ? "no GPU found" : "no GPU found, and the build has no NCCL";
+  if (!built_in) return fmt::format("the build has no {} backend", backend);
+  if (backend == "nccl" && probe.gpus < world) return fmt::format("one GPU a rank is needed, and {} found", counted(probe.gpus, "GPU"));
+  return "";
+}
+
+}  // namespace
+
+void label_builds(const Config& config, std::vector<Probe>& probes) {
+  std::set<std::string> taken;
+  for (const BuildSource& source : config.builds) taken.insert(source.label);
+  const bool some_gate = std::ranges::any_of(config.builds, [](const BuildSource& source) { return source.gate == true; });
+  bool gate_wanted = !some_gate;
+  for (std::size_t i = probes.size(); i-- > 0;) {  // unless some are marked, the last that has not opted out gates
+    probes[i].build.gates = config.builds.at(i).gate.value_or(gate_wanted);
+    gate_wanted = gate_wanted && !probes[i].build.gates;
+  }
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    Build& build = probes[i].build;
+    build.label = config.builds[i].label;
+    const std::string stem = build.version.empty() ? "unusable" : build.version;
+    for (int copy = 1; build.label.empty(); ++copy) {
+      const std::string label = copy == 1 ? stem : fmt::format("{}-{}", stem, copy);
+      if (taken.insert(label).second) build.label = label;
+    }
+  }
+}
+
+std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std::vector<int>& worlds) {
+  std::vector<Cell> cells;
+  for (const char* backend : {"gloo", "nccl"}) {
+    const bool named = contains(config.backends, backend);
+    if (!named && !config.backends.empty()) continue;
+    for (const int world : worlds) {
+      const bool required = named || std::string_view(backend) == "gloo";
+      cells.push_back({probe.build, config.driver, backend, world, required, skip_reason(probe, backend, world)});
+    }
+  }
+  return cells;
+}
+
+bool wants_gpu_build(const Config& config) {
+  return contains(config.backends, "nccl") && (fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg"));
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,51 @@
+// What a run is asked to do. rankdiff.toml fills it in first, and flags then replace what they name.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "matrix/build_spec.h"
+
+namespace rankdiff {
+
+// One build: an interpreter that is used as it is, or something to install.
+struct BuildSource {
+  std::string label;  // may be empty
+  std::string python;
+  std::optional<BuildSpec> spec;
+  std::optional<bool> gate;
+};
+
+struct Config {
+  std::vector<BuildSource> builds;
+  Strings backends;  // empty: Gloo, and NCCL where there are GPUs
+  std::vector<int> worlds;
+  std::string driver = "torch";
+  std::string tier = "smoke";
+  Strings selectors;
+  Strings cases;
+  Strings preloads;
+  std::string baseline;
+  std::string out;
+  std::optional<int> jobs;
+  double timeout = 30;
+  std::optional<std::int64_t> seed;
+  bool strict = false;
+  Strings fail_on;
+};
+
+// Relative paths start at the file's folder. Throws UsageError, naming the file and the line.
+Config read_config(const fs::path& file);
+
+// The value of --python or --build, which may begin with "LABEL=".
+BuildSource parse_python_flag(const std::string& value);
+BuildSource parse_build_flag(const std::string& value);
+
+// A preload is MODULE or FILE, with or without ":FUNCTION". A file comes back with an absolute path.
+std::string resolve_preload(const std::string& preload, const fs::path& base);
+
+// Throws UsageError for a value that neither the file nor a flag may have.
+void validate(const Config& config);
+
+}  // namespace rankdiff

@@ -1,0 +1,30 @@
+#include <algorithm>
+
+#include "cases/model/error.h"
+#include "matrix/installers.h"
+#include "matrix/process.h"
+
+namespace rankdiff {
+
+void install_with_conda(const BuildSpec& spec, const fs::path& folder, const RoomCheck& need_room) {
+  const std::optional<fs::path> micromamba = find_program("micromamba");
+  if (!micromamba) throw RunError("micromamba is not on PATH; install it, or name a wheel build such as torch==2.13.0");
+  need_room(spec.gpu ? 12 : 4);
+
+  Strings command = {micromamba->string(), "create", "--yes", "--quiet", "--prefix", folder.string(), "--override-channels",
+                     "--channel", "conda-forge"};
+  command.insert(command.end(), spec.packages.begin(), spec.packages.end());
+  command.push_back(spec.python.empty() ? "python" : "python=" + spec.python);
+
+  // The solver picks a Python that the build supports. A variant is asked for only if the channel has it.
+  const auto is_torch = [](const std::string& package) { return package.substr(0, package.find_first_of("=<>!~")) == "pytorch"; };
+  if (std::ranges::any_of(spec.packages, is_torch)) {
+    Strings trial = command;
+    trial.insert(trial.end(), {"--dry-run", spec.gpu ? "pytorch=*=cuda*" : "pytorch=*=cpu*"});
+    if (run_to_end(trial).succeeded) command.push_back(trial.back());
+  }
+  const Finished finished = run_to_end(command);
+  if (!finished.succeeded) throw RunError("micromamba says: " + gist_of(finished.output));
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,44 @@
+// Child processes. Each leads a process group of its own, which ends with it.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cases/model/text.h"
+#include "matrix/files.h"
+
+namespace rankdiff {
+
+class Child {
+ public:
+  // `input` becomes the child's standard input (/dev/null if negative), and `output` its stdout and stderr.
+  // Throws RunError if the program cannot be started.
+  Child(const Strings& command, int input, int output);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  // The status as waitpid gives it, or nothing if the child is still running.
+  std::optional<int> wait_for(std::chrono::milliseconds patience);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+struct Finished {
+  bool succeeded = false;
+  std::string output;
+};
+
+// Throws Interrupted, after ending the child, on Ctrl-C.
+Finished run_to_end(const Strings& command);
+
+// "exited with code 3", "was killed by SIGSEGV".
+std::string describe_ending(int wait_status);
+
+std::optional<fs::path> find_program(const std::string& name);
+
+}  // namespace rankdiff

@@ -1,0 +1,16 @@
+// Regression analysis: what changed between two builds, case by case.
+#pragma once
+
+#include "reports/grouping.h"
+#include "reports/run.h"
+
+namespace rankdiff {
+
+// Fills in the findings and what was not run. Each build is compared with the usable one before it, and the
+// first with the last build of `baseline`, if there is one.
+void analyse(Run& run, const Run* baseline, const KnownTitles& titles);
+
+// The run with only its last build, which then gates.
+Run last_build_of(Run run);
+
+}  // namespace rankdiff

@@ -1,0 +1,35 @@
+// The run directory. reports/schemas/ describes its two files.
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+
+#include "reports/run.h"
+
+namespace rankdiff {
+
+inline constexpr int kReportSchema = 1;
+
+bool holds_a_run(const std::filesystem::path& folder);
+
+// Throws UsageError if the folder is not a run directory or is damaged. A last line that an interrupted
+// run left half-written is passed over.
+Run load_run(const std::filesystem::path& folder);
+
+// All three throw RunError if they cannot write.
+class RunWriter {
+ public:
+  // Starts the folder afresh with what `run` holds so far.
+  RunWriter(std::filesystem::path folder, const Run& run);
+
+  void append(const Result& result);
+
+  // Replaces report.json in one step.
+  void write_report(const Run& run) const;
+
+ private:
+  std::filesystem::path folder_;
+  std::ofstream results_;
+};
+
+}  // namespace rankdiff

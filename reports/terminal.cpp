@@ -1,0 +1,126 @@
+#include "reports/terminal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace rankdiff {
+namespace {
+
+constexpr std::size_t kMostShownOfAKind = 30;
+
+std::string capitals(std::string_view word) {
+  std::string text(word);
+  std::ranges::transform(text, text.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+  return text;
+}
+
+// "gloo, 2 to 4 ranks"
+std::string reach_of(const Run& run, const Finding& finding) {
+  std::set<std::string> backends;
+  std::set<int> worlds;
+  for (const CellResults& entry : run.cells) {
+    if (!contains(finding.cells, entry.cell.id())) continue;
+    backends.insert(entry.cell.backend);
+    worlds.insert(entry.cell.world);
+  }
+  if (worlds.empty()) return "";
+  const std::string least = worlds.size() > 1 ? fmt::format("{} to ", *worlds.begin()) : "";
+  return fmt::format("{}, {}{}", join({backends.begin(), backends.end()}, " and "), least, counted(*worlds.rbegin(), "rank"));
+}
+
+std::string entry_of(const Run& run, const Finding& finding) {
+  const bool compares = finding.kind != FindingKind::failure && finding.kind != FindingKind::flaky;
+  std::string text = fmt::format("{:<11} {}{}   {}   {}{}\n  {}\n  {}\n  smallest    {}\n", capitals(name_of(finding.kind)),
+                                 compares ? finding.baseline + " -> " : "", finding.build, reach_of(run, finding),
+                                 counted(finding.cases, "case"), finding.inherited ? ", also in " + finding.baseline : "",
+                                 one_line(finding.title), one_line(finding.symptom), finding.minimal);
+  if (!finding.known.empty()) text += fmt::format("  known as    {}\n", finding.known);
+  return text + "\n";
+}
+
+bool is_known_failure(const Finding& finding) { return finding.kind == FindingKind::failure && !finding.known.empty(); }
+
+std::string entries_of(const Run& run) {
+  std::string text;
+  std::map<std::pair<FindingKind, std::string>, std::size_t> seen;
+  for (const Finding& finding : run.findings) {
+    if (!is_known_failure(finding) && ++seen[{finding.kind, finding.build}] <= kMostShownOfAKind) text += entry_of(run, finding);
+  }
+  for (const auto& [key, count] : seen) {
+    if (count <= kMostShownOfAKind) continue;
+    text += fmt::format("{:<11} {}   {} more, in report.json\n\n", capitals(name_of(key.first)), key.second, count - kMostShownOfAKind);
+  }
+  return text;
+}
+
+// Known defects get a line each, and only on the builds that decide.
+std::string known_defects_of(const Run& run) {
+  std::string text;
+  for (const Build& build : run.builds()) {
+    std::string lines;
+    for (const Finding& finding : run.findings) {
+      if (is_known_failure(finding) && finding.build == build.label) lines += fmt::format("  {:>6}  {}\n", finding.cases, one_line(finding.title));
+    }
+    if (build.gates && !lines.empty()) text += fmt::format("KNOWN       {}   cases of defects that are already on record\n{}\n", build.label, lines);
+  }
+  return text;
+}
+
+std::string not_run_of(const Run& run) {
+  Strings lines = run.not_run;
+  for (const CellResults& entry : run.cells) {
+    const Cell& cell = entry.cell;
+    const std::string line = fmt::format("{}: {}", cell.backend, cell.skip_reason);
+    if (!cell.required && !cell.skip_reason.empty() && cell.build.problem.empty() && !contains(lines, line)) lines.push_back(line);
+  }
+  std::string text;
+  for (const std::string& line : lines) text += fmt::format("NOT RUN     {}\n", one_line(line));
+  return text.empty() ? text : text + "\n";
+}
+
+std::string counts_of(const Run& run) {
+  std::string text;
+  for (const Build& build : run.builds()) {
+    Counts total{};
+    for (const CellResults& entry : run.cells) {
+      if (entry.cell.build.label == build.label) std::ranges::transform(total, entry.counts(), total.begin(), std::plus<>());
+    }
+    Strings parts;
+    for (std::size_t i = 0; i < total.size(); ++i) {
+      if (total.at(i) > 0 || i == 0) parts.push_back(fmt::format("{} {}", total.at(i), kStatusNames.at(i)));
+    }
+    text += fmt::format("{:<11} {}\n", build.label, join(parts, ", "));
+  }
+  return text;
+}
+
+std::string verdict_of(const Run& run, const Policy& policy) {
+  std::map<FindingKind, std::size_t> blocking;
+  for (const Finding& finding : run.findings) {
+    if (blocks(run, finding, policy)) ++blocking[finding.kind];
+  }
+  Strings parts;
+  for (const auto& [kind, count] : blocking) {
+    parts.push_back(counted(count, kind <= FindingKind::failure ? std::string(name_of(kind)) : fmt::format("{} finding", name_of(kind))));
+  }
+  Strings gates;
+  for (const Build& build : run.builds()) {
+    if (build.gates) gates.push_back(build.label);
+  }
+  if (!parts.empty()) return fmt::format("FAIL        {} in {}\n", join(parts, ", "), join(gates, ", "));
+  if (!run.not_run.empty()) return "INCOMPLETE  some of the requested work could not be run\n";
+  return gates.empty() ? "OK          no build gates this run\n" : fmt::format("OK          nothing new is wrong in {}\n", join(gates, ", "));
+}
+
+}  // namespace
+
+std::string terminal_summary(const Run& run, const Policy& policy) {
+  const std::string verdict = verdict_of(run, policy);
+  const std::string body = entries_of(run) + known_defects_of(run);
+  // The verdict is repeated where it may have scrolled away.
+  return verdict + "\n" + body + not_run_of(run) + counts_of(run) + (body.empty() ? "" : verdict);
+}
+
+}  // namespace rankdiff
