@@ -76,7 +76,11 @@ struct Check {
   }
 };
 
-enum class Refusal { forbidden, allowed, required };
+// A reason for which a framework may raise instead of answering.
+struct Excuse {
+  std::string reason;  // begins with the rule
+  std::string after;   // if set, the excuse holds only once this tensor has been produced
+};
 
 // A number for the call, or a list of them for each member of the group.
 using Argument = std::variant<std::int64_t, std::vector<Indices>>;
@@ -85,17 +89,14 @@ struct Plan {
   std::vector<std::vector<Buffer>> buffers;  // by rank
   std::map<std::string, Argument> arguments;
   std::vector<Check> checks;
-  Refusal refusal = Refusal::forbidden;
-  std::string refusal_reason;  // begins with the rule
+  std::vector<Excuse> excuses;
+  std::string must_refuse;  // if set, why the only right answer is an exception
 
-  // The strongest claim stands; among equals, the first.
-  void refuse(Refusal how, const std::string& reason) {
-    if (how <= refusal) return;
-    refusal = how;
-    refusal_reason = reason;
+  void may_refuse_if(bool condition, const std::string& reason, const std::string& after = "") {
+    if (condition) excuses.push_back({reason, after});
   }
-  void may_refuse_if(bool condition, const std::string& reason) {
-    if (condition) refuse(Refusal::allowed, reason);
+  void must_refuse_if(bool condition, const std::string& reason) {
+    if (condition && must_refuse.empty()) must_refuse = reason;
   }
 };
 

@@ -63,7 +63,7 @@ class Planner {
     const bool in_place = op_.form == Form::in_place && !returns_results(entry_);
     feed("inputs", exchange.inputs, Side::input, in_place);
     feed("outputs", blanks, Side::output, true);
-    if (plan_.refusal == Refusal::required) return;
+    if (!plan_.must_refuse.empty()) return;
 
     const std::string name = returns_results(entry_) ? "results" : in_place ? "inputs" : "outputs";
     expect(name, rule_of(op_.pattern), exchange.outputs, true);

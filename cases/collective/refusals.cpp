@@ -18,7 +18,9 @@ void consider_type(Plan& plan, const Case& c, const Conventions& conventions, DT
   consider_reduction(plan, conventions, reduce_op_of(c), dtype);
   if (!is_defined(reduce_op_of(c), dtype)) {
     const bool combines = group_size(c) > 1 && element_count(c.shape()) > 0;
-    plan.refuse(combines ? Refusal::required : Refusal::allowed, "N6: the reduction has no meaning for this type");
+    const std::string reason = "N6: the reduction has no meaning for this type";
+    plan.may_refuse_if(!combines, reason);
+    plan.must_refuse_if(combines, reason);
   }
 }
 
@@ -27,7 +29,7 @@ void consider_type(Plan& plan, const Case& c, const Conventions& conventions, DT
 void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& conventions) {
   const Operation& op = operation_of(c);
   const std::string& entry = c["entry"];
-  if (c.gives("invalid")) plan.refuse(Refusal::required, "C11: the call has a wrong " + c["invalid"]);
+  plan.must_refuse_if(c.gives("invalid"), "C11: the call has a wrong " + c["invalid"]);
   if (c["group"] == "raw") {
     const bool by_global_rank = entry == "function" && op.names_peers() && c["addressing"] == "global";
     const bool needs_registry = returns_results(entry) || op.name == "batch_isend_irecv" || (entry == "function" && op.name == "send");
@@ -45,8 +47,8 @@ void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& 
     plan.may_refuse_if(op.pattern == Pattern::all_gather && c["dim"] != "0", "C9: only gather_dim 0 is promised");
     plan.may_refuse_if(op.form == Form::tensors && op.pattern == Pattern::all_gather && c.shape().empty(), "C9: scalars cannot be concatenated");
   }
-  plan.may_refuse_if(order_of(c) > 0 && reduce_op_of(c) != ReduceOp::sum, "G3: only a sum promises a gradient");
-  plan.may_refuse_if(order_of(c) == 2, "G2: collectives do not promise a double backward");
+  plan.may_refuse_if(order_of(c) > 0 && reduce_op_of(c) != ReduceOp::sum, "G3: only a sum promises a gradient", "results[0]");
+  plan.may_refuse_if(order_of(c) == 2, "G2: collectives do not promise a double backward", "input_grads[0]");
 }
 
 }  // namespace rankdiff

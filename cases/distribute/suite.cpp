@@ -40,10 +40,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
     if (rises_along_every_dim(scene.mesh)) given.locals[rank] = scene.draw(replicated, scene.recipe()).locals[0];
   }
   scene.feed("input", given, receivers);
-  if (!fits(to, scene.shape.size())) {
-    scene.plan.refuse(Refusal::required, "D2: the target shards a dimension that the tensor lacks");
-    return scene.plan;
-  }
+  if (!scene.can_reach(to)) return scene.plan;
 
   scene.expect("output", "D7", distribute(value, scene.mesh, to), Holder::dtensor);
   for (int rank = 0; rank < scene.mesh.size(); ++rank) {
@@ -55,14 +52,14 @@ Plan plan(const Case& c, const Conventions& conventions) {
 Space space(const std::vector<int>& worlds) {
   Space space{tensor_factors(worlds)};
   auto& factors = space.factors;
-  append(factors, placement_factors("to", true));
+  append(factors, target_factors());
   factors.push_back({"source", {"0", "none", "1", "2", "3"}, [](const Picks& picks, std::string_view value) {
                        return parse_integer(value).value_or(0) < std::ranges::min(parse_mesh_shape(picks["mesh"]));
                      }});
   factors.push_back(factor_if("requires_grad", {"1"}, has_float_dtype));
   append(factors, closing_factors(false));
 
-  space.smoke = {{"mesh=2", "dtype=f32|bf16|i64|bool", "to=" + kOrdinary}};
+  space.smoke = {{"mesh=2", "dtype=f32|bf16|i64|bool", "to=" + kOrdinary}, {"mesh=2", "shape=1x5", "to"}};
   space.nightly = {{"mesh=2|3", "dtype", "to=" + kEveryKind, "source=0|none"}};
   space.full = {"mesh", "ranks", "shape=scalar|1|4|7|0x4|5x3", "to=" + kEveryKind, "source"};
   space.nightly_samples = 4000;

@@ -69,11 +69,17 @@ DistTensor Scene::through_chain(const DistTensor& value, const DistTensor& gradi
 }
 
 void Scene::consider(const Placements& placements) {
-  if (mixes_partials(placements)) plan.refuse(Refusal::required, "D6: these Partial operations do not commute");
+  plan.must_refuse_if(mixes_partials(placements), "D6: these Partial operations do not commute");
   for (const ReduceOp op : partial_ops(placements)) {
     plan.may_refuse_if(!is_defined(op, dtype), "N6: the reduction has no meaning for this type");
     consider_reduction(plan, conventions_, op, dtype);
   }
+}
+
+bool Scene::can_reach(const Placements& target) {
+  const bool reachable = fits(target, shape.size());
+  plan.must_refuse_if(!reachable, "D2: the target shards a dimension that the tensor lacks");
+  return reachable;
 }
 
 void Scene::consider(DType carried) {

@@ -6,6 +6,8 @@
 //   input_grad2              the one with respect to `input`
 #pragma once
 
+#include <algorithm>
+
 #include "cases/dtensor/keys.h"
 
 namespace rankdiff {
@@ -44,8 +46,13 @@ class Scene {
   void consider(const Placements& placements);
   void consider(DType carried);
 
+  // False, with a refusal required, if the target shards a dimension that the tensor lacks.
+  bool can_reach(const Placements& target);
+
+  void excuse_double_backward() { plan.excuses.push_back({"L6: only redistribute promises a double backward", "input_grad"}); }
+
   // Says that some value will be divided among ranks, or added up over them. Call it before drawing.
-  void spread() { spread_ = mesh.size(); }
+  void spread() { spread_ = std::max(mesh.size(), 2); }
 
   // N4: zeros will be added to values, so that -0 may become +0.
   void lose_sign_of_zero() { signed_zero_ = false; }

@@ -2,7 +2,6 @@
 #include "cases/catalog.h"
 #include "cases/dtensor/factors.h"
 #include "cases/dtensor/scene.h"
-#include "cases/notation.h"
 #include "reference/local_view.h"
 #include "reference/redistribute.h"
 
@@ -39,6 +38,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const Placements to = c.placements("to");
   const DistTensor input = scene.draw(to, scene.recipe());
   if (c.flag("run_check")) {
+    scene.plan.may_refuse_if(c.flag("infer") && c["layout_ranks"] != "all", "L1: run_check may insist on equal strides");
     feed_with_decoys(scene, input);
   } else {
     scene.feed("input", input);
@@ -50,7 +50,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const StatedPlacements stated = c.stated_placements("grad");
   if (stated && has_partial(*stated)) {
     scene.consider(*stated);
-    scene.plan.may_refuse_if(creates_partial(c.placements("incoming"), *stated) || scene.squared, "R3: the gradient needs a new Partial");
+    scene.plan.may_refuse_if(creates_partial(c.placements("incoming"), *stated) || scene.squared, "R3: the gradient needs a new Partial", "output");
     scene.spread();
     scene.lose_sign_of_zero();
   }
@@ -58,7 +58,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   scene.expect("input_grad", "L3", from_local_backward(scene.through_chain(output, gradient), to, stated), Holder::plain);
   if (scene.order == 1) return scene.plan;
 
-  scene.plan.refuse(Refusal::allowed, "L6: only redistribute promises a double backward");
+  scene.excuse_double_backward();
   const DistTensor second = scene.feed_drawn("second", gradient_placements(to), scene.recipe());
   scene.expect("gradient_grad", "L6", scene.through_chain(output, second), Holder::any_dtensor);
   if (scene.squared) {
@@ -67,18 +67,11 @@ Plan plan(const Case& c, const Conventions& conventions) {
   return scene.plan;
 }
 
-bool is_even(const Picks& picks) {
-  Placements placements;
-  const Shape mesh = parse_mesh_shape(picks["mesh"]);
-  for (int i = 0; i < std::ssize(mesh); ++i) placements.push_back(parse_placements(placement_at(picks, "to", i))[0]);
-  return shards_evenly(parse_shape(picks["shape"]), ascending_mesh(mesh), placements);
-}
-
 Space space(const std::vector<int>& worlds) {
   Space space{tensor_factors(worlds)};
   auto& factors = space.factors;
   append(factors, placement_factors("to", true));
-  factors.push_back(factor_if("infer", {"1"}, is_even));
+  factors.push_back(factor_if("infer", {"1"}, [](const Picks& picks) { return is_even(picks, "to"); }));
   factors.push_back({"run_check", {"0", "1"}});
   append(factors, autograd_factors([](const Picks&) { return true; }));
   append(factors, stated_gradient_factors("to"));

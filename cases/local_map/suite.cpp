@@ -51,9 +51,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
 
   const DistTensor input = scene.feed_drawn("input", from, scene.recipe());
   const DistTensor inside = redistribute(input, to);
-  if (!c.flag("reshard") && inside.placements != input.placements) {
-    scene.plan.refuse(Refusal::required, "L5: the input's placements differ, and redistribution was not asked for");
-  }
+  scene.plan.must_refuse_if(!c.flag("reshard") && inside.placements != input.placements,
+                            "L5: the input's placements differ, and redistribution was not asked for");
   const auto function = [&](const Tensor& local) { return scene.squared ? square(local) : local; };
   scene.expect("output", "L5", local_map(function, inside, out), Holder::dtensor);
   if (scene.order == 0) return scene.plan;
@@ -63,13 +62,13 @@ Plan plan(const Case& c, const Conventions& conventions) {
   };
   const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), scene.recipe());
   const DistTensor local_gradient = from_local_backward(gradient, out, std::nullopt);
-  scene.plan.may_refuse_if(stated && changes_partial(*stated, from), "R4: one Partial operation meets another");
+  scene.plan.may_refuse_if(stated && changes_partial(*stated, from), "R4: one Partial operation meets another", "output");
   // Without a redistribution, the gradient keeps the placements that were stated for it.
   scene.expect("input_grad", "L5", back_to_input(scene.through_chain(inside, local_gradient)),
                stated ? Holder::any_dtensor : Holder::dtensor, from);
   if (scene.order == 1) return scene.plan;
 
-  scene.plan.refuse(Refusal::allowed, "L6: only redistribute promises a double backward");
+  scene.excuse_double_backward();
   const DistTensor second = scene.feed_drawn("second", gradient_placements(from), scene.recipe());
   const DistTensor carried = redistribute(second, local_gradient.placements);
   scene.expect("gradient_grad", "L6", scene.through_chain(inside, carried), Holder::any_dtensor);
@@ -89,10 +88,15 @@ Space space(const std::vector<int>& worlds) {
   factors.push_back(factor_if("reshard", {"0"}, [](const Picks& picks) { return dims_in(picks["mesh"]) == 1; }));
   factors.back().isolated = {"0"};
   append(factors, placement_factors("out", false, [](const Picks& picks, std::string_view value, int mesh_dim) {
+           if (value.starts_with('P') && value != "Psum") return false;
            const std::string_view inside = placement_at(picks, "to", mesh_dim);
-           return !any_placement(picks, "to", "P") && (value == inside || (value == "Psum" && inside == "R"));
+           return value == inside || (value == "Psum" && inside == "R");
          }));
   append(factors, autograd_factors([](const Picks& picks) { return !any_placement(picks, "to", "P"); }));
+  // local_map cannot know the global shape of uneven shards, so gradients are tried on shapes that mostly divide.
+  narrow(factors, "order", [](const Picks& picks, std::string_view value) {
+    return value == "0" || contains({"12x12", "4x4", "4", "0", "scalar", "66048x4"}, picks["shape"]);
+  });
   append(factors, stated_gradient_factors("to", [](const Picks&, std::string_view value, int) { return value == "R" || value == "Psum"; }));
   append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view value, int) {
            return picks["order"] != "0" && (value == "R" || value == "S0" || value == "Psum");

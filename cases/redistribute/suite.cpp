@@ -32,7 +32,7 @@ void plan_double_backward(Scene& scene, const Case& c, const DistTensor& output,
   Recipe recipe = scene.recipe();
   recipe.exact_in = {gradient.dtype(), c.stated_dtype("backward_dtype").value_or(scene.dtype)};
   const DistTensor second = scene.feed_drawn("second", c.placements("incoming2"), recipe);
-  scene.plan.may_refuse_if(changes_partial(second.placements, input.placements), "R4: one Partial operation meets another");
+  scene.plan.may_refuse_if(changes_partial(second.placements, input.placements), "R4: one Partial operation meets another", "output");
 
   const DistTensor carried = redistribute_double_backward(second, gradient);
   scene.expect("gradient_grad", "R6", scene.through_chain(output, carried), Holder::any_dtensor);
@@ -51,7 +51,7 @@ void plan_backward(Scene& scene, const Case& c, const DistTensor& input, const D
   if (has_partial(input.placements) || is_fp8(scene.dtype)) recipe.exact_in = {scene.dtype};
   const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), recipe);
   scene.plan.may_refuse_if(changes_partial(gradient.placements, input.placements),
-                           "R4: one Partial operation meets another");
+                           "R4: one Partial operation meets another", "output");
 
   scene.expect("input_grad", c.gives("backward_dtype") ? "R5" : "R4",
                redistribute_backward(scene.through_chain(output, gradient), input, working_dtype), Holder::dtensor,
@@ -66,8 +66,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const std::optional<DType> forward_dtype = c.stated_dtype("forward_dtype");
   scene.consider(forward_dtype.value_or(scene.dtype));
   scene.consider(to);
+  scene.plan.may_refuse_if(creates_partial(from, to), "R3: the target has a new Partial");
   if (creates_partial(from, to)) {
-    scene.plan.refuse(Refusal::allowed, "R3: the target has a new Partial");
     scene.spread();
     scene.lose_sign_of_zero();
   }
@@ -77,10 +77,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const bool rounds = depends_on_order(recipe.values) && can_round(c);
   const DistTensor input = scene.draw(from, recipe, rounds);
   scene.feed("input", input);
-  if (!fits(to, scene.shape.size())) {
-    scene.plan.refuse(Refusal::required, "D2: the target shards a dimension that the tensor lacks");
-    return scene.plan;
-  }
+  if (!scene.can_reach(to)) return scene.plan;
 
   const DistTensor output = redistribute(input, to, forward_dtype);
   Expected& expected = scene.expect("output", forward_dtype ? "R2" : "R1", output, Holder::dtensor);
@@ -89,18 +86,19 @@ Plan plan(const Case& c, const Conventions& conventions) {
   return scene.plan;
 }
 
-// A Partial target is kept from the source or made from a shard. On the first mesh dimension it may also be one to refuse.
+// A Partial target is kept from the source or made from a shard. On a mesh of one dimension it may also be one to refuse.
 bool is_worth_asking(const Picks& picks, std::string_view target, int mesh_dim) {
   if (!target.starts_with('P')) return true;
+  if (dims_in(picks["mesh"]) == 1) return true;
   const std::string_view source = placement_at(picks, "from", mesh_dim);
-  return source == target || (target == "Psum" && source.starts_with('S')) || (mesh_dim == 0 && dims_in(picks["mesh"]) == 1);
+  return source == target || (target == "Psum" && source.starts_with('S'));
 }
 
 Space space(const std::vector<int>& worlds) {
   Space space{tensor_factors(worlds)};
   auto& factors = space.factors;
   append(factors, placement_factors("from", true));
-  append(factors, placement_factors("to", true, is_worth_asking));
+  append(factors, target_factors(is_worth_asking));
   append(factors, autograd_factors([](const Picks&) { return true; }));
   append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view, int) { return picks["order"] != "0"; }));
   append(factors, placement_factors("incoming2", false, [](const Picks& picks, std::string_view value, int) {
@@ -113,17 +111,17 @@ Space space(const std::vector<int>& worlds) {
                               [=](const Picks& picks) { return picks["order"] != "0" && converts(picks); }));
   factors.push_back({"async", {"0", "1"}});
   append(factors, closing_factors(true));
-  Factor& values = factors.back();
-  values.values.emplace_back("rounding");
-  values.allows = [inner = values.allows](const Picks& picks, std::string_view value) {
-    return inner(picks, value) && (value != "rounding" || (picks["order"] == "0" && any_placement(picks, "from", "P") && has_float_dtype(picks)));
-  };
+  factors.back().values.emplace_back("rounding");
+  narrow(factors, "values", [](const Picks& picks, std::string_view value) {
+    return value != "rounding" || (has_float_dtype(picks) && picks["order"] == "0" && placement_at(picks, "from", 0).starts_with('P'));
+  });
+  narrow(factors, "order", [](const Picks& picks, std::string_view value) { return value == "0" || !tries_missing_dims(picks); });
 
   const std::string from = "from=" + kOrdinary;
   const std::string to = "to=" + kOrdinary;
   space.smoke = {{"mesh=2", from, to, "order=2", "incoming=" + kOrdinary},
                  {"mesh=2", "dtype=f32|bf16", "from=S0|R", "order=1", "incoming=R|Psum", "forward_dtype=-|bf16|f32", "backward_dtype=-|bf16|f32"},
-                 {"mesh=2x2", "flatten", "shape=2|7", "from=R|S0|Psum", "to=R|S0"}};
+                 {"mesh=2x2", "flatten", "shape=2|4|7", "from=R|S0|SS0x2|Psum", "to=R|S0"}, {"mesh=2", "shape=1x5", "from=R|S0|Psum", "to"}};
   space.nightly = {{"mesh=2|3|4", "shape=1|7|5x3|0x4", "from=" + kEveryKind, "to=" + kEveryKind, "order=1"},
                    {"mesh=2x2", "flatten", "shape=2|4|5x3|4x4", "from=R|S0|S1|SS0x2|Psum", "to=R|S0|S1|SS0x2"},
                    {"mesh=2|3", "dtype=f32|bf16|f64", "from=S0|Psum", "order=1|2", "incoming=R|Psum", "forward_dtype", "backward_dtype"}};

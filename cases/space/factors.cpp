@@ -9,7 +9,7 @@ namespace rankdiff {
 namespace {
 
 const Strings& large_shapes() {
-  static const Strings shapes = {"262147", "516x512"};
+  static const Strings shapes = {"262147", "66048x4"};
   return shapes;
 }
 

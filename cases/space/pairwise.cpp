@@ -26,6 +26,13 @@ class Coverage {
       }
     }
     covered_.resize(levels_.size() * levels_.size());
+    std::vector<bool> possible;
+    for (std::size_t level = 0; level < levels_.size(); ++level) possible.push_back(find(level, level).has_value());
+    for (std::size_t a = 0; a < levels_.size(); ++a) {
+      for (std::size_t b = a; b < levels_.size(); ++b) {
+        covered_[slot(a, b)] = !possible[a] || !possible[b] || !are_paired(space.factors[levels_[a].factor], space.factors[levels_[b].factor]);
+      }
+    }
   }
 
   void add(const Picks& picks) {
@@ -41,17 +48,21 @@ class Coverage {
   void complete(const Visit& visit) {
     for (std::size_t a = 0; a < levels_.size(); ++a) {
       for (std::size_t b = a + 1; b < levels_.size(); ++b) {
-        if (levels_[a].factor == levels_[b].factor || covered_[slot(a, b)]) continue;
-        const auto preference = [&](const Picks& picks, std::size_t factor) { return ranked(picks, factor, a, b); };
-        if (const std::optional<Picks> point = search(space_, preference)) {
+        if (covered_[slot(a, b)]) continue;
+        if (const std::optional<Picks> point = find(a, b)) {
           add(*point);
           visit(*point);
         }
+        covered_[slot(a, b)] = true;
       }
     }
   }
 
  private:
+  std::optional<Picks> find(std::size_t a, std::size_t b) {
+    return search(space_, [&](const Picks& picks, std::size_t factor) { return ranked(picks, factor, a, b); });
+  }
+
   [[nodiscard]] std::size_t picked(const Picks& picks, std::size_t factor) const {
     return first_level_[factor] + picks.values[factor];
   }
@@ -91,6 +102,12 @@ class Coverage {
 };
 
 }  // namespace
+
+bool are_paired(const Factor& earlier, const Factor& later) {
+  const auto is_later_part = [](const Factor& factor) { return factor.name.find('.') != std::string::npos && !factor.name.ends_with(".0"); };
+  if (earlier.name == later.name || is_later_part(earlier)) return false;
+  return !is_later_part(later) || (later.name.ends_with(".1") && earlier.name == later.name.substr(0, later.name.size() - 1) + "0");
+}
 
 void cover_pairs(const Space& space, const std::vector<Picks>& known, const Visit& visit) {
   Coverage coverage(space);

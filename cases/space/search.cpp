@@ -1,31 +1,62 @@
 #include "cases/space/search.h"
 
 #include <algorithm>
+#include <bit>
+#include <map>
 #include <numeric>
+#include <set>
 #include <stdexcept>
 
 namespace rankdiff {
 namespace {
 
-// Backjumping: on failure, the earlier factors that had a part in it. Changing any other cannot help.
-std::optional<std::uint64_t> conflicts_from(std::size_t factor, const Space& space, const Preference& preference,
-                                            Picks& picks) {
-  if (factor == space.factors.size()) return std::nullopt;
-  const std::uint64_t own = std::uint64_t{1} << factor;
-  std::uint64_t conflicts = 0;
-  for (const std::size_t value : preference(picks, factor)) {
-    picks.looked_at = 0;
-    if (!space.factors[factor].allows(picks, space.factors[factor].values[value])) {
-      conflicts |= picks.looked_at;
-      continue;
+// A set of factors, one bit each.
+using Factors = std::uint64_t;
+
+// A depth-first search that learns from its dead ends, without which proving a pair impossible takes hours.
+class Search {
+ public:
+  Search(const Space& space, const Preference& preference)
+      : space_(space), preference_(preference), picks_(space), dead_ends_(space.factors.size()) {}
+
+  std::optional<Picks> run() && { return conflicts_from(0) ? std::nullopt : std::optional(std::move(picks_)); }
+
+ private:
+  // On failure, the earlier factors that had a part in it. Changing any other cannot help.
+  std::optional<Factors> conflicts_from(std::size_t factor) {
+    if (factor == space_.factors.size()) return std::nullopt;
+    const Factors own = Factors{1} << factor;
+    Factors conflicts = 0;
+    for (const std::size_t value : preference_(picks_, factor)) {
+      const std::optional<Factors> later = conflicts_with(factor, value);
+      if (!later || (*later & own) == 0) return later;
+      conflicts |= *later & ~own;
     }
-    picks.values[factor] = value;
-    const std::optional<std::uint64_t> later = conflicts_from(factor + 1, space, preference, picks);
-    if (!later || (*later & own) == 0) return later;
-    conflicts |= *later & ~own;
+    if (conflicts != 0) dead_ends_[std::bit_width(conflicts) - 1][conflicts].insert(values_of(conflicts));
+    return conflicts;
   }
-  return conflicts;
-}
+
+  std::optional<Factors> conflicts_with(std::size_t factor, std::size_t value) {
+    picks_.values[factor] = value;
+    picks_.looked_at = Factors{1} << factor;
+    if (!space_.factors[factor].allows(picks_, space_.factors[factor].values[value])) return picks_.looked_at;
+    for (const auto& [culprits, seen] : dead_ends_[factor]) {
+      if (seen.contains(values_of(culprits))) return culprits;
+    }
+    return conflicts_from(factor + 1);
+  }
+
+  [[nodiscard]] std::vector<std::size_t> values_of(Factors factors) const {
+    std::vector<std::size_t> values;
+    for (; factors != 0; factors &= factors - 1) values.push_back(picks_.values[std::countr_zero(factors)]);
+    return values;
+  }
+
+  const Space& space_;
+  const Preference& preference_;
+  Picks picks_;
+  std::vector<std::map<Factors, std::set<std::vector<std::size_t>>>> dead_ends_;  // by their last factor
+};
 
 // For each factor, the values that a crossing runs through; none for a factor that it does not name.
 std::vector<Strings> crossed_values(const Space& space, const Crossing& crossing) {
@@ -62,9 +93,7 @@ void cross_from(std::size_t factor, const Space& space, const std::vector<String
 }  // namespace
 
 std::optional<Picks> search(const Space& space, const Preference& preference) {
-  Picks picks(space);
-  if (conflicts_from(0, space, preference, picks)) return std::nullopt;
-  return picks;
+  return Search(space, preference).run();
 }
 
 void cross(const Space& space, const Crossing& crossing, const Visit& visit) {

@@ -61,4 +61,7 @@ struct Space {
 // A factor that is omitted unless the condition holds.
 Factor factor_if(std::string name, Strings values, std::function<bool(const Picks&)> condition);
 
+// Adds a constraint to the factor of this name.
+void narrow(std::vector<Factor>& factors, std::string_view name, std::function<bool(const Picks&, std::string_view value)> allows);
+
 }  // namespace rankdiff

@@ -43,14 +43,14 @@ Plan plan(const Case& c, const Conventions& conventions) {
 
   const Placements labels = labels_of(c);
   scene.consider(labels);
-  scene.plan.may_refuse_if(!labels_fit(c), "L2: the stated placements do not fit the local gradients");
+  scene.plan.may_refuse_if(!labels_fit(c), "L2: the stated placements do not fit the local gradients", "output");
   const DistTensor gradient =
       scene.feed_drawn("gradient", labels_fit(c) ? labels : gradient_placements(output.placements), scene.recipe());
   const DistTensor chained = scene.through_chain(output, gradient);
   const DistTensor labelled = to_local_backward(chained.locals, output, c.stated_placements("grad"));
   const DistTensor input_grad = gathers(c) ? redistribute_backward(labelled, input) : labelled;
   if (gathers(c)) {
-    scene.plan.may_refuse_if(changes_partial(labels, input.placements), "R4: one Partial operation meets another");
+    scene.plan.may_refuse_if(changes_partial(labels, input.placements), "R4: one Partial operation meets another", "output");
     scene.expect("input_grad", "L4", input_grad, Holder::dtensor, input.placements);
   } else if (!c.gives("grad") || scene.squared) {
     scene.expect("input_grad", "L2", input_grad, Holder::dtensor, input.placements);
@@ -59,7 +59,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   }
   if (scene.order == 1) return scene.plan;
 
-  scene.plan.refuse(Refusal::allowed, "L6: only redistribute promises a double backward");
+  scene.excuse_double_backward();
   const DistTensor second = scene.feed_drawn("second", gradient_placements(input_grad.placements), scene.recipe());
   const DistTensor carried = from_local_backward(second, labels, std::nullopt);
   scene.expect("gradient_grad", "L6", scene.through_chain(output, carried), Holder::plain);

@@ -167,11 +167,10 @@ std::optional<Problem> check_buffer(const Buffer& buffer, int rank, const std::v
   }
 }
 
-}  // namespace
-
-std::vector<Problem> check_values(const Plan& plan, const std::vector<Reply>& replies) {
+std::vector<Problem> check_some(const Plan& plan, const std::vector<Reply>& replies, const std::function<bool(const Check&)>& wanted) {
   std::vector<Problem> problems;
   for (const Check& check : plan.checks) {
+    if (!wanted(check)) continue;
     try {
       std::visit(Checker(check.name, replies), check.what);
     } catch (const Wrong& wrong) {
@@ -179,6 +178,22 @@ std::vector<Problem> check_values(const Plan& plan, const std::vector<Reply>& re
     }
   }
   return problems;
+}
+
+}  // namespace
+
+std::vector<Problem> check_values(const Plan& plan, const std::vector<Reply>& replies) {
+  return check_some(plan, replies, [](const Check&) { return true; });
+}
+
+std::vector<Problem> check_early_values(const Plan& plan, const std::vector<Reply>& replies) {
+  return check_some(plan, replies, [&](const Check& check) {
+    for (int rank = 0; rank < std::ssize(replies); ++rank) {
+      const bool is_buffer = std::ranges::count(plan.buffers.at(rank), check.name, &Buffer::name) > 0;
+      if (check.concerns(rank) && (is_buffer || !replies[rank].values.contains(check.name))) return false;
+    }
+    return true;
+  });
 }
 
 std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& replies) {

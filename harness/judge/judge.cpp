@@ -43,33 +43,39 @@ bool are_in_step(const std::vector<Reply>& replies, const Reply& quitter) {
   });
 }
 
-Verdict judge_exception(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
-  const bool spoils = !are_in_step(replies, raiser);
-  const std::string symptom = symptom_of(raiser.cause);
-  if (plan.refusal == Refusal::required) return {{.status = Status::pass, .digest = digest_of_refusal()}, spoils};
-  if (plan.refusal == Refusal::allowed) {
-    const std::string detail = fmt::format("refused, as the specification allows ({})\n{}", plan.refusal_reason, split(raiser.cause, '\n')[0]);
-    return {{.status = Status::unsupported, .symptom = symptom, .detail = detail}, spoils};
-  }
-  return {{.status = Status::error, .symptom = symptom, .detail = account_of(replies)}, spoils};
-}
-
-Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
-  std::vector<Problem> problems = check_buffers(plan, replies);
-  const bool spoils = !problems.empty();
-  if (plan.refusal == Refusal::required) {
-    problems.insert(problems.begin(), {"no refusal", "every rank returned, but the call must be refused (" + plan.refusal_reason + ")"});
-  } else {
-    const std::vector<Problem> wrong = check_values(plan, replies);
-    problems.insert(problems.begin(), wrong.begin(), wrong.end());
-  }
-  if (problems.empty()) return {{.status = Status::pass, .digest = digest_of(plan, replies)}};
-
+Result mismatch(const std::vector<Problem>& problems) {
   Strings lines;
   for (std::size_t i = 0; i < std::min(problems.size(), kMostProblemsShown); ++i) lines.push_back(problems[i].text);
   if (problems.size() > lines.size()) lines.push_back(fmt::format("and {} more", problems.size() - lines.size()));
-  return {{.status = Status::mismatch, .symptom = problems[0].symptom, .detail = join(lines, "\n")},
-          spoils || plan.refusal == Refusal::required};
+  return {.status = Status::mismatch, .symptom = problems.at(0).symptom, .detail = join(lines, "\n")};
+}
+
+Result judge_exception(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
+  if (!plan.must_refuse.empty()) return {.status = Status::pass, .digest = digest_of_refusal()};
+
+  // A wrong forward often makes the backward raise. The earlier fault is the one to report, and no excuse covers it.
+  if (const std::vector<Problem> problems = check_early_values(plan, replies); !problems.empty()) {
+    Result result = mismatch(problems);
+    result.detail += "\n" + account_of(replies);
+    return result;
+  }
+  const std::string symptom = symptom_of(raiser.cause);
+  for (const Excuse& excuse : plan.excuses) {
+    if (!excuse.after.empty() && !raiser.values.contains(excuse.after)) continue;
+    return {.status = Status::unsupported, .symptom = symptom,
+            .detail = fmt::format("refused, as the specification allows ({})\n{}", excuse.reason, split(raiser.cause, '\n')[0])};
+  }
+  return {.status = Status::error, .symptom = symptom, .detail = account_of(replies)};
+}
+
+Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
+  std::vector<Problem> problems = plan.must_refuse.empty()
+      ? check_values(plan, replies)
+      : std::vector<Problem>{{"no refusal", "every rank returned, but the call must be refused (" + plan.must_refuse + ")"}};
+  const std::vector<Problem> damage = check_buffers(plan, replies);
+  problems.insert(problems.end(), damage.begin(), damage.end());
+  if (problems.empty()) return {{.status = Status::pass, .digest = digest_of(plan, replies)}};
+  return {mismatch(problems), !damage.empty() || !plan.must_refuse.empty()};
 }
 
 }  // namespace
@@ -81,7 +87,7 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
   if (const Reply* lacking = first_with(replies, Outcome::missing)) {
     return {{.status = Status::unsupported, .symptom = lacking->cause, .detail = lacking->cause}, !are_in_step(replies, *lacking)};
   }
-  if (const Reply* raiser = first_with(replies, Outcome::raised)) return judge_exception(plan, replies, *raiser);
+  if (const Reply* raiser = first_with(replies, Outcome::raised)) return {judge_exception(plan, replies, *raiser), !are_in_step(replies, *raiser)};
   if (first_with(replies, Outcome::silent) != nullptr) {
     return {{.status = Status::timeout, .symptom = "a rank never returns", .detail = account_of(replies)}, true};
   }

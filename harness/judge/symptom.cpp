@@ -6,16 +6,31 @@
 
 namespace rankdiff {
 
+namespace {
+
+// Brackets hold shapes, placements, tensors and source locations. One that is never closed runs to the end.
+std::string without_bracketed(std::string_view line) {
+  std::string kept;
+  int depth = 0;
+  for (const char letter : line) {
+    if (letter == '(' || letter == '[') {
+      if (depth++ == 0) kept += "(...)";
+    } else if (depth > 0) {
+      depth -= letter == ')' || letter == ']' ? 1 : 0;
+    } else {
+      kept += letter;
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
 std::string symptom_of(std::string_view message) {
-  constexpr std::size_t kLongest = 200;
-  static const std::regex location(R"(\[[^\]]*\.(cc|cpp|h):\d+\] ?|"/[^"]*":\d+)");
+  constexpr std::size_t kLongest = 160;
   static const std::regex number(R"(-?\b(0x[0-9a-f]+|\d+(\.\d+)*)\b)");
-  static const std::regex list(R"([\[(](N,? ?)*[\])])");
-  std::string line(message.substr(0, std::min(message.find('\n'), 4 * kLongest)));
-  line = std::regex_replace(line, location, "");
-  line = std::regex_replace(line, number, "N");
-  line = std::regex_replace(line, list, "[...]");
-  return one_line(last_line(line.substr(0, kLongest)));
+  const std::string line = without_bracketed(message.substr(0, message.find('\n'))).substr(0, 2 * kLongest);
+  return one_line(last_line(std::regex_replace(line, number, "N").substr(0, kLongest)));
 }
 
 std::string symptom_of_crash(std::string_view ending, std::string_view output) {

@@ -6,7 +6,7 @@
 
 namespace rankdiff {
 
-// The first line, without numbers, lists of numbers, addresses and source locations.
+// The first line, without numbers, addresses and whatever stands in brackets.
 std::string symptom_of(std::string_view message);
 
 // How the process ended, with the message of an uncaught C++ exception if its output holds one.

@@ -12,7 +12,8 @@ namespace {
 constexpr std::size_t kMostSetups = 4;
 
 std::string kind_of(const Case& c, const Result& result) {
-  return join({c.suite().name, c.has("op") ? c["op"] : "", std::string(name_of(result.status)), result.symptom, result.known}, "\n");
+  if (!result.known.empty()) return result.known;
+  return join({c.suite().name, c.has("op") ? c["op"] : "", std::string(name_of(result.status)), result.symptom}, "\n");
 }
 
 }  // namespace

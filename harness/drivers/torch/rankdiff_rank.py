@@ -82,9 +82,12 @@ def report_exception(error: BaseException) -> wire.Header:
     chain = [error]
     while (earlier := chain[-1].__cause__ or chain[-1].__context__) is not None and earlier not in chain:
         chain.append(earlier)
+    first = chain[-1]
+    frames = traceback.extract_tb(first.__traceback__)
+    message = str(first) or (f"in {frames[-1].name}" if frames else "")
     return {
         "outcome": "raised",
-        "cause": f"{type(chain[-1]).__name__}: {chain[-1]}",
+        "cause": f"{type(first).__name__}: {message}",
         "text": "".join(traceback.format_exception(type(error), error, error.__traceback__)),
     }
 
@@ -122,7 +125,8 @@ class Rank:
         except MissingError as error:
             return {"outcome": "missing", "cause": str(error)}, b""
         except Exception as error:
-            return report_exception(error), b""
+            values, storage = tensors.salvage(request["observe"], namespace)
+            return {**report_exception(error), "values": values}, storage
         finally:
             namespace.clear()
         return {"outcome": "returned", "values": values}, storage

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from typing import Any
 
 import torch
@@ -46,6 +47,14 @@ def observe(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Head
         storages.append(_bytes(local))
         values.append({**entry, **_layout(local), "offset": local.storage_offset(), "bytes": len(storages[-1])})
     return values, b"".join(storages)
+
+
+def salvage(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Header], bytes]:
+    """Like `observe`, for what a program had defined when it raised."""
+    try:
+        return observe([name for name in names if re.split(r"\W", name)[0] in namespace], namespace)
+    except Exception:
+        return [], b""
 
 
 def _layout(tensor: torch.Tensor) -> wire.Header:
