@@ -60,14 +60,19 @@ class Columns {
     if (recipe_.spread > 1 || (op == ReduceOp::avg && !unordered())) return addends();
     if (op && small) return addends();
     if (op == ReduceOp::sum && !is_integral(dtype_) && !unordered()) return addends();
-    if (small) return each([&](int) { return from_integer(dtype_, counter_++ % std::min<std::int64_t>(99, budget()) + 1); });
+    if (small)
+      return each(
+          [&](int) { return from_integer(dtype_, counter_++ % std::min<std::int64_t>(99, budget()) + 1); });
     if (recipe_.values == Values::extreme) return each([&](int) { return special(); });
-    if (op && recipe_.values == Values::rounding && is_floating(dtype_)) return each([&](int) { return ordinary(); });
+    if (op && recipe_.values == Values::rounding && is_floating(dtype_))
+      return each([&](int) { return ordinary(); });
     return each([&](int) { return operand(); });
   }
 
   // Whether the judge accepts every order, which it can for real floating types only.
-  [[nodiscard]] bool unordered() const { return depends_on_order(recipe_.values) && is_floating(recipe_.dtype); }
+  [[nodiscard]] bool unordered() const {
+    return depends_on_order(recipe_.values) && is_floating(recipe_.dtype);
+  }
 
   [[nodiscard]] std::int64_t budget() const { return std::int64_t{1} << precision_of(narrowest_); }
 
@@ -96,7 +101,8 @@ class Columns {
   // I2: one exponent, and mantissas whose magnitudes together fit the significand.
   Column addends() {
     std::int64_t most = room() / recipe_.terms;
-    if (recipe_.values == Values::small) most = std::min(most, std::clamp<std::int64_t>(255 / recipe_.terms / unit(), 1, 9));
+    if (recipe_.values == Values::small)
+      most = std::min(most, std::clamp<std::int64_t>(255 / recipe_.terms / unit(), 1, 9));
     const std::int64_t active = most > 0 ? recipe_.terms : room();  // too few bits: the terms take turns
     const std::int64_t first = random_.below(recipe_.terms);
     const int scale = exponent();
@@ -153,12 +159,15 @@ class Columns {
     return bits;
   }
 
-  Bits whole_format() { return random_.one_in(5) ? special() : widened(random_.bits() & all_ones(narrowest_)); }
+  Bits whole_format() {
+    return random_.one_in(5) ? special() : widened(random_.bits() & all_ones(narrowest_));
+  }
 
   Bits special() {
     const Bits top = largest(narrowest_);
     const Bits least_normal = Bits{1} << format_of(narrowest_).fraction_bits;
-    const Column magnitudes = {0, 1, least_normal - 1, least_normal, top - 1, top, top + 1, sign_bit(narrowest_) - 1};
+    const Column magnitudes = {0,       1,   least_normal - 1, least_normal,
+                               top - 1, top, top + 1,          sign_bit(narrowest_) - 1};
     const Bits magnitude = magnitudes[random_.below(std::ssize(magnitudes))];
     return widened((magnitude ^ (random_.one_in(2) ? sign_bit(narrowest_) : 0)) & all_ones(narrowest_));
   }
@@ -172,14 +181,19 @@ class Columns {
 
   // An element of the narrowest type, as one of the recipe's type that every type on the way holds.
   [[nodiscard]] Bits widened(Bits bits) const {
-    const auto through = [&](Bits value, DType type) { return cast(cast(value, dtype_, type), type, dtype_); };
+    const auto through = [&](Bits value, DType type) {
+      return cast(cast(value, dtype_, type), type, dtype_);
+    };
     bits = cast(bits, narrowest_, dtype_);
     for (const DType type : types_) bits = through(bits, type);
-    const auto holds = [&](DType type) { return canonical(dtype_, through(bits, type)) == canonical(dtype_, bits); };
+    const auto holds = [&](DType type) {
+      return canonical(dtype_, through(bits, type)) == canonical(dtype_, bits);
+    };
     return std::ranges::all_of(types_, holds) ? bits : from_integer(dtype_, 1);
   }
 
-  // I3: a neighbour that `target` rounds back to the same element, be it a tie or not, rounding once or twice.
+  // I3: a neighbour that `target` rounds back to the same element, be it a tie or not, rounding once or
+  // twice.
   Bits dithered(Bits bits, DType target) {
     const double value = decode(dtype_, bits);
     if (!std::isfinite(value) || value == 0) return bits;
@@ -187,7 +201,8 @@ class Columns {
     const double share = random_.one_in(4) ? 1 : static_cast<double>(1 + random_.below(255)) / 256;
     const Bits neighbour = encode(dtype_, value + static_cast<double>(sign()) * share * half_step);
     const Bits wanted = cast(bits, dtype_, target);
-    const bool returns = cast(neighbour, dtype_, target) == wanted && encode(target, decode(dtype_, neighbour)) == wanted;
+    const bool returns =
+        cast(neighbour, dtype_, target) == wanted && encode(target, decode(dtype_, neighbour)) == wanted;
     return returns ? neighbour : bits;
   }
 

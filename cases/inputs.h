@@ -17,7 +17,9 @@ enum class Values {
   rounding,  // reductions really round
 };
 
-constexpr bool depends_on_order(Values values) { return values == Values::extreme || values == Values::rounding; }
+constexpr bool depends_on_order(Values values) {
+  return values == Values::extreme || values == Values::rounding;
+}
 
 struct Recipe {
   DType dtype = DType::f32;
@@ -25,9 +27,10 @@ struct Recipe {
   Values values = Values::exact;
   std::optional<ReduceOp> op;  // how the terms will be combined, if at all
   int terms = 1;
-  int spread = 1;                  // the result may be divided among, or added up over, this many ranks
-  std::vector<DType> exact_in;     // further floating types that must hold every value on the way
-  std::optional<DType> rounds_to;  // the terms are cast to this first: they get extra bits, which it must drop
+  int spread = 1;               // the result may be divided among, or added up over, this many ranks
+  std::vector<DType> exact_in;  // further floating types that must hold every value on the way
+  std::optional<DType>
+      rounds_to;  // the terms are cast to this first: they get extra bits, which it must drop
 };
 
 class Inputs {

@@ -38,16 +38,19 @@ Key choice_key(std::string name, Strings choices) {
 Key flag_key(std::string name) { return choice_key(std::move(name), {"0", "1"}); }
 
 Key integer_key(std::string name, int fallback, int least, int most) {
-  return {std::move(name), [=](std::string_view text) { return std::to_string(parse_bounded(text, least, most)); },
+  return {std::move(name),
+          [=](std::string_view text) { return std::to_string(parse_bounded(text, least, most)); },
           always(std::to_string(fallback))};
 }
 
 Key shape_key(std::string fallback) {
-  return {"shape", [](std::string_view text) { return spell_shape(parse_shape(text)); }, always(std::move(fallback))};
+  return {"shape", [](std::string_view text) { return spell_shape(parse_shape(text)); },
+          always(std::move(fallback))};
 }
 
 Key dtype_key(std::string name, std::string fallback) {
-  return {std::move(name), [](std::string_view text) { return spell(parse_dtype(text)); }, always(std::move(fallback))};
+  return {std::move(name), [](std::string_view text) { return spell(parse_dtype(text)); },
+          always(std::move(fallback))};
 }
 
 Key optional_key(Key key) {
@@ -68,7 +71,9 @@ std::vector<Key> layout_keys() {
           choice_key("layout_ranks", {"all", "first", "last"})};
 }
 
-std::vector<Key> autograd_keys() { return {integer_key("order", 0, 0, 2), choice_key("chain", {"linear", "square"})}; }
+std::vector<Key> autograd_keys() {
+  return {integer_key("order", 0, 0, 2), choice_key("chain", {"linear", "square"})};
+}
 
 std::vector<Key> value_keys() {
   return {choice_key("values", values_names()), integer_key("seed", 0, 0, std::numeric_limits<int>::max())};
@@ -85,14 +90,18 @@ int order_of(const Case& c) { return c.has("order") ? c.integer("order") : 0; }
 
 bool is_squared(const Case& c) { return c.has("chain") && c["chain"] == "square"; }
 
-Values values_of(const Case& c) { return is_squared(c) ? Values::small : named<Values>(values_names(), c["values"]); }
+Values values_of(const Case& c) {
+  return is_squared(c) ? Values::small : named<Values>(values_names(), c["values"]);
+}
 
 void validate_autograd(const Case& c) {
   require(order_of(c) == 0 || !is_integral(c.dtype()), "integers and booleans have no gradient; use order=0");
   if (!is_squared(c)) return;
   require(order_of(c) > 0, "chain=square shapes the backward, so it needs order=1 or order=2");
-  require(c.dtype() == DType::f32 || c.dtype() == DType::f64, "chain=square is exact only with dtype=f32 or f64");
-  require(c["values"] == "exact" || c["values"] == "small", "chain=square draws small values; leave values= out");
+  require(c.dtype() == DType::f32 || c.dtype() == DType::f64,
+          "chain=square is exact only with dtype=f32 or f64");
+  require(c["values"] == "exact" || c["values"] == "small",
+          "chain=square draws small values; leave values= out");
 }
 
 }  // namespace rankdiff

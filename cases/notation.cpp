@@ -23,21 +23,24 @@ Shape parse_extents(std::string_view text, std::int64_t least, std::int64_t most
   return shape;
 }
 
-int parse_dim(std::string_view text) { return static_cast<int>(parse_bounded(text, -kMostDims - 1, kMostDims)); }
+int parse_dim(std::string_view text) {
+  return static_cast<int>(parse_bounded(text, -kMostDims - 1, kMostDims));
+}
 
 Placement parse_placement(std::string_view text) {
   if (text == "R") return Replicate{};
   if (text.starts_with("SS")) {
     const Strings parts = split(text.substr(2), 'x');
-    if (parts.size() == 2) return Shard{parse_dim(parts[0]), static_cast<int>(parse_bounded(parts[1], 1, kMostRanks))};
+    if (parts.size() == 2)
+      return Shard{parse_dim(parts[0]), static_cast<int>(parse_bounded(parts[1], 1, kMostRanks))};
   } else if (text.starts_with('S') && parse_integer(text.substr(1))) {
     return Shard{parse_dim(text.substr(1))};
   } else if (text.starts_with('P')) {
     const std::optional<ReduceOp> op = reduce_op_named(text.substr(1));
     if (op && !is_bitwise(*op)) return Partial{*op};
   }
-  throw UsageError(
-      fmt::format("'{}' is not a placement; use R, S<dim>, SS<dim>x<factor>, Psum, Pavg, Pmax, Pmin or Pprod", text));
+  throw UsageError(fmt::format(
+      "'{}' is not a placement; use R, S<dim>, SS<dim>x<factor>, Psum, Pavg, Pmax, Pmin or Pprod", text));
 }
 
 std::string spell_placement(const Placement& placement) {
@@ -102,7 +105,8 @@ std::string spell(const Placements& placements) {
 std::string spell_element(DType dtype, Bits bits) {
   if (dtype == DType::c64) {
     const std::string imaginary = spell_element(DType::f32, imaginary_part(bits));
-    return spell_element(DType::f32, real_part(bits)) + (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";
+    return spell_element(DType::f32, real_part(bits)) + (imaginary.starts_with('-') ? "" : "+") + imaginary +
+           "j";
   }
   if (is_integral(dtype)) return std::to_string(integer_value(dtype, bits));
   const double value = decode(dtype, bits);

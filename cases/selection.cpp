@@ -37,13 +37,15 @@ Share parse_share(std::string_view text) {
   const Strings parts = split(text, '/');
   const std::int64_t index = parse_integer(parts[0]).value_or(0);
   const std::int64_t count = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
-  if (index < 1 || index > count) throw UsageError(fmt::format("bad shard '{}': use K/N with K from 1 to N", text));
+  if (index < 1 || index > count)
+    throw UsageError(fmt::format("bad shard '{}': use K/N with K from 1 to N", text));
   return {static_cast<std::uint64_t>(index), static_cast<std::uint64_t>(count)};
 }
 
 bool Selection::Selector::matches(const Case& c) const {
   return c.suite().name == pattern.suite &&
-         std::ranges::all_of(pattern.settings, [&](const Setting& setting) { return c[setting.first] == setting.second; });
+         std::ranges::all_of(pattern.settings,
+                             [&](const Setting& setting) { return c[setting.first] == setting.second; });
 }
 
 Selection::Selection(const Request& request) : request_(request) {
@@ -63,7 +65,8 @@ Selection::Selection(const Request& request) : request_(request) {
   for (const std::string& id : request.cases) {
     Case c = parse_case(id);
     if (!request.worlds.empty() && !worlds.contains(c.world())) {
-      throw UsageError(fmt::format("case '{}' needs world size {}, which is not among those selected", id, c.world()));
+      throw UsageError(
+          fmt::format("case '{}' needs world size {}, which is not among those selected", id, c.world()));
     }
     keep(std::move(c));
   }
@@ -91,10 +94,14 @@ Selection::Selection(const Request& request) : request_(request) {
     for_each_exhaustive(world, count);
   }
   if (!unmatched.empty()) {
-    throw UsageError(fmt::format("selector '{}' matches no case of the {} tier{}; try a larger tier, or name a case with --case",
-                                 unmatched[0].text, name_of(request.tier), request.worlds.empty() ? "" : " at the selected world sizes"));
+    throw UsageError(fmt::format(
+        "selector '{}' matches no case of the {} tier{}; try a larger tier, or name a case with --case",
+        unmatched[0].text, name_of(request.tier),
+        request.worlds.empty() ? "" : " at the selected world sizes"));
   }
-  if (counts_.empty()) throw UsageError(fmt::format("shard {}/{} holds none of the selected cases", request.share.index, request.share.count));
+  if (counts_.empty())
+    throw UsageError(fmt::format("shard {}/{} holds none of the selected cases", request.share.index,
+                                 request.share.count));
 }
 
 void Selection::for_each(int world, const std::function<void(const Case&)>& visit) const {
@@ -124,7 +131,8 @@ bool Selection::wants(const Suite& suite) const {
 }
 
 bool Selection::is_selected(const Case& c) const {
-  return selectors_.empty() || std::ranges::any_of(selectors_, [&](const Selector& selector) { return selector.matches(c); });
+  return selectors_.empty() ||
+         std::ranges::any_of(selectors_, [&](const Selector& selector) { return selector.matches(c); });
 }
 
 bool Selection::in_share(const Case& c) const {

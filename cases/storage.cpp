@@ -30,14 +30,16 @@ View lay_out(const Tensor& tensor, Layout layout, int salt) {
   const int width = format_of(tensor.dtype).bytes;
   const int step = layout == Layout::strided ? 2 : 1;
   View view{tensor.dtype, tensor.shape};
-  view.strides = layout == Layout::transposed ? column_major_strides(tensor.shape) : row_major_strides(tensor.shape);
+  view.strides =
+      layout == Layout::transposed ? column_major_strides(tensor.shape) : row_major_strides(tensor.shape);
   for (std::int64_t& stride : view.strides) stride *= step;
   view.offset = kGuardBytes / width + (layout == Layout::offset ? 1 : 0);
 
   // A dense access stays within the span; the slack catches one that runs on past the end.
   const std::int64_t span = element_count(tensor.shape) * step * width;
   view.storage.resize(view.offset * width + span + std::min(span, kMostSlackBytes) + kGuardBytes);
-  for (std::size_t i = 0; i < view.storage.size(); ++i) view.storage[i] = static_cast<char>(0x41 + (i + salt) % 13);
+  for (std::size_t i = 0; i < view.storage.size(); ++i)
+    view.storage[i] = static_cast<char>(0x41 + (i + salt) % 13);
 
   std::size_t next = 0;
   for (const std::int64_t position : byte_positions(view)) {
@@ -46,7 +48,9 @@ View lay_out(const Tensor& tensor, Layout layout, int salt) {
   return view;
 }
 
-Tensor poison(DType dtype, const Shape& shape) { return filled(dtype, shape, 0xa5a5a5a5a5a5a5a5 & all_ones(dtype)); }
+Tensor poison(DType dtype, const Shape& shape) {
+  return filled(dtype, shape, 0xa5a5a5a5a5a5a5a5 & all_ones(dtype));
+}
 
 std::optional<Tensor> read(const View& view) {
   const int width = format_of(view.dtype).bytes;

@@ -36,13 +36,15 @@ std::string Suite::normalize(const Setting& setting) const {
 
 Case::Case(const Suite& suite, const std::vector<Setting>& settings) : suite_(&suite), id_(suite.name) {
   CaseId given{suite.name, {}};
-  for (const Setting& setting : settings) given.settings.emplace_back(setting.first, suite.normalize(setting));
+  for (const Setting& setting : settings)
+    given.settings.emplace_back(setting.first, suite.normalize(setting));
   values_.reserve(suite.keys.size());
   for (const Key& key : suite.keys) {
     const std::string fallback = key.fallback(*this);
     const std::string* value = given.find(key.name);
     values_.push_back(value != nullptr ? *value : fallback);
-    if (values_.back() != fallback || always_printed(key.name)) id_ += fmt::format("/{}={}", key.name, values_.back());
+    if (values_.back() != fallback || always_printed(key.name))
+      id_ += fmt::format("/{}={}", key.name, values_.back());
   }
   if (has("world")) world_ = integer("world");
   if (has("mesh")) world_ = static_cast<int>(element_count(parse_mesh_shape((*this)["mesh"])));
@@ -61,7 +63,9 @@ std::string Case::setup() const {
   return has("mesh") ? join({(*this)["mesh"], (*this)["ranks"], (*this)["flatten"]}, "/") : "";
 }
 
-bool Case::has(std::string_view key) const { return std::ranges::find(suite_->keys, key, &Key::name) != suite_->keys.end(); }
+bool Case::has(std::string_view key) const {
+  return std::ranges::find(suite_->keys, key, &Key::name) != suite_->keys.end();
+}
 
 const std::string& Case::operator[](std::string_view key) const {
   return values_.at(&suite_->key(key) - suite_->keys.data());

@@ -24,7 +24,8 @@ class Collector {
 
   void add(const Picks& picks) {
     Case c(suite_, picks.settings());
-    if (std::ranges::count(worlds_, c.world()) > 0 && seen_.insert(c.id()).second) cases_.push_back(std::move(c));
+    if (std::ranges::count(worlds_, c.world()) > 0 && seen_.insert(c.id()).second)
+      cases_.push_back(std::move(c));
   }
 
   void add_samples(const Space& space, int count, const std::string& stream) {
@@ -47,7 +48,8 @@ class Collector {
 
 Tier tier_named(std::string_view name) {
   const Strings names = tier_names();
-  if (!contains(names, name)) throw UsageError(fmt::format("there is no tier '{}'; {}", name, hint(name, names)));
+  if (!contains(names, name))
+    throw UsageError(fmt::format("there is no tier '{}'; {}", name, hint(name, names)));
   return static_cast<Tier>(std::ranges::find(names, name) - names.begin());
 }
 
@@ -59,20 +61,23 @@ std::vector<int> worlds_of(Tier tier) {
   return {1, 2, 3, 4, 5, 6, 7, 8};
 }
 
-std::vector<Case> listed_cases(const Suite& suite, Tier tier, const std::vector<int>& worlds, std::optional<std::uint64_t> seed) {
+std::vector<Case> listed_cases(const Suite& suite, Tier tier, const std::vector<int>& worlds,
+                               std::optional<std::uint64_t> seed) {
   Collector collector(suite, worlds);
   const Visit add = [&](const Picks& picks) { collector.add(picks); };
   const Space core = suite.space(core_worlds());
 
   std::vector<Picks> crossed;
-  for (const Crossing& crossing : core.smoke) cross(core, crossing, [&](const Picks& picks) { crossed.push_back(picks); });
+  for (const Crossing& crossing : core.smoke)
+    cross(core, crossing, [&](const Picks& picks) { crossed.push_back(picks); });
   std::ranges::for_each(crossed, add);
   cover_pairs(core, crossed, add);
   if (tier != Tier::smoke) {
     for (const Crossing& crossing : core.nightly) cross(core, crossing, add);
     collector.add_samples(core, core.nightly_samples, "nightly");
   }
-  if (seed) collector.add_samples(core, core.nightly_samples / (tier == Tier::smoke ? 50 : 5), std::to_string(*seed));
+  if (seed)
+    collector.add_samples(core, core.nightly_samples / (tier == Tier::smoke ? 50 : 5), std::to_string(*seed));
 
   for (const int world : worlds) {
     if (world <= std::ranges::max(core_worlds())) continue;

@@ -16,3 +16,15 @@ target_link_libraries(rankdiff PRIVATE rankdiff::harness CLI11::CLI11)
 target_compile_definitions(rankdiff PRIVATE RANKDIFF_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankdiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS rankdiff)
+
+# Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
+if(BUILD_TESTING)
+  set(RANKDIFF_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/bin/python CACHE FILEPATH "A Python with ci/requirements.txt")
+  foreach(name builds defects errors preloads releases supervision)
+    add_test(NAME integration.${name}
+             COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/integration/test_${name}.py)
+    set_tests_properties(integration.${name} PROPERTIES
+                         LABELS integration TIMEOUT 1800 COST 100 ENVIRONMENT RANKDIFF=$<TARGET_FILE:rankdiff>)
+  endforeach()
+  set_tests_properties(integration.releases PROPERTIES COST 300)
+endif()

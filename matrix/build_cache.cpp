@@ -22,21 +22,24 @@ fs::path default_root() {
     return fs::path(value != nullptr ? value : "");
   };
   if (const fs::path own = variable("RANKDIFF_CACHE"); !own.empty()) return fs::absolute(own);
-  if (const fs::path caches = variable("XDG_CACHE_HOME"); !caches.empty()) return fs::absolute(caches / "rankdiff");
+  if (const fs::path caches = variable("XDG_CACHE_HOME"); !caches.empty())
+    return fs::absolute(caches / "rankdiff");
   if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache" / "rankdiff";
   throw RunError("there is no folder for the cache of builds; set RANKDIFF_CACHE or HOME");
 }
 
 std::optional<CachedBuild> build_in(const fs::path& folder) {
   if (!fs::exists(folder / kMarker) || !fs::exists(folder / "bin" / "python")) return std::nullopt;
-  return CachedBuild{folder.filename().string(), last_line(read_file(folder / kMarker)), folder / "bin" / "python"};
+  return CachedBuild{folder.filename().string(), last_line(read_file(folder / kMarker)),
+                     folder / "bin" / "python"};
 }
 
 void check_room(const fs::path& root, int gibibytes) {
   const double free = static_cast<double>(fs::space(root).available) / (1 << 30);
   if (free >= gibibytes) return;
-  throw RunError(fmt::format("it needs {} GiB and {} has {:.1f} GiB free; try 'rankdiff builds remove', or set RANKDIFF_CACHE",
-                             gibibytes, root.string(), free));
+  throw RunError(fmt::format(
+      "it needs {} GiB and {} has {:.1f} GiB free; try 'rankdiff builds remove', or set RANKDIFF_CACHE",
+      gibibytes, root.string(), free));
 }
 
 }  // namespace
@@ -63,15 +66,20 @@ std::vector<CachedBuild> BuildCache::list() const {
   return builds;
 }
 
-std::optional<CachedBuild> BuildCache::find(const BuildSpec& spec) const { return build_in(root_ / "builds" / spec.folder_name()); }
+std::optional<CachedBuild> BuildCache::find(const BuildSpec& spec) const {
+  return build_in(root_ / "builds" / spec.folder_name());
+}
 
 Descriptor BuildCache::lock() const {
   std::error_code reported_below;
   fs::create_directories(root_ / "builds", reported_below);
   // Installers inherit the lock, so that one which outlives a killed rankdiff still keeps others out.
-  Descriptor file(::open((root_ / "lock").c_str(), O_RDWR | O_CREAT, 0644), "use the cache " + root_.string());
+  Descriptor file(::open((root_ / "lock").c_str(), O_RDWR | O_CREAT, 0644),
+                  "use the cache " + root_.string());
   for (bool told = false; ::flock(file.get(), LOCK_EX | LOCK_NB) != 0; told = true) {
-    if (errno != EWOULDBLOCK) throw RunError(fmt::format("cannot lock the cache {}; set RANKDIFF_CACHE to a local disk", root_.string()));
+    if (errno != EWOULDBLOCK)
+      throw RunError(
+          fmt::format("cannot lock the cache {}; set RANKDIFF_CACHE to a local disk", root_.string()));
     if (!told) notify_("waiting for another install to finish");
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     throw_if_interrupted();
@@ -89,8 +97,10 @@ CachedBuild BuildCache::provide(const BuildSpec& spec) const {
   const RoomCheck need_room = [&](int gibibytes) { check_room(root_, gibibytes); };
   fs::remove_all(folder);
   try {
-    if (spec.conda) install_with_conda(spec, folder, need_room);
-    else install_with_uv(spec, folder, root_ / "uv", need_room);
+    if (spec.conda)
+      install_with_conda(spec, folder, need_room);
+    else
+      install_with_uv(spec, folder, root_ / "uv", need_room);
     write_file(folder / kMarker, spec.text() + "\n");
   } catch (const RunError& error) {
     std::error_code ignored;
@@ -106,11 +116,14 @@ void BuildCache::remove(const std::string& name_or_spec) const {
   bool found = false;
   for (const CachedBuild& build : list()) {
     if (build.name != name_or_spec && build.spec != name_or_spec) continue;
-    fs::remove(root_ / "builds" / build.name / kMarker);  // first, so that half a build is never taken for a whole one
+    fs::remove(root_ / "builds" / build.name /
+               kMarker);  // first, so that half a build is never taken for a whole one
     fs::remove_all(root_ / "builds" / build.name);
     found = true;
   }
-  if (!found) throw UsageError(fmt::format("no installed build is called '{}'; see 'rankdiff builds list'", name_or_spec));
+  if (!found)
+    throw UsageError(
+        fmt::format("no installed build is called '{}'; see 'rankdiff builds list'", name_or_spec));
 }
 
 }  // namespace rankdiff

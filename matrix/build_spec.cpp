@@ -45,12 +45,14 @@ BuildSpec parse_words(const Strings& words, bool conda, const fs::path& base) {
     if (word.starts_with('-')) {
       if (conda) throw UsageError("a conda build takes no options");
       if (!contains(sources, word) && !contains(flags, word)) {
-        throw UsageError(fmt::format("unknown option '{}'; use {} or {}", word, join(sources, ", "), join(flags, ", ")));
+        throw UsageError(
+            fmt::format("unknown option '{}'; use {} or {}", word, join(sources, ", "), join(flags, ", ")));
       }
       spec.options.push_back(word);
       if (contains(flags, word)) continue;
       if (++i == words.size()) throw UsageError(word + " needs a value");
-      spec.options.push_back(is_url(words[i]) ? words[i] : fs::absolute(base / words[i]).lexically_normal().string());
+      spec.options.push_back(is_url(words[i]) ? words[i]
+                                              : fs::absolute(base / words[i]).lexically_normal().string());
     } else if (word.starts_with("python=")) {
       spec.python = word.substr(word.find_last_of('=') + 1);
     } else if (is_wheel(word)) {
@@ -98,7 +100,8 @@ BuildSpec parse_build_spec(const std::string& text, const fs::path& base) {
 }
 
 std::string without_credentials(std::string text) {
-  for (std::size_t scheme = text.find("://"); scheme != std::string::npos; scheme = text.find("://", scheme + 3)) {
+  for (std::size_t scheme = text.find("://"); scheme != std::string::npos;
+       scheme = text.find("://", scheme + 3)) {
     const std::size_t start = scheme + 3;
     const std::size_t at = text.substr(start, text.find_first_of("/ \n", start) - start).rfind('@');
     if (at != std::string::npos) text.erase(start, at + 1);

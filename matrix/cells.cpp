@@ -11,9 +11,11 @@ namespace {
 std::string skip_reason(const Probe& probe, const std::string& backend, int world) {
   if (!probe.build.problem.empty()) return probe.build.problem;
   const bool built_in = contains(probe.backends, backend);
-  if (backend == "nccl" && probe.gpus == 0) return built_in ? "no GPU found" : "no GPU found, and the build has no NCCL";
+  if (backend == "nccl" && probe.gpus == 0)
+    return built_in ? "no GPU found" : "no GPU found, and the build has no NCCL";
   if (!built_in) return fmt::format("the build has no {} backend", backend);
-  if (backend == "nccl" && probe.gpus < world) return fmt::format("one GPU a rank is needed, and {} found", counted(probe.gpus, "GPU"));
+  if (backend == "nccl" && probe.gpus < world)
+    return fmt::format("one GPU a rank is needed, and {} found", counted(probe.gpus, "GPU"));
   return "";
 }
 
@@ -22,9 +24,11 @@ std::string skip_reason(const Probe& probe, const std::string& backend, int worl
 void label_builds(const Config& config, std::vector<Probe>& probes) {
   std::set<std::string> taken;
   for (const BuildSource& source : config.builds) taken.insert(source.label);
-  const bool some_gate = std::ranges::any_of(config.builds, [](const BuildSource& source) { return source.gate == true; });
+  const bool some_gate =
+      std::ranges::any_of(config.builds, [](const BuildSource& source) { return source.gate == true; });
   bool gate_wanted = !some_gate;
-  for (std::size_t i = probes.size(); i-- > 0;) {  // unless some are marked, the last that has not opted out gates
+  for (std::size_t i = probes.size();
+       i-- > 0;) {  // unless some are marked, the last that has not opted out gates
     probes[i].build.gates = config.builds.at(i).gate.value_or(gate_wanted);
     gate_wanted = gate_wanted && !probes[i].build.gates;
   }
@@ -46,7 +50,8 @@ std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std
     if (!named && !config.backends.empty()) continue;
     for (const int world : worlds) {
       const bool required = named || std::string_view(backend) == "gloo";
-      cells.push_back({probe.build, config.driver, backend, world, required, skip_reason(probe, backend, world)});
+      cells.push_back(
+          {probe.build, config.driver, backend, world, required, skip_reason(probe, backend, world)});
     }
   }
   return cells;

@@ -15,16 +15,19 @@ namespace {
 
 bool is_label(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("._+-").find(static_cast<char>(letter)) != std::string_view::npos;
+    return std::isalnum(letter) != 0 ||
+           std::string_view("._+-").find(static_cast<char>(letter)) != std::string_view::npos;
   });
 }
 
 // Splits "LABEL=REST". A requirement's own "==" or "python=3.12" is not a label's.
 std::pair<std::string, std::string> labelled(const std::string& value) {
   const std::size_t equals = value.find('=');
-  if (equals == std::string::npos || !is_label(value.substr(0, equals)) || value.starts_with("python=")) return {"", value};
+  if (equals == std::string::npos || !is_label(value.substr(0, equals)) || value.starts_with("python="))
+    return {"", value};
   const std::string rest = value.substr(equals + 1);
-  if (rest.empty() || rest[0] == '=' || std::isdigit(static_cast<unsigned char>(rest[0])) != 0) return {"", value};
+  if (rest.empty() || rest[0] == '=' || std::isdigit(static_cast<unsigned char>(rest[0])) != 0)
+    return {"", value};
   return {value.substr(0, equals), rest};
 }
 
@@ -36,24 +39,37 @@ class Reader {
 
   Config read(const toml::table& table) {
     Config config;
-    const auto path = [&](const toml::node& node) { return (base_ / value<std::string>(node, "a path")).string(); };
-    read_keys(table, {
-        {"build", [&](const toml::node& node) { config.builds = builds(node); }},
-        {"backends", [&](const toml::node& node) { config.backends = list<std::string>(node, "a list of names"); }},
-        {"worlds", [&](const toml::node& node) { config.worlds = list<int>(node, "a list of whole numbers"); }},
-        {"driver", [&](const toml::node& node) { config.driver = value<std::string>(node, "a name"); }},
-        {"tier", [&](const toml::node& node) { config.tier = value<std::string>(node, "a name"); }},
-        {"select", [&](const toml::node& node) { config.selectors = list<std::string>(node, "a list of selectors"); }},
-        {"cases", [&](const toml::node& node) { config.cases = list<std::string>(node, "a list of case ids"); }},
-        {"preload", [&](const toml::node& node) { config.preloads = preloads(node); }},
-        {"baseline", [&](const toml::node& node) { config.baseline = path(node); }},
-        {"out", [&](const toml::node& node) { config.out = path(node); }},
-        {"jobs", [&](const toml::node& node) { config.jobs = value<int>(node, "a whole number"); }},
-        {"timeout", [&](const toml::node& node) { config.timeout = value<double>(node, "a number of seconds"); }},
-        {"seed", [&](const toml::node& node) { config.seed = value<std::int64_t>(node, "a whole number"); }},
-        {"strict", [&](const toml::node& node) { config.strict = value<bool>(node, "true or false"); }},
-        {"fail_on", [&](const toml::node& node) { config.fail_on = list<std::string>(node, "a list of names"); }},
-    });
+    const auto path = [&](const toml::node& node) {
+      return (base_ / value<std::string>(node, "a path")).string();
+    };
+    read_keys(
+        table,
+        {
+            {"build", [&](const toml::node& node) { config.builds = builds(node); }},
+            {"backends",
+             [&](const toml::node& node) { config.backends = list<std::string>(node, "a list of names"); }},
+            {"worlds",
+             [&](const toml::node& node) { config.worlds = list<int>(node, "a list of whole numbers"); }},
+            {"driver", [&](const toml::node& node) { config.driver = value<std::string>(node, "a name"); }},
+            {"tier", [&](const toml::node& node) { config.tier = value<std::string>(node, "a name"); }},
+            {"select",
+             [&](const toml::node& node) {
+               config.selectors = list<std::string>(node, "a list of selectors");
+             }},
+            {"cases",
+             [&](const toml::node& node) { config.cases = list<std::string>(node, "a list of case ids"); }},
+            {"preload", [&](const toml::node& node) { config.preloads = preloads(node); }},
+            {"baseline", [&](const toml::node& node) { config.baseline = path(node); }},
+            {"out", [&](const toml::node& node) { config.out = path(node); }},
+            {"jobs", [&](const toml::node& node) { config.jobs = value<int>(node, "a whole number"); }},
+            {"timeout",
+             [&](const toml::node& node) { config.timeout = value<double>(node, "a number of seconds"); }},
+            {"seed",
+             [&](const toml::node& node) { config.seed = value<std::int64_t>(node, "a whole number"); }},
+            {"strict", [&](const toml::node& node) { config.strict = value<bool>(node, "true or false"); }},
+            {"fail_on",
+             [&](const toml::node& node) { config.fail_on = list<std::string>(node, "a list of names"); }},
+        });
     return config;
   }
 
@@ -66,7 +82,8 @@ class Reader {
     for (const auto& [key, node] : table) {
       line_ = key.source().begin.line;
       key_ = key.str();
-      if (!contains(names, key_)) throw UsageError(fmt::format("unknown key '{}'; {}", key_, hint(key_, names)));
+      if (!contains(names, key_))
+        throw UsageError(fmt::format("unknown key '{}'; {}", key_, hint(key_, names)));
       handlers[std::ranges::find(names, key_) - names.begin()].second(node);
     }
   }
@@ -74,7 +91,8 @@ class Reader {
   template <typename T>
   T value(const toml::node& node, std::string_view wanted) const {
     const std::optional<T> result = node.value<T>();
-    if (!result || node.is_boolean() != std::is_same_v<T, bool>) throw UsageError(fmt::format("'{}' must be {}", key_, wanted));
+    if (!result || node.is_boolean() != std::is_same_v<T, bool>)
+      throw UsageError(fmt::format("'{}' must be {}", key_, wanted));
     return *result;
   }
 
@@ -98,14 +116,20 @@ class Reader {
     std::vector<BuildSource> sources;
     for (const toml::node& table : *node.as_array()) {
       BuildSource& source = sources.emplace_back();
-      read_keys(*table.as_table(), {
-          {"label", [&](const toml::node& item) { source.label = value<std::string>(item, "a string"); }},
-          {"python", [&](const toml::node& item) { source.python = value<std::string>(item, "a path"); }},
-          {"spec", [&](const toml::node& item) { source.spec = parse_build_spec(value<std::string>(item, "a string"), base_); }},
-          {"gate", [&](const toml::node& item) { source.gate = value<bool>(item, "true or false"); }},
-      });
+      read_keys(
+          *table.as_table(),
+          {
+              {"label", [&](const toml::node& item) { source.label = value<std::string>(item, "a string"); }},
+              {"python", [&](const toml::node& item) { source.python = value<std::string>(item, "a path"); }},
+              {"spec",
+               [&](const toml::node& item) {
+                 source.spec = parse_build_spec(value<std::string>(item, "a string"), base_);
+               }},
+              {"gate", [&](const toml::node& item) { source.gate = value<bool>(item, "true or false"); }},
+          });
       line_ = table.source().begin.line;
-      if (source.python.empty() != source.spec.has_value()) throw UsageError("a [[build]] needs either 'python' or 'spec'");
+      if (source.python.empty() != source.spec.has_value())
+        throw UsageError("a [[build]] needs either 'python' or 'spec'");
       if (source.python.find('/') != std::string::npos) source.python = (base_ / source.python).string();
     }
     return sources;
@@ -118,14 +142,16 @@ class Reader {
 
 void require_among(const Strings& values, const Strings& choices, std::string_view what) {
   for (const std::string& value : values) {
-    if (!contains(choices, value)) throw UsageError(fmt::format("unknown {} '{}'; {}", what, value, hint(value, choices)));
+    if (!contains(choices, value))
+      throw UsageError(fmt::format("unknown {} '{}'; {}", what, value, hint(value, choices)));
   }
 }
 
 }  // namespace
 
 Config read_config(const fs::path& file) {
-  if (!fs::is_regular_file(file)) throw UsageError(fmt::format("there is no config file '{}'", file.string()));
+  if (!fs::is_regular_file(file))
+    throw UsageError(fmt::format("there is no config file '{}'", file.string()));
   Reader reader(file);
   try {
     return reader.read(toml::parse(read_file(file)));
@@ -153,7 +179,8 @@ std::string resolve_preload(const std::string& preload, const fs::path& base) {
   const std::string target = preload.substr(0, colon);
   if (target.empty()) throw UsageError(fmt::format("the preload '{}' names no file or module", preload));
   if (!target.ends_with(".py") && target.find('/') == std::string::npos) return preload;
-  if (!fs::is_regular_file(base / target)) throw UsageError(fmt::format("there is no file '{}' to preload", target));
+  if (!fs::is_regular_file(base / target))
+    throw UsageError(fmt::format("there is no file '{}' to preload", target));
   return fs::absolute(base / target).lexically_normal().string() + preload.substr(target.size());
 }
 
@@ -161,16 +188,21 @@ void validate(const Config& config) {
   require_among(config.backends, {"gloo", "nccl"}, "backend");
   require_among(config.fail_on, {"drift", "flaky"}, "kind of finding to fail on");
   for (const int world : config.worlds) {
-    if (world < 1 || world > 4096) throw UsageError(fmt::format("world size {} is not between 1 and 4096", world));
+    if (world < 1 || world > 4096)
+      throw UsageError(fmt::format("world size {} is not between 1 and 4096", world));
   }
-  if (config.jobs && (*config.jobs < 1 || *config.jobs > 1024)) throw UsageError("jobs must be between 1 and 1024");
-  if (!(config.timeout > 0 && config.timeout <= 86400)) throw UsageError("timeout must be more than 0 and at most 86400 seconds");
+  if (config.jobs && (*config.jobs < 1 || *config.jobs > 1024))
+    throw UsageError("jobs must be between 1 and 1024");
+  if (!(config.timeout > 0 && config.timeout <= 86400))
+    throw UsageError("timeout must be more than 0 and at most 86400 seconds");
   if (config.seed && *config.seed < 0) throw UsageError("seed must not be negative");
   std::set<std::string> labels;
   for (const BuildSource& build : config.builds) {
     if (build.label.empty()) continue;
-    if (!is_label(build.label)) throw UsageError(fmt::format("the label '{}' may hold only letters, digits and . _ + -", build.label));
-    if (!labels.insert(build.label).second) throw UsageError(fmt::format("two builds have the label '{}'", build.label));
+    if (!is_label(build.label))
+      throw UsageError(fmt::format("the label '{}' may hold only letters, digits and . _ + -", build.label));
+    if (!labels.insert(build.label).second)
+      throw UsageError(fmt::format("two builds have the label '{}'", build.label));
   }
 }
 

@@ -8,16 +8,19 @@ namespace rankdiff {
 
 void install_with_conda(const BuildSpec& spec, const fs::path& folder, const RoomCheck& need_room) {
   const std::optional<fs::path> micromamba = find_program("micromamba");
-  if (!micromamba) throw RunError("micromamba is not on PATH; install it, or name a wheel build such as torch==2.13.0");
+  if (!micromamba)
+    throw RunError("micromamba is not on PATH; install it, or name a wheel build such as torch==2.13.0");
   need_room(spec.gpu ? 12 : 4);
 
-  Strings command = {micromamba->string(), "create", "--yes", "--quiet", "--prefix", folder.string(), "--override-channels",
-                     "--channel", "conda-forge"};
+  Strings command = {micromamba->string(),  "create",    "--yes",      "--quiet", "--prefix", folder.string(),
+                     "--override-channels", "--channel", "conda-forge"};
   command.insert(command.end(), spec.packages.begin(), spec.packages.end());
   command.push_back(spec.python.empty() ? "python" : "python=" + spec.python);
 
   // The solver picks a Python that the build supports. A variant is asked for only if the channel has it.
-  const auto is_torch = [](const std::string& package) { return package.substr(0, package.find_first_of("=<>!~")) == "pytorch"; };
+  const auto is_torch = [](const std::string& package) {
+    return package.substr(0, package.find_first_of("=<>!~")) == "pytorch";
+  };
   if (std::ranges::any_of(spec.packages, is_torch)) {
     Strings trial = command;
     trial.insert(trial.end(), {"--dry-run", spec.gpu ? "pytorch=*=cuda*" : "pytorch=*=cpu*"});

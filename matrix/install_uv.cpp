@@ -20,8 +20,10 @@ std::string find_uv(const fs::path& tools) {
   if (fs::exists(own) && run_to_end({own.string(), "--version"}).succeeded) return own.string();
   const std::optional<fs::path> python = find_program("python3");
   if (!python) throw RunError("neither uv nor python3 is on PATH; install uv");
-  run_or_throw({python->string(), "-m", "venv", "--clear", tools.string()}, "uv is not on PATH, and python3 -m venv");
-  run_or_throw({(tools / "bin" / "python").string(), "-m", "pip", "install", "--quiet", "uv"}, "uv is not on PATH, and pip");
+  run_or_throw({python->string(), "-m", "venv", "--clear", tools.string()},
+               "uv is not on PATH, and python3 -m venv");
+  run_or_throw({(tools / "bin" / "python").string(), "-m", "pip", "install", "--quiet", "uv"},
+               "uv is not on PATH, and pip");
   return own.string();
 }
 
@@ -33,7 +35,8 @@ Strings candidate_pythons(const std::string& uv) {
     for (const std::string& line : split(run_to_end({uv, "python", "list", which}).output, '\n')) {
       const Strings parts = split(line, '-');
       const bool stable = parts.size() > 1 && parts[1].find_first_not_of("0123456789.") == std::string::npos;
-      if (stable && parts[0] == "cpython" && release_of(parts[1]) >= Release{3, 9, 0}) minors.insert(release_of(parts[1])[1]);
+      if (stable && parts[0] == "cpython" && release_of(parts[1]) >= Release{3, 9, 0})
+        minors.insert(release_of(parts[1])[1]);
     }
     for (const std::int64_t minor : minors) {
       if (!contains(versions, "3." + std::to_string(minor))) versions.push_back("3." + std::to_string(minor));
@@ -50,8 +53,9 @@ class Resolver {
   [[nodiscard]] Finished resolve(const Strings& packages, const std::string& python) const {
     const fs::path requirements = scratch_.path() / "requirements.in";
     write_file(requirements, join(packages, "\n"));
-    Strings command = {uv_, "pip", "compile", requirements.string(), "--python-version", python, "--only-binary", "torch",
-                       "--no-header", "--no-annotate", "--color", "never"};
+    Strings command = {uv_,       "pip",           "compile", requirements.string(), "--python-version",
+                       python,    "--only-binary", "torch",   "--no-header",         "--no-annotate",
+                       "--color", "never"};
     command.insert(command.end(), spec_.options.begin(), spec_.options.end());
     return run_to_end(command);
   }
@@ -65,14 +69,16 @@ class Resolver {
 // "torch==2.13.0+cpu", if the resolution holds some other variant of 2.13.0.
 std::optional<std::string> cpu_variant(const std::string& resolution) {
   for (const std::string& line : split(resolution, '\n')) {
-    if (line.starts_with("torch==") && !line.ends_with("+cpu")) return line.substr(0, line.find_first_of("+ ")) + "+cpu";
+    if (line.starts_with("torch==") && !line.ends_with("+cpu"))
+      return line.substr(0, line.find_first_of("+ ")) + "+cpu";
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::path& tools, const RoomCheck& need_room) {
+void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::path& tools,
+                     const RoomCheck& need_room) {
   need_room(2);
   const std::string uv = find_uv(tools);
   const Resolver resolver(uv, spec);
@@ -87,19 +93,28 @@ void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::pa
     if (const std::optional<std::string> cpu = spec.gpu ? std::nullopt : cpu_variant(resolution.output)) {
       packages.push_back(*cpu);
       Finished smaller = resolver.resolve(packages, python);
-      if (smaller.succeeded) resolution = std::move(smaller);
-      else packages.pop_back();
+      if (smaller.succeeded)
+        resolution = std::move(smaller);
+      else
+        packages.pop_back();
     }
     if (resolution.output.find("nvidia-") != std::string::npos) need_room(10);
 
     run_or_throw({uv, "venv", "--no-project", "--python", python, folder.string()}, "uv");
-    Strings command = {uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", (folder / "bin" / "python").string()};
+    Strings command = {uv,
+                       "pip",
+                       "install",
+                       "--quiet",
+                       "--compile-bytecode",
+                       "--python",
+                       (folder / "bin" / "python").string()};
     command.insert(command.end(), spec.options.begin(), spec.options.end());
     command.insert(command.end(), packages.begin(), packages.end());
     run_or_throw(command, "uv");
     return;
   }
-  throw RunError(complaint.empty() ? "uv finds no Python 3.9 or later" : "it resolves for no Python; uv says: " + complaint);
+  throw RunError(complaint.empty() ? "uv finds no Python 3.9 or later"
+                                   : "it resolves for no Python; uv says: " + complaint);
 }
 
 }  // namespace rankdiff

@@ -1,4 +1,5 @@
-// The two ways to install a build. Each fills the empty `folder`, so that it has bin/python, or throws RunError.
+// The two ways to install a build. Each fills the empty `folder`, so that it has bin/python, or throws
+// RunError.
 #pragma once
 
 #include <functional>
@@ -13,7 +14,8 @@ using RoomCheck = std::function<void(int gibibytes)>;
 void install_with_conda(const BuildSpec& spec, const fs::path& folder, const RoomCheck& need_room);
 
 // If uv is not on PATH, it is first installed under `tools`.
-void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::path& tools, const RoomCheck& need_room);
+void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::path& tools,
+                     const RoomCheck& need_room);
 
 // The gist of an installer's complaint, on one line.
 std::string gist_of(const std::string& output);

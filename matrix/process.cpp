@@ -79,7 +79,8 @@ Finished run_to_end(const Strings& command) {
   const Log log;
   Child child(command, -1, log.descriptor());
   for (;;) {
-    if (const std::optional<int> status = child.wait_for(milliseconds(50))) return {*status == 0, log.tail(1 << 20)};
+    if (const std::optional<int> status = child.wait_for(milliseconds(50)))
+      return {*status == 0, log.tail(1 << 20)};
     throw_if_interrupted();
   }
 }
@@ -87,7 +88,8 @@ Finished run_to_end(const Strings& command) {
 std::string describe_ending(int wait_status) {
   if (!WIFSIGNALED(wait_status)) return fmt::format("exited with code {}", WEXITSTATUS(wait_status));
   const char* name = ::sigabbrev_np(WTERMSIG(wait_status));
-  return name != nullptr ? fmt::format("was killed by SIG{}", name) : fmt::format("was killed by signal {}", WTERMSIG(wait_status));
+  return name != nullptr ? fmt::format("was killed by SIG{}", name)
+                         : fmt::format("was killed by signal {}", WTERMSIG(wait_status));
 }
 
 std::optional<fs::path> find_program(const std::string& name) {

@@ -25,7 +25,8 @@ Bits multiply(DType dtype, Bits a, Bits b) {
 
 Bits divide(DType dtype, Bits a, std::int64_t count) {
   if (dtype == DType::c64) {
-    return make_complex(divide(DType::f32, real_part(a), count), divide(DType::f32, imaginary_part(a), count));
+    return make_complex(divide(DType::f32, real_part(a), count),
+                        divide(DType::f32, imaginary_part(a), count));
   }
   if (dtype == DType::boolean) return a;
   if (is_floating(dtype)) return encode(dtype, decode(dtype, a) / static_cast<double>(count));
@@ -34,11 +35,13 @@ Bits divide(DType dtype, Bits a, std::int64_t count) {
 
 bool less(DType dtype, Bits a, Bits b) {
   if (dtype == DType::c64) return false;
-  return is_floating(dtype) ? decode(dtype, a) < decode(dtype, b) : integer_value(dtype, a) < integer_value(dtype, b);
+  return is_floating(dtype) ? decode(dtype, a) < decode(dtype, b)
+                            : integer_value(dtype, a) < integer_value(dtype, b);
 }
 
 Tensor multiply(Tensor a, const Tensor& b) {
-  for (std::size_t i = 0; i < a.elements.size(); ++i) a.elements[i] = multiply(a.dtype, a.elements[i], b.elements.at(i));
+  for (std::size_t i = 0; i < a.elements.size(); ++i)
+    a.elements[i] = multiply(a.dtype, a.elements[i], b.elements.at(i));
   return a;
 }
 

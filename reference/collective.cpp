@@ -18,19 +18,20 @@ std::vector<Tensor> column(const Pieces& sent, std::size_t piece) {
   return result;
 }
 
-std::vector<Tensor> received_by(int member, const Collective& collective, const Pieces& sent, const Reducer& reduced) {
+std::vector<Tensor> received_by(int member, const Collective& collective, const Pieces& sent,
+                                const Reducer& reduced) {
   const int size = static_cast<int>(sent.size());
   const bool is_root = member == collective.root;
   using List = std::vector<Tensor>;
   switch (collective.pattern) {
-    case Pattern::broadcast: return sent.at(collective.root);                        // C1
-    case Pattern::reduce: return is_root ? List{reduced(column(sent, 0))} : List{};  // C2
-    case Pattern::all_reduce: return {reduced(column(sent, 0))};                     // C3
-    case Pattern::gather: return is_root ? column(sent, 0) : List{};                 // C4
-    case Pattern::scatter: return {sent.at(collective.root).at(member)};             // C4
-    case Pattern::all_gather: return column(sent, 0);                                // C5
-    case Pattern::reduce_scatter: return {reduced(column(sent, member))};            // C6
-    case Pattern::all_to_all: return column(sent, member);                           // C7
+    case Pattern::broadcast: return sent.at(collective.root);                                   // C1
+    case Pattern::reduce: return is_root ? List{reduced(column(sent, 0))} : List{};             // C2
+    case Pattern::all_reduce: return {reduced(column(sent, 0))};                                // C3
+    case Pattern::gather: return is_root ? column(sent, 0) : List{};                            // C4
+    case Pattern::scatter: return {sent.at(collective.root).at(member)};                        // C4
+    case Pattern::all_gather: return column(sent, 0);                                           // C5
+    case Pattern::reduce_scatter: return {reduced(column(sent, member))};                       // C6
+    case Pattern::all_to_all: return column(sent, member);                                      // C7
     case Pattern::permute: return sent.at(((member - collective.shift) % size + size) % size);  // C8
   }
   throw std::logic_error("unknown pattern");

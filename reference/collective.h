@@ -8,7 +8,17 @@
 
 namespace rankdiff {
 
-enum class Pattern { broadcast, reduce, all_reduce, gather, scatter, all_gather, reduce_scatter, all_to_all, permute };
+enum class Pattern {
+  broadcast,
+  reduce,
+  all_reduce,
+  gather,
+  scatter,
+  all_gather,
+  reduce_scatter,
+  all_to_all,
+  permute
+};
 
 struct Collective {
   Pattern pattern = Pattern::all_reduce;

@@ -44,7 +44,8 @@ std::vector<Tensor> terms_of(const DistTensor& tensor) {
   const auto& [mesh, placements, shape, locals] = tensor;
   std::vector<Tensor> terms(term_count(mesh, placements), filled(tensor.dtype(), shape, 0));
   for (int rank = 0; rank < mesh.size(); ++rank) {
-    put(terms[term_held_by(mesh, placements, rank)], region_of(shape, mesh, placements, rank), locals.at(rank));
+    put(terms[term_held_by(mesh, placements, rank)], region_of(shape, mesh, placements, rank),
+        locals.at(rank));
   }
   return terms;
 }

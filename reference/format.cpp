@@ -48,7 +48,8 @@ Bits largest(DType dtype) {
   const Format& format = format_of(dtype);
   if (format.kind == Kind::boolean) return 1;
   if (format.kind == Kind::unsigned_integer) return all_ones(dtype);
-  if (format.kind == Kind::signed_integer || format.specials == Specials::unsigned_zero) return sign_bit(dtype) - 1;
+  if (format.kind == Kind::signed_integer || format.specials == Specials::unsigned_zero)
+    return sign_bit(dtype) - 1;
   return (format.specials == Specials::ieee ? infinity_bits(format) : nan_bits(format)) - 1;
 }
 
@@ -62,7 +63,8 @@ double decode(DType dtype, Bits bits) {
   const Bits leading_one = Bits{1} << format.fraction_bits;
   const int field = static_cast<int>(magnitude >> format.fraction_bits);
   const Bits significand = magnitude % leading_one + (field == 0 ? 0 : leading_one);
-  return sign * std::ldexp(static_cast<double>(significand), std::max(field, 1) - format.bias - format.fraction_bits);
+  return sign * std::ldexp(static_cast<double>(significand),
+                           std::max(field, 1) - format.bias - format.fraction_bits);
 }
 
 Bits encode(DType dtype, double value) {

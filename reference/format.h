@@ -11,7 +11,23 @@ namespace rankdiff {
 // An element's bits, zero-extended. A complex number has its real part in the low half.
 using Bits = std::uint64_t;
 
-enum class DType { f64, f32, f16, bf16, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz, i64, i32, i16, i8, u8, boolean, c64 };
+enum class DType {
+  f64,
+  f32,
+  f16,
+  bf16,
+  e4m3fn,
+  e5m2,
+  e4m3fnuz,
+  e5m2fnuz,
+  i64,
+  i32,
+  i16,
+  i8,
+  u8,
+  boolean,
+  c64
+};
 
 enum class Kind { floating, signed_integer, unsigned_integer, boolean, complex };
 

@@ -6,11 +6,13 @@
 
 namespace rankdiff {
 
-DistTensor from_local(std::vector<Tensor> locals, const Mesh& mesh, const Placements& placements, const Shape& shape) {
+DistTensor from_local(std::vector<Tensor> locals, const Mesh& mesh, const Placements& placements,
+                      const Shape& shape) {
   return {mesh, with_positive_dims(placements, shape.size()), shape, std::move(locals)};
 }
 
-DistTensor to_local_backward(std::vector<Tensor> gradients, const DistTensor& input, const StatedPlacements& stated) {
+DistTensor to_local_backward(std::vector<Tensor> gradients, const DistTensor& input,
+                             const StatedPlacements& stated) {
   return from_local(std::move(gradients), input.mesh, stated.value_or(gradient_placements(input.placements)),
                     input.shape);
 }

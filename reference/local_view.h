@@ -13,10 +13,12 @@ namespace rankdiff {
 using StatedPlacements = std::optional<Placements>;
 
 // L1: labels local tensors, without communication. Its inverse, to_local, is `DistTensor::locals`.
-DistTensor from_local(std::vector<Tensor> locals, const Mesh& mesh, const Placements& placements, const Shape& shape);
+DistTensor from_local(std::vector<Tensor> locals, const Mesh& mesh, const Placements& placements,
+                      const Shape& shape);
 
 // L2: the gradient of to_local labels the local gradients.
-DistTensor to_local_backward(std::vector<Tensor> gradients, const DistTensor& input, const StatedPlacements& stated);
+DistTensor to_local_backward(std::vector<Tensor> gradients, const DistTensor& input,
+                             const StatedPlacements& stated);
 
 // L3: the gradient of from_local is redistributed; each rank then gets its local tensor of the result.
 DistTensor from_local_backward(const DistTensor& gradient, const Placements& placements,

@@ -9,7 +9,8 @@ Mesh ascending_mesh(const Shape& shape) { return {shape, whole({element_count(sh
 Indices coordinate_of(const Mesh& mesh, int rank) {
   const std::int64_t position = std::ranges::find(mesh.ranks, rank) - mesh.ranks.begin();
   Indices coordinate = row_major_strides(mesh.shape);
-  for (std::size_t dim = 0; dim < coordinate.size(); ++dim) coordinate[dim] = position / coordinate[dim] % mesh.shape[dim];
+  for (std::size_t dim = 0; dim < coordinate.size(); ++dim)
+    coordinate[dim] = position / coordinate[dim] % mesh.shape[dim];
   return coordinate;
 }
 

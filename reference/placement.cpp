@@ -9,7 +9,8 @@ namespace {
 Indices chunk(const Indices& indices, std::int64_t pieces, std::int64_t which) {
   const std::int64_t count = std::ssize(indices);
   const std::int64_t size = (count + pieces - 1) / pieces;
-  return {indices.begin() + std::min(which * size, count), indices.begin() + std::min((which + 1) * size, count)};
+  return {indices.begin() + std::min(which * size, count),
+          indices.begin() + std::min((which + 1) * size, count)};
 }
 
 // D4: a strided shard takes its chunk of each of `split_factor` chunks. A plain shard is the case of one.
@@ -36,7 +37,8 @@ std::vector<ReduceOp> partial_ops(const Placements& placements) {
 
 bool mixes_partials(const Placements& placements) {
   const std::vector<ReduceOp> ops = partial_ops(placements);
-  return std::ranges::any_of(ops, [&](ReduceOp op) { return op != ops[0] && !(is_linear(op) && is_linear(ops[0])); });
+  return std::ranges::any_of(
+      ops, [&](ReduceOp op) { return op != ops[0] && !(is_linear(op) && is_linear(ops[0])); });
 }
 
 bool fits(const Placements& placements, std::size_t ndim) {

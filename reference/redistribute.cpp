@@ -2,7 +2,8 @@
 
 namespace rankdiff {
 
-DistTensor redistribute(const DistTensor& input, const Placements& target, std::optional<DType> forward_dtype) {
+DistTensor redistribute(const DistTensor& input, const Placements& target,
+                        std::optional<DType> forward_dtype) {
   return distribute(logical_value(cast(input, forward_dtype.value_or(input.dtype()))), input.mesh, target);
 }
 

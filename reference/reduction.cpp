@@ -58,7 +58,8 @@ std::set<Bits> every_average(DType dtype, const Elements& terms) {
 
 // N8: any term that compares equal to the extremum; any term at all next to a NaN.
 std::set<Bits> every_extremum(ReduceOp op, DType dtype, const Elements& terms) {
-  const bool unordered = std::ranges::any_of(terms, [&](Bits term) { return std::isnan(decode(dtype, term)); });
+  const bool unordered =
+      std::ranges::any_of(terms, [&](Bits term) { return std::isnan(decode(dtype, term)); });
   std::set<Bits> results;
   for (const Bits term : terms) {
     const auto beats = [&](Bits other) { return combine(op, dtype, term, other) != term; };
@@ -72,7 +73,8 @@ std::set<Bits> legal_elements(ReduceOp op, DType dtype, Elements terms) {
   std::set<Bits> results = op == ReduceOp::avg ? every_average(dtype, terms) : every_order(op, dtype, terms);
   if (format_of(dtype).bytes < 4) {
     for (Bits& term : terms) term = cast(term, dtype, DType::f32);
-    for (const Bits wide : legal_elements(op, DType::f32, terms)) results.insert(cast(wide, DType::f32, dtype));
+    for (const Bits wide : legal_elements(op, DType::f32, terms))
+      results.insert(cast(wide, DType::f32, dtype));
   }
   return results;
 }
@@ -98,7 +100,8 @@ Tensor reduce(ReduceOp op, const std::vector<Tensor>& terms) {
 }
 
 std::vector<Tensor> legal_reductions(ReduceOp op, const std::vector<Tensor>& terms) {
-  if (std::ssize(terms) > kMostRoundingTerms) throw std::invalid_argument("too many terms to try every order");
+  if (std::ssize(terms) > kMostRoundingTerms)
+    throw std::invalid_argument("too many terms to try every order");
   const Tensor folded = reduce(op, terms);
   std::vector<Tensor> results = {folded};
   if (!is_floating(folded.dtype)) return results;

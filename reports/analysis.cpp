@@ -47,7 +47,8 @@ void note_changes(const Result* before, const Result& after, bool comparable, st
     changes.push_back({FindingKind::failure, &after, &after, failed_before});
   } else if (before != nullptr && comparable && is_failure(before->status) && after.flaky.empty()) {
     changes.push_back({FindingKind::fixed, &after, before});
-  } else if (before != nullptr && comparable && after.status == Status::pass && before->status == Status::pass && digests_differ(*before, after)) {
+  } else if (before != nullptr && comparable && after.status == Status::pass &&
+             before->status == Status::pass && digests_differ(*before, after)) {
     changes.push_back({FindingKind::drift, &after, &after});
   }
 }
@@ -69,8 +70,9 @@ void analyse_build(Run& run, const Build& build, const Side& before, const Known
       } else if (!build.problem.empty()) {
         note_once(run.not_run, build.problem);
       } else if (entry.cell.required || old != nullptr) {
-        note_once(run.not_run, fmt::format("{} on {}{}: {}", entry.cell.backend, build.label,
-                                           entry.cell.required ? "" : ", which the baseline ran", result.detail));
+        note_once(run.not_run,
+                  fmt::format("{} on {}{}: {}", entry.cell.backend, build.label,
+                              entry.cell.required ? "" : ", which the baseline ran", result.detail));
       }
     }
   }
@@ -87,7 +89,8 @@ void analyse(Run& run, const Run* baseline, const KnownTitles& titles) {
   run.findings.clear();
   run.not_run.clear();
   Side before;
-  if (baseline != nullptr && !baseline->cells.empty()) before = {baseline, baseline->cells.back().cell.build.label};
+  if (baseline != nullptr && !baseline->cells.empty())
+    before = {baseline, baseline->cells.back().cell.build.label};
   for (const Build& build : run.builds()) {
     analyse_build(run, build, before, titles);
     if (build.problem.empty()) before = {&run, build.label};

@@ -13,15 +13,18 @@ namespace {
 std::string subject_of(const CaseId& id) { return id.find("op") != nullptr ? *id.find("op") : id.suite; }
 
 std::string symptom_of(const Change& change) {
-  if (change.kind == FindingKind::drift) return "still right, but a stride, a placement or a rounding differs";
+  if (change.kind == FindingKind::drift)
+    return "still right, but a stride, a placement or a rounding differs";
   return change.kind == FindingKind::flaky ? "at first " + change.result->flaky : change.evidence->symptom;
 }
 
 std::string cause_of(const Change& change) {
   const std::string kind(name_of(change.kind));
   if (!change.evidence->known.empty()) return kind + "\n" + change.evidence->known;
-  return join({kind, subject_of(parse_case_id(change.result->case_id)), std::string(name_of(change.evidence->status)),
-               symptom_of(change), change.inherited ? "inherited" : ""}, "\n");
+  return join(
+      {kind, subject_of(parse_case_id(change.result->case_id)), std::string(name_of(change.evidence->status)),
+       symptom_of(change), change.inherited ? "inherited" : ""},
+      "\n");
 }
 
 std::string verb_of(const Change& change) {
@@ -31,7 +34,8 @@ std::string verb_of(const Change& change) {
     case FindingKind::fixed: return "no longer fails";
     default: break;
   }
-  static const Strings verbs = {"passes", "gives a wrong result", "fails", "crashes", "hangs", "is no longer supported", "is skipped"};
+  static const Strings verbs = {"passes", "gives a wrong result",   "fails",     "crashes",
+                                "hangs",  "is no longer supported", "is skipped"};
   return verbs.at(static_cast<std::size_t>(change.result->status));
 }
 
@@ -59,7 +63,9 @@ Finding finding_of(const std::vector<const Change*>& group, const KnownTitles& t
   const Change& shown = *group[smallest - ids.begin()];
   const auto title = titles.find(shown.evidence->known);
   return {.kind = shown.kind,
-          .title = title != titles.end() ? title->second : fmt::format("{} {}{}", subject_of(*smallest), verb_of(shown), shared_settings(ids)),
+          .title = title != titles.end()
+                       ? title->second
+                       : fmt::format("{} {}{}", subject_of(*smallest), verb_of(shown), shared_settings(ids)),
           .symptom = symptom_of(shown),
           .cases = cases.size(),
           .minimal = shown.result->case_id,

@@ -17,14 +17,19 @@ constexpr const char* kReport = "report.json";
 constexpr const char* kResults = "results.jsonl";
 
 // Messages come from the framework, and need not be UTF-8.
-std::string text_of(const Json& json, int indent = -1) { return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n"; }
+std::string text_of(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
 
 void set_if_given(Json& object, const char* key, const std::string& value) {
   if (!value.empty()) object[key] = value;
 }
 
 Json to_json(const Result& result) {
-  Json line = {{"case", result.case_id}, {"cell", result.cell}, {"status", name_of(result.status)}, {"digest", nullptr}};
+  Json line = {{"case", result.case_id},
+               {"cell", result.cell},
+               {"status", name_of(result.status)},
+               {"digest", nullptr}};
   set_if_given(line, "digest", result.digest);
   set_if_given(line, "symptom", result.symptom);
   set_if_given(line, "detail", result.detail);
@@ -37,8 +42,14 @@ Result result_from(const Json& line) {
   const std::optional<Status> status = status_named(line.at("status").get<std::string>());
   if (!status) throw UsageError("unknown status " + line["status"].dump());
   const bool has_digest = line.contains("digest") && !line["digest"].is_null();
-  return {line.at("case"), line.at("cell"), *status, has_digest ? line["digest"].get<std::string>() : "", line.value("symptom", ""),
-          line.value("detail", ""), line.value("known", ""), line.value("flaky", "")};
+  return {line.at("case"),
+          line.at("cell"),
+          *status,
+          has_digest ? line["digest"].get<std::string>() : "",
+          line.value("symptom", ""),
+          line.value("detail", ""),
+          line.value("known", ""),
+          line.value("flaky", "")};
 }
 
 Json to_json(const CellResults& entry) {
@@ -47,22 +58,29 @@ Json to_json(const CellResults& entry) {
   set_if_given(build, "commit", cell.build.commit);
   set_if_given(build, "python", cell.build.python_version);
   set_if_given(build, "problem", cell.build.problem);
-  Json json = {{"id", cell.id()}, {"build", build}, {"driver", cell.driver}, {"backend", cell.backend}, {"world", cell.world}, {"required", cell.required}};
+  Json json = {{"id", cell.id()},         {"build", build},      {"driver", cell.driver},
+               {"backend", cell.backend}, {"world", cell.world}, {"required", cell.required}};
   set_if_given(json, "skip_reason", cell.skip_reason);
   const Counts counts = entry.counts();
-  for (std::size_t i = 0; i < counts.size(); ++i) json["counts"][std::string(kStatusNames.at(i))] = counts.at(i);
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    json["counts"][std::string(kStatusNames.at(i))] = counts.at(i);
   return json;
 }
 
 Cell cell_from(const Json& json) {
   const Json& build = json.at("build");
-  return {{build.at("label"), build.at("version"), build.value("commit", ""), build.value("python", ""), build.at("gates"), build.value("problem", "")},
-          json.at("driver"), json.at("backend"), json.at("world"), json.at("required"), json.value("skip_reason", "")};
+  return {{build.at("label"), build.at("version"), build.value("commit", ""), build.value("python", ""),
+           build.at("gates"), build.value("problem", "")},
+          json.at("driver"),
+          json.at("backend"),
+          json.at("world"),
+          json.at("required"),
+          json.value("skip_reason", "")};
 }
 
 Json to_json(const Finding& finding) {
-  Json json = {{"kind", name_of(finding.kind)}, {"title", finding.title}, {"cases", finding.cases}, {"minimal", finding.minimal},
-               {"cells", finding.cells}, {"build", finding.build}};
+  Json json = {{"kind", name_of(finding.kind)}, {"title", finding.title}, {"cases", finding.cases},
+               {"minimal", finding.minimal},    {"cells", finding.cells}, {"build", finding.build}};
   set_if_given(json, "baseline", finding.baseline);
   set_if_given(json, "symptom", finding.symptom);
   set_if_given(json, "known", finding.known);
@@ -73,13 +91,22 @@ Json to_json(const Finding& finding) {
 Finding finding_from(const Json& json) {
   const auto* kind = std::ranges::find(kFindingKindNames, json.at("kind").get<std::string>());
   if (kind == kFindingKindNames.end()) throw UsageError("unknown kind of finding " + json["kind"].dump());
-  return {static_cast<FindingKind>(kind - kFindingKindNames.begin()), json.at("title"), json.value("symptom", ""), json.at("cases"),
-          json.at("minimal"), json.at("cells"), json.at("build"), json.value("baseline", ""), json.value("known", ""), json.value("inherited", false)};
+  return {static_cast<FindingKind>(kind - kFindingKindNames.begin()),
+          json.at("title"),
+          json.value("symptom", ""),
+          json.at("cases"),
+          json.at("minimal"),
+          json.at("cells"),
+          json.at("build"),
+          json.value("baseline", ""),
+          json.value("known", ""),
+          json.value("inherited", false)};
 }
 
 Run run_from(const Json& report) {
   if (report.at("schema") != kReportSchema) {
-    throw UsageError(fmt::format("its schema is {}, and this rankdiff reads {}; upgrade rankdiff", report["schema"].dump(), kReportSchema));
+    throw UsageError(fmt::format("its schema is {}, and this rankdiff reads {}; upgrade rankdiff",
+                                 report["schema"].dump(), kReportSchema));
   }
   Run run{report.at("rankdiff"), report.at("specification"), report.at("request"), report.at("complete")};
   for (const Json& cell : report.at("cells")) run.cells.push_back({cell_from(cell)});
@@ -95,14 +122,16 @@ void read_results(std::istream& file, Run& run, std::size_t& line_number) {
     ++line_number;
     if (last_line(line).empty() || (file.eof() && !run.complete && !Json::accept(line))) continue;
     Result result = result_from(Json::parse(line));
-    if (!cells.contains(result.cell)) throw UsageError(fmt::format("{} has no cell '{}'", kReport, result.cell));
+    if (!cells.contains(result.cell))
+      throw UsageError(fmt::format("{} has no cell '{}'", kReport, result.cell));
     Result& slot = cells[result.cell]->results[result.case_id];
     slot = std::move(result);
   }
 }
 
 void check_written(const std::ostream& file, const fs::path& path) {
-  if (!file) throw RunError(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(errno)));
+  if (!file)
+    throw RunError(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(errno)));
 }
 
 void replace_file(const fs::path& path, const std::string& text) {
@@ -114,13 +143,16 @@ void replace_file(const fs::path& path, const std::string& text) {
 
 }  // namespace
 
-bool holds_a_run(const fs::path& folder) { return fs::exists(folder / kReport) && fs::exists(folder / kResults); }
+bool holds_a_run(const fs::path& folder) {
+  return fs::exists(folder / kReport) && fs::exists(folder / kResults);
+}
 
 Run load_run(const fs::path& folder) {
   std::ifstream report_file(folder / kReport);
   std::ifstream results_file(folder / kResults);
   if (!report_file || !results_file) {
-    throw UsageError(fmt::format("'{}' is not a run directory: it has no readable {}", folder.string(), report_file ? kResults : kReport));
+    throw UsageError(fmt::format("'{}' is not a run directory: it has no readable {}", folder.string(),
+                                 report_file ? kResults : kReport));
   }
   std::size_t line = 0;
   try {
@@ -130,11 +162,13 @@ Run load_run(const fs::path& folder) {
     for (std::size_t i = 0; run.complete && i < run.cells.size(); ++i) {
       std::size_t promised = 0;
       for (const Json& count : report["cells"][i].at("counts")) promised += count.get<std::size_t>();
-      if (run.cells[i].results.size() < promised) throw UsageError("it ends before all the results of " + run.cells[i].cell.id());
+      if (run.cells[i].results.size() < promised)
+        throw UsageError("it ends before all the results of " + run.cells[i].cell.id());
     }
     return run;
   } catch (const std::exception& error) {
-    const std::string where = line == 0 ? (folder / kReport).string() : fmt::format("{}:{}", (folder / kResults).string(), line);
+    const std::string where =
+        line == 0 ? (folder / kReport).string() : fmt::format("{}:{}", (folder / kResults).string(), line);
     throw UsageError(fmt::format("cannot read {}: {}", where, error.what()));
   }
 }
@@ -152,12 +186,15 @@ RunWriter::RunWriter(fs::path folder, const Run& run) : folder_(std::move(folder
   results_.open(folder_ / kResults, std::ios::app);
 }
 
-void RunWriter::append(const Result& result) { check_written(results_ << text_of(to_json(result)) << std::flush, folder_ / kResults); }
+void RunWriter::append(const Result& result) {
+  check_written(results_ << text_of(to_json(result)) << std::flush, folder_ / kResults);
+}
 
 void RunWriter::write_report(const Run& run) const {
-  Json report = {{"schema", kReportSchema}, {"rankdiff", run.program_version}, {"specification", run.specification},
-                 {"request", run.request}, {"complete", run.complete}, {"not_run", run.not_run},
-                 {"cells", Json::array()}, {"findings", Json::array()}};
+  Json report = {
+      {"schema", kReportSchema}, {"rankdiff", run.program_version}, {"specification", run.specification},
+      {"request", run.request},  {"complete", run.complete},        {"not_run", run.not_run},
+      {"cells", Json::array()},  {"findings", Json::array()}};
   for (const CellResults& entry : run.cells) report["cells"].push_back(to_json(entry));
   for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
   replace_file(folder_ / kReport, text_of(report, 2));

@@ -12,7 +12,8 @@ constexpr std::size_t kMostShownOfAKind = 30;
 
 std::string capitals(std::string_view word) {
   std::string text(word);
-  std::ranges::transform(text, text.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+  std::ranges::transform(text, text.begin(),
+                         [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
   return text;
 }
 
@@ -27,30 +28,36 @@ std::string reach_of(const Run& run, const Finding& finding) {
   }
   if (worlds.empty()) return "";
   const std::string least = worlds.size() > 1 ? fmt::format("{} to ", *worlds.begin()) : "";
-  return fmt::format("{}, {}{}", join({backends.begin(), backends.end()}, " and "), least, counted(*worlds.rbegin(), "rank"));
+  return fmt::format("{}, {}{}", join({backends.begin(), backends.end()}, " and "), least,
+                     counted(*worlds.rbegin(), "rank"));
 }
 
 std::string entry_of(const Run& run, const Finding& finding) {
   const bool compares = finding.kind != FindingKind::failure && finding.kind != FindingKind::flaky;
-  std::string text = fmt::format("{:<11} {}{}   {}   {}{}\n  {}\n  {}\n  smallest    {}\n", capitals(name_of(finding.kind)),
-                                 compares ? finding.baseline + " -> " : "", finding.build, reach_of(run, finding),
-                                 counted(finding.cases, "case"), finding.inherited ? ", also in " + finding.baseline : "",
-                                 one_line(finding.title), one_line(finding.symptom), finding.minimal);
+  std::string text =
+      fmt::format("{:<11} {}{}   {}   {}{}\n  {}\n  {}\n  smallest    {}\n", capitals(name_of(finding.kind)),
+                  compares ? finding.baseline + " -> " : "", finding.build, reach_of(run, finding),
+                  counted(finding.cases, "case"), finding.inherited ? ", also in " + finding.baseline : "",
+                  one_line(finding.title), one_line(finding.symptom), finding.minimal);
   if (!finding.known.empty()) text += fmt::format("  known as    {}\n", finding.known);
   return text + "\n";
 }
 
-bool is_known_failure(const Finding& finding) { return finding.kind == FindingKind::failure && !finding.known.empty(); }
+bool is_known_failure(const Finding& finding) {
+  return finding.kind == FindingKind::failure && !finding.known.empty();
+}
 
 std::string entries_of(const Run& run) {
   std::string text;
   std::map<std::pair<FindingKind, std::string>, std::size_t> seen;
   for (const Finding& finding : run.findings) {
-    if (!is_known_failure(finding) && ++seen[{finding.kind, finding.build}] <= kMostShownOfAKind) text += entry_of(run, finding);
+    if (!is_known_failure(finding) && ++seen[{finding.kind, finding.build}] <= kMostShownOfAKind)
+      text += entry_of(run, finding);
   }
   for (const auto& [key, count] : seen) {
     if (count <= kMostShownOfAKind) continue;
-    text += fmt::format("{:<11} {}   {} more, in report.json\n\n", capitals(name_of(key.first)), key.second, count - kMostShownOfAKind);
+    text += fmt::format("{:<11} {}   {} more, in report.json\n\n", capitals(name_of(key.first)), key.second,
+                        count - kMostShownOfAKind);
   }
   return text;
 }
@@ -61,9 +68,12 @@ std::string known_defects_of(const Run& run) {
   for (const Build& build : run.builds()) {
     std::string lines;
     for (const Finding& finding : run.findings) {
-      if (is_known_failure(finding) && finding.build == build.label) lines += fmt::format("  {:>6}  {}\n", finding.cases, one_line(finding.title));
+      if (is_known_failure(finding) && finding.build == build.label)
+        lines += fmt::format("  {:>6}  {}\n", finding.cases, one_line(finding.title));
     }
-    if (build.gates && !lines.empty()) text += fmt::format("KNOWN       {}   cases of defects that are already on record\n{}\n", build.label, lines);
+    if (build.gates && !lines.empty())
+      text += fmt::format("KNOWN       {}   cases of defects that are already on record\n{}\n", build.label,
+                          lines);
   }
   return text;
 }
@@ -73,7 +83,8 @@ std::string not_run_of(const Run& run) {
   for (const CellResults& entry : run.cells) {
     const Cell& cell = entry.cell;
     const std::string line = fmt::format("{}: {}", cell.backend, cell.skip_reason);
-    if (!cell.required && !cell.skip_reason.empty() && cell.build.problem.empty() && !contains(lines, line)) lines.push_back(line);
+    if (!cell.required && !cell.skip_reason.empty() && cell.build.problem.empty() && !contains(lines, line))
+      lines.push_back(line);
   }
   std::string text;
   for (const std::string& line : lines) text += fmt::format("NOT RUN     {}\n", one_line(line));
@@ -85,7 +96,8 @@ std::string counts_of(const Run& run) {
   for (const Build& build : run.builds()) {
     Counts total{};
     for (const CellResults& entry : run.cells) {
-      if (entry.cell.build.label == build.label) std::ranges::transform(total, entry.counts(), total.begin(), std::plus<>());
+      if (entry.cell.build.label == build.label)
+        std::ranges::transform(total, entry.counts(), total.begin(), std::plus<>());
     }
     Strings parts;
     for (std::size_t i = 0; i < total.size(); ++i) {
@@ -103,7 +115,8 @@ std::string verdict_of(const Run& run, const Policy& policy) {
   }
   Strings parts;
   for (const auto& [kind, count] : blocking) {
-    parts.push_back(counted(count, kind <= FindingKind::failure ? std::string(name_of(kind)) : fmt::format("{} finding", name_of(kind))));
+    parts.push_back(counted(count, kind <= FindingKind::failure ? std::string(name_of(kind))
+                                                                : fmt::format("{} finding", name_of(kind))));
   }
   Strings gates;
   for (const Build& build : run.builds()) {
@@ -111,7 +124,8 @@ std::string verdict_of(const Run& run, const Policy& policy) {
   }
   if (!parts.empty()) return fmt::format("FAIL        {} in {}\n", join(parts, ", "), join(gates, ", "));
   if (!run.not_run.empty()) return "INCOMPLETE  some of the requested work could not be run\n";
-  return gates.empty() ? "OK          no build gates this run\n" : fmt::format("OK          nothing new is wrong in {}\n", join(gates, ", "));
+  return gates.empty() ? "OK          no build gates this run\n"
+                       : fmt::format("OK          nothing new is wrong in {}\n", join(gates, ", "));
 }
 
 }  // namespace

@@ -43,7 +43,8 @@ class Lane {
     exchange.seconds = as_inputs(seconds, [&] { return inputs_.draw(recipe(shape_))[0]; });
     const Pieces carried = double_backward(collective_, sent, seconds);
     exchange.gradient_grads = as_outputs(chained(received, carried), nothing);
-    if (is_squared(case_)) exchange.input_grads2 = as_inputs(backward(collective_, sent, chained(carried, gradients)), zero);
+    if (is_squared(case_))
+      exchange.input_grads2 = as_inputs(backward(collective_, sent, chained(carried, gradients)), zero);
     return exchange;
   }
 
@@ -52,7 +53,8 @@ class Lane {
   static std::optional<Tensor> nothing() { return std::nullopt; }
 
   [[nodiscard]] bool rounds() const {
-    return op_.reduces() && depends_on_order(values_of(case_)) && order_of(case_) == 0 && !case_.gives("out_dtype");
+    return op_.reduces() && depends_on_order(values_of(case_)) && order_of(case_) == 0 &&
+           !case_.gives("out_dtype");
   }
 
   [[nodiscard]] Recipe recipe(const Shape& shape) const {
@@ -101,24 +103,29 @@ class Lane {
     return shape_.empty() || case_["form"] == "stack" ? stack(list) : concatenate(list, case_.integer("dim"));
   }
 
-  // Every member passes as many tensors to a call that returns its results as the root does, and gets as many.
-  [[nodiscard]] Slots as_slots(const Pieces& pieces, bool pack, bool pad, const Placeholder& placeholder) const {
+  // Every member passes as many tensors to a call that returns its results as the root does, and gets as
+  // many.
+  [[nodiscard]] Slots as_slots(const Pieces& pieces, bool pack, bool pad,
+                               const Placeholder& placeholder) const {
     Slots slots(size_);
     for (int member = 0; member < size_; ++member) {
       const std::vector<Tensor> list = pack ? std::vector{packed(pieces[member])} : pieces[member];
       slots[member].assign(list.begin(), list.end());
-      while (pad && !pack && slots[member].size() < pieces[collective_.root].size()) slots[member].push_back(placeholder());
+      while (pad && !pack && slots[member].size() < pieces[collective_.root].size())
+        slots[member].push_back(placeholder());
     }
     return slots;
   }
 
   [[nodiscard]] Slots as_inputs(const Pieces& pieces, const Placeholder& placeholder) const {
-    const bool pack = op_.form == Form::tensors && (op_.pattern == Pattern::reduce_scatter || op_.pattern == Pattern::all_to_all);
+    const bool pack = op_.form == Form::tensors &&
+                      (op_.pattern == Pattern::reduce_scatter || op_.pattern == Pattern::all_to_all);
     return as_slots(pieces, pack, returns_results(case_["entry"]) || op_.form == Form::in_place, placeholder);
   }
 
   [[nodiscard]] Slots as_outputs(const Pieces& pieces, const Placeholder& placeholder) const {
-    const bool pack = op_.form == Form::tensors && (op_.pattern == Pattern::all_gather || op_.pattern == Pattern::all_to_all);
+    const bool pack = op_.form == Form::tensors &&
+                      (op_.pattern == Pattern::all_gather || op_.pattern == Pattern::all_to_all);
     return as_slots(pieces, pack, returns_results(case_["entry"]), placeholder);
   }
 
@@ -150,7 +157,9 @@ std::int64_t rows_between(const Case& c, int source, int target) {
   if (c["splits"] != "uneven") return rows;
   // Extents run from 0 to rows + 1, and differ between the two directions.
   const Pattern pattern = operation_of(c).pattern;
-  const int step = pattern == Pattern::all_gather ? source : pattern == Pattern::reduce_scatter ? target : source + 2 * target;
+  const int step = pattern == Pattern::all_gather       ? source
+                   : pattern == Pattern::reduce_scatter ? target
+                                                        : source + 2 * target;
   return (rows + step) % (rows + 2);
 }
 
@@ -160,12 +169,13 @@ Exchange draw_exchange(const Case& c, Inputs& inputs) {
 
   const Exchange second = Lane(c, inputs, 1).draw();
   Exchange both;
-  for (Slots Exchange::*slots : {&Exchange::inputs, &Exchange::gradients, &Exchange::input_grads, &Exchange::seconds,
-                                 &Exchange::gradient_grads, &Exchange::input_grads2}) {
+  for (Slots Exchange::*slots : {&Exchange::inputs, &Exchange::gradients, &Exchange::input_grads,
+                                 &Exchange::seconds, &Exchange::gradient_grads, &Exchange::input_grads2}) {
     both.*slots = interleaved(first.*slots, second.*slots);
   }
   for (std::size_t i = 0; i < std::max(first.outputs.size(), second.outputs.size()); ++i) {
-    both.outputs.push_back(interleaved(first.outputs[i % first.outputs.size()], second.outputs[i % second.outputs.size()]));
+    both.outputs.push_back(
+        interleaved(first.outputs[i % first.outputs.size()], second.outputs[i % second.outputs.size()]));
   }
   return both;
 }

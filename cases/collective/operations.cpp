@@ -60,7 +60,8 @@ bool Operation::is_differentiable(std::string_view entry) const {
 }
 
 bool Operation::takes_dim(std::string_view entry) const {
-  return entry == "functional" && (pattern == Pattern::reduce_scatter || (pattern == Pattern::all_gather && !coalesced));
+  return entry == "functional" &&
+         (pattern == Pattern::reduce_scatter || (pattern == Pattern::all_gather && !coalesced));
 }
 
 bool Operation::can_stack(std::string_view entry) const {
@@ -82,7 +83,8 @@ bool Operation::can_be_invalid(std::string_view kind, std::string_view entry) co
   if (kind == "size") return buffers && (form == Form::lists || form == Form::tensors);
   if (kind == "count") return buffers && form == Form::lists && !coalesced;
   if (kind == "root") return has_root(pattern) && form != Form::point_to_point;
-  if (kind == "indivisible") return takes_splits() || (takes_dim(entry) && pattern == Pattern::reduce_scatter);
+  if (kind == "indivisible")
+    return takes_splits() || (takes_dim(entry) && pattern == Pattern::reduce_scatter);
   if (kind == "splits") return takes_splits();
   return kind == "dim" && takes_dim(entry);
 }

@@ -16,7 +16,12 @@ std::string rule_of(Pattern pattern) {
 class Planner {
  public:
   Planner(const Case& c, const Conventions& conventions)
-      : case_(c), op_(operation_of(c)), entry_(c["entry"]), first_(first_member(c)), size_(group_size(c)), inputs_(c.id()) {
+      : case_(c),
+        op_(operation_of(c)),
+        entry_(c["entry"]),
+        first_(first_member(c)),
+        size_(group_size(c)),
+        inputs_(c.id()) {
     plan_.buffers.resize(c.world());
     consider_collective_refusals(plan_, c, conventions);
   }
@@ -55,7 +60,8 @@ class Planner {
     if (const std::optional<DType> out_dtype = case_.stated_dtype("out_dtype")) {
       each(exchange.outputs.at(0), [&](Tensor& tensor) { tensor = cast(tensor, *out_dtype); });
     }
-    if (op_.name == "send") exchange.outputs.at(0).at(case_.integer("root")).clear();  // the root sends to the others only
+    if (op_.name == "send")
+      exchange.outputs.at(0).at(case_.integer("root")).clear();  // the root sends to the others only
     Slots blanks = op_.has_output_buffers(entry_) ? exchange.outputs.at(0) : Slots(size_);
     if (case_.gives("invalid")) spoil(exchange.inputs, blanks);
     each(blanks, [](Tensor& tensor) { tensor = poison(tensor.dtype, tensor.shape); });
@@ -67,7 +73,8 @@ class Planner {
 
     const std::string name = returns_results(entry_) ? "results" : in_place ? "inputs" : "outputs";
     expect(name, rule_of(op_.pattern), exchange.outputs, true);
-    if (op_.pattern == Pattern::all_reduce && exchange.outputs.size() > 1) expect_agreement(name, exchange.outputs[0][0].size());
+    if (op_.pattern == Pattern::all_reduce && exchange.outputs.size() > 1)
+      expect_agreement(name, exchange.outputs[0][0].size());
 
     // N4: where backward multiplies by zero or adds to it, the sign of a zero is open.
     const bool signed_zero = !is_squared(case_) && is_linear(reduce_op_of(case_));
@@ -96,7 +103,8 @@ class Planner {
     }
     if (kind == "count") {
       const bool list_goes_in = op_.pattern == Pattern::scatter || op_.pattern == Pattern::reduce_scatter;
-      for (auto& list : list_goes_in ? inputs : outputs) list.resize(std::max<std::size_t>(list.size(), 1) - 1);
+      for (auto& list : list_goes_in ? inputs : outputs)
+        list.resize(std::max<std::size_t>(list.size(), 1) - 1);
     }
   }
 
@@ -119,14 +127,17 @@ class Planner {
     }
   }
 
-  void expect(const std::string& name, const std::string& rule, const std::vector<Slots>& alternatives, bool signed_zero) {
+  void expect(const std::string& name, const std::string& rule, const std::vector<Slots>& alternatives,
+              bool signed_zero) {
     const Slots& slots = alternatives.at(0);
     for (int member = 0; member < std::ssize(slots); ++member) {
       for (std::size_t i = 0; i < slots[member].size(); ++i) {
         if (!slots[member][i]) continue;
         Expected expected{{}, signed_zero};
-        for (const Slots& alternative : alternatives) expected.alternatives.push_back(alternative[member][i].value());
-        plan_.checks.push_back({fmt::format("{}[{}]", name, i), rule, LocalCheck{first_ + member, std::move(expected)}});
+        for (const Slots& alternative : alternatives)
+          expected.alternatives.push_back(alternative[member][i].value());
+        plan_.checks.push_back(
+            {fmt::format("{}[{}]", name, i), rule, LocalCheck{first_ + member, std::move(expected)}});
       }
     }
   }
@@ -134,11 +145,13 @@ class Planner {
   void expect_agreement(const std::string& name, std::size_t count) {
     std::vector<int> ranks(size_);
     std::iota(ranks.begin(), ranks.end(), first_);
-    for (std::size_t i = 0; i < count; ++i) plan_.checks.push_back({fmt::format("{}[{}]", name, i), "C3", AgreementCheck{ranks}});
+    for (std::size_t i = 0; i < count; ++i)
+      plan_.checks.push_back({fmt::format("{}[{}]", name, i), "C3", AgreementCheck{ranks}});
   }
 
   void expect_fact(const std::string& name, const std::string& rule, const std::string& value) {
-    for (int member = 0; member < size_; ++member) plan_.checks.push_back({name, rule, FactCheck{first_ + member, value}});
+    for (int member = 0; member < size_; ++member)
+      plan_.checks.push_back({name, rule, FactCheck{first_ + member, value}});
   }
 
   const Case& case_;
@@ -152,6 +165,8 @@ class Planner {
 
 }  // namespace
 
-Plan plan_collective(const Case& c, const Conventions& conventions) { return Planner(c, conventions).finish(); }
+Plan plan_collective(const Case& c, const Conventions& conventions) {
+  return Planner(c, conventions).finish();
+}
 
 }  // namespace rankdiff

@@ -19,7 +19,8 @@ void validate(const Case& c) {
   validate_tensor_case(c, {}, {"to"});
   require(!c.gives("source") || c.integer("source") < std::ranges::min(mesh_of(c).shape),
           "source must be a coordinate on every mesh dimension");
-  require(!c.flag("requires_grad") || !is_integral(c.dtype()), "integers and booleans cannot require a gradient");
+  require(!c.flag("requires_grad") || !is_integral(c.dtype()),
+          "integers and booleans cannot require a gradient");
 }
 
 Plan plan(const Case& c, const Conventions& conventions) {
@@ -27,7 +28,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const Placements to = c.placements("to");
   const Placements replicated(to.size(), Replicate{});
   scene.consider(to);
-  scene.plan.may_refuse_if(std::ranges::count(partial_ops(to), ReduceOp::prod) > 0, "D7: a product need not be split");
+  scene.plan.may_refuse_if(std::ranges::count(partial_ops(to), ReduceOp::prod) > 0,
+                           "D7: a product need not be split");
   if (std::ranges::any_of(partial_ops(to), is_linear)) scene.spread();
 
   // D7: only the source's values count, so the other ranks start with others, which may be overwritten.
@@ -37,14 +39,16 @@ Plan plan(const Case& c, const Conventions& conventions) {
   for (int rank = 0; c.gives("source") && rank < scene.mesh.size(); ++rank) {
     if (coordinate_of(scene.mesh, rank) == Indices(to.size(), c.integer("source"))) continue;
     receivers.push_back(rank);
-    if (rises_along_every_dim(scene.mesh)) given.locals[rank] = scene.draw(replicated, scene.recipe()).locals[0];
+    if (rises_along_every_dim(scene.mesh))
+      given.locals[rank] = scene.draw(replicated, scene.recipe()).locals[0];
   }
   scene.feed("input", given, receivers);
   if (!scene.can_reach(to)) return scene.plan;
 
   scene.expect("output", "D7", distribute(value, scene.mesh, to), Holder::dtensor);
   for (int rank = 0; rank < scene.mesh.size(); ++rank) {
-    scene.plan.checks.push_back({"output.requires_grad", "D7", FactCheck{rank, c.flag("requires_grad") ? "True" : "False"}});
+    scene.plan.checks.push_back(
+        {"output.requires_grad", "D7", FactCheck{rank, c.flag("requires_grad") ? "True" : "False"}});
   }
   return scene.plan;
 }
@@ -54,7 +58,8 @@ Space space(const std::vector<int>& worlds) {
   auto& factors = space.factors;
   append(factors, target_factors());
   factors.push_back({"source", {"0", "none", "1", "2", "3"}, [](const Picks& picks, std::string_view value) {
-                       return parse_integer(value).value_or(0) < std::ranges::min(parse_mesh_shape(picks["mesh"]));
+                       return parse_integer(value).value_or(0) <
+                              std::ranges::min(parse_mesh_shape(picks["mesh"]));
                      }});
   factors.push_back(factor_if("requires_grad", {"1"}, has_float_dtype));
   append(factors, closing_factors(false));
@@ -70,7 +75,10 @@ Space space(const std::vector<int>& worlds) {
 
 Suite distribute_suite() {
   return {"distribute",
-          joined({tensor_keys(), {sharded_key("to"), source_key(), flag_key("requires_grad")}, layout_keys(), value_keys()}),
+          joined({tensor_keys(),
+                  {sharded_key("to"), source_key(), flag_key("requires_grad")},
+                  layout_keys(),
+                  value_keys()}),
           validate,
           plan,
           space,

@@ -45,7 +45,8 @@ bool commutes(const Picks& picks, const std::string& key, std::string_view place
   if (!placement.starts_with('P')) return true;
   for (int earlier = 0; earlier < mesh_dim; ++earlier) {
     const std::string_view other = placement_at(picks, key, earlier);
-    if (other.starts_with('P') && other != placement && !(is_linear_partial(other) && is_linear_partial(placement))) {
+    if (other.starts_with('P') && other != placement &&
+        !(is_linear_partial(other) && is_linear_partial(placement))) {
       return false;
     }
   }
@@ -53,8 +54,23 @@ bool commutes(const Picks& picks, const std::string& key, std::string_view place
 }
 
 std::vector<Factor> factors_by_mesh_dim(const std::string& key, bool required, const PlacementRule& rule) {
-  const Strings values = {std::string(kOmitted), "R", "S0", "S1", "S2", "S3", "S-1", "S-2", "S-3", "S-4", "SS0x2", "SS-1x3",
-                          "Psum", "Pavg", "Pmax", "Pmin", "Pprod"};
+  const Strings values = {std::string(kOmitted),
+                          "R",
+                          "S0",
+                          "S1",
+                          "S2",
+                          "S3",
+                          "S-1",
+                          "S-2",
+                          "S-3",
+                          "S-4",
+                          "SS0x2",
+                          "SS-1x3",
+                          "Psum",
+                          "Pavg",
+                          "Pmax",
+                          "Pmin",
+                          "Pprod"};
   std::vector<Factor> factors;
   for (int mesh_dim = 0; mesh_dim < kMeshDims; ++mesh_dim) {
     const auto allows = [=](const Picks& picks, std::string_view value) {
@@ -73,14 +89,16 @@ std::vector<Factor> factors_by_mesh_dim(const std::string& key, bool required, c
 std::vector<Factor> tensor_factors(const std::vector<int>& worlds) {
   Factor mesh{"mesh"};
   Factor ranks{"ranks", {std::string(kOmitted)}, [](const Picks& picks, std::string_view value) {
-                 return value == kOmitted || std::ranges::count(value, ',') + 1 == element_count(parse_mesh_shape(picks["mesh"]));
+                 return value == kOmitted ||
+                        std::ranges::count(value, ',') + 1 == element_count(parse_mesh_shape(picks["mesh"]));
                }};
   for (const int world : worlds) {
     for (std::string& shape : meshes_of(world)) mesh.values.push_back(std::move(shape));
     for (std::string& order : rank_orders_of(world)) ranks.isolated.push_back(std::move(order));
   }
   ranks.values.insert(ranks.values.end(), ranks.isolated.begin(), ranks.isolated.end());
-  return {mesh, ranks, factor_if("flatten", {"1"}, [](const Picks& picks) { return dims_in(picks["mesh"]) > 1; }),
+  return {mesh, ranks,
+          factor_if("flatten", {"1"}, [](const Picks& picks) { return dims_in(picks["mesh"]) > 1; }),
           shape_factor("12x12"), dtype_factor()};
 }
 
@@ -99,14 +117,17 @@ std::vector<Factor> target_factors(const PlacementRule& rule) {
 }
 
 std::vector<Factor> stated_gradient_factors(const std::string& like, const PlacementRule& rule) {
-  std::vector<Factor> factors = placement_factors("grad", false, [=](const Picks& picks, std::string_view value, int mesh_dim) {
-    const bool from_the_back = value.find('-') != std::string_view::npos;
-    if ((from_the_back && (mesh_dim > 0 || value != "S-1")) || picks["order"] == "0") return false;
-    if (rule && !value.starts_with('S') && !rule(picks, value, mesh_dim)) return false;
-    const std::string_view local = picks["call"] == "full_tensor" ? "R" : placement_at(picks, like, mesh_dim);
-    if (!local.starts_with('S') || !value.starts_with('S')) return local.starts_with('S') == value.starts_with('S');
-    return shards_alike(parse_placements(local), parse_placements(value), dims_in(picks["shape"]));
-  });
+  std::vector<Factor> factors =
+      placement_factors("grad", false, [=](const Picks& picks, std::string_view value, int mesh_dim) {
+        const bool from_the_back = value.find('-') != std::string_view::npos;
+        if ((from_the_back && (mesh_dim > 0 || value != "S-1")) || picks["order"] == "0") return false;
+        if (rule && !value.starts_with('S') && !rule(picks, value, mesh_dim)) return false;
+        const std::string_view local =
+            picks["call"] == "full_tensor" ? "R" : placement_at(picks, like, mesh_dim);
+        if (!local.starts_with('S') || !value.starts_with('S'))
+          return local.starts_with('S') == value.starts_with('S');
+        return shards_alike(parse_placements(local), parse_placements(value), dims_in(picks["shape"]));
+      });
   factors[0].isolated = {"S-1"};
   return factors;
 }
@@ -125,21 +146,27 @@ bool any_placement(const Picks& picks, const std::string& key, std::string_view 
 bool is_even(const Picks& picks, const std::string& key) {
   Placements placements;
   const Shape mesh = parse_mesh_shape(picks["mesh"]);
-  for (int i = 0; i < std::ssize(mesh); ++i) placements.push_back(parse_placements(placement_at(picks, key, i))[0]);
+  for (int i = 0; i < std::ssize(mesh); ++i)
+    placements.push_back(parse_placements(placement_at(picks, key, i))[0]);
   return shards_evenly(parse_shape(picks["shape"]), ascending_mesh(mesh), placements);
 }
 
 std::vector<Factor> autograd_factors(const std::function<bool(const Picks&)>& can_square) {
-  Factor chain = factor_if("chain", {"square"}, [=](const Picks& picks) { return dims_in(picks["mesh"]) < 3 && has_wide_dtype(picks) && picks["order"] != "0" && can_square(picks); });
-  chain.isolated = {"square"};  // DTensor is slow to plan a product: on three mesh dimensions it takes seconds
-  return {{"order", {"0", "1", "2"}, [](const Picks& picks, std::string_view value) { return value == "0" || has_float_dtype(picks); }}, chain};
+  Factor chain = factor_if("chain", {"square"}, [=](const Picks& picks) {
+    return dims_in(picks["mesh"]) < 3 && has_wide_dtype(picks) && picks["order"] != "0" && can_square(picks);
+  });
+  chain.isolated = {
+      "square"};  // DTensor is slow to plan a product: on three mesh dimensions it takes seconds
+  return {{"order",
+           {"0", "1", "2"},
+           [](const Picks& picks, std::string_view value) { return value == "0" || has_float_dtype(picks); }},
+          chain};
 }
 
 std::vector<Factor> closing_factors(bool has_gradients) {
   std::vector<Factor> factors = layout_factors(has_gradients ? Strings{"input", "grad"} : Strings{}, false);
-  factors.push_back(factor_if("values", {"small", "extreme"}, [](const Picks& picks) {
-    return !picks.gives("chain") && !is_large(picks);
-  }));
+  factors.push_back(factor_if("values", {"small", "extreme"},
+                              [](const Picks& picks) { return !picks.gives("chain") && !is_large(picks); }));
   return factors;
 }
 

@@ -18,12 +18,11 @@ Key placements_key(std::string name, std::function<Placements(const Case&)> fall
           [fallback = std::move(fallback)](const Case& c) { return spell(fallback(c)); }};
 }
 
-std::string truth(bool value) { return value ? "1" : "0"; }
-
 }  // namespace
 
 std::vector<Key> tensor_keys() {
-  return {{"mesh", [](std::string_view text) { return spell_shape(parse_mesh_shape(text)); }, [](const Case&) { return "2"; }},
+  return {{"mesh", [](std::string_view text) { return spell_shape(parse_mesh_shape(text)); },
+           [](const Case&) { return "2"; }},
           {"ranks", [](std::string_view text) { return spell_list(parse_ranks(text), ","); },
            [](const Case& c) { return spell_list(ascending_mesh(parse_mesh_shape(c["mesh"])).ranks, ","); }},
           flag_key("flatten"),
@@ -42,12 +41,14 @@ Key replicated_key(std::string name) {
 }
 
 Key key_like(std::string name, std::string other) {
-  return placements_key(std::move(name), [other = std::move(other)](const Case& c) { return c.placements(other); });
+  return placements_key(std::move(name),
+                        [other = std::move(other)](const Case& c) { return c.placements(other); });
 }
 
 Key gradient_key(std::string name, std::string other) {
-  return placements_key(std::move(name),
-                        [other = std::move(other)](const Case& c) { return gradient_placements(c.placements(other)); });
+  return placements_key(std::move(name), [other = std::move(other)](const Case& c) {
+    return gradient_placements(c.placements(other));
+  });
 }
 
 Mesh mesh_of(const Case& c) { return {parse_mesh_shape(c["mesh"]), parse_ranks(c["ranks"])}; }
@@ -70,46 +71,43 @@ void validate_tensor_case(const Case& c, const Strings& fed, const Strings& aske
 }
 
 bool shards_alike(const Placements& a, const Placements& b, std::size_t ndim) {
-  return std::ranges::equal(with_positive_dims(a, ndim), with_positive_dims(b, ndim),
-                            [](const Placement& x, const Placement& y) { return x == y || (!is_shard(x) && !is_shard(y)); });
+  return std::ranges::equal(
+      with_positive_dims(a, ndim), with_positive_dims(b, ndim),
+      [](const Placement& x, const Placement& y) { return x == y || (!is_shard(x) && !is_shard(y)); });
 }
 
 Traits tensor_traits(const Case& c, const Strings& keys) {
   const Mesh mesh = mesh_of(c);
   const Shape shape = c.shape();
-  bool fitting = true;
-  bool uneven = false;
-  bool nested = false;
-  bool strided = false;
-  bool negative = false;
-  std::set<std::string> partials;
+  Traits traits = {{"dims", std::to_string(shape.size())},
+                   {"falling_ranks", rises_along_every_dim(mesh) ? "0" : "1"}};
+  const auto note = [&](const std::string& name, bool holds) {
+    traits[name] = holds || traits[name] == "1" ? "1" : "0";
+  };
+
+  std::map<int, std::set<std::size_t>>
+      sharders;  // for each dimension of the tensor, the mesh dimensions that shard it
+  std::set<int> strided_dims;
   for (const std::string& key : keys) {
-    if (!c.gives(key)) continue;
-    const Placements placements = c.placements(key);
-    fitting = fitting && fits(placements, shape.size());
-    uneven = uneven || (fitting && !shards_evenly(shape, mesh, placements));
-    std::set<int> dims;
-    for (const Placement& placement : placements) {
-      if (const auto* shard = std::get_if<Shard>(&placement)) {
-        nested = !dims.insert(positive_dim(shard->dim, shape.size())).second || nested;
-        strided = strided || shard->split_factor;
-        negative = negative || shard->dim < 0;
+    const Placements placements = c.stated_placements(key).value_or(Placements{});
+    const bool uneven = fits(placements, shape.size()) && !shards_evenly(shape, mesh, placements);
+    note("uneven", uneven);
+    note("uneven_" + key, uneven);
+    note("negative_" + key, placements != with_positive_dims(placements, shape.size()));
+    for (const ReduceOp op : {ReduceOp::sum, ReduceOp::avg, ReduceOp::prod}) {
+      note(fmt::format("partial_{}", name_of(op)), std::ranges::count(partial_ops(placements), op) > 0);
+    }
+    for (std::size_t i = 0; i < placements.size(); ++i) {
+      if (const auto* shard = std::get_if<Shard>(&placements[i])) {
+        sharders[positive_dim(shard->dim, shape.size())].insert(i);
+        if (shard->split_factor) strided_dims.insert(positive_dim(shard->dim, shape.size()));
       }
     }
-    for (const ReduceOp op : partial_ops(placements)) partials.emplace(name_of(op));
   }
-  Traits traits = {{"mesh_dims", std::to_string(mesh.shape.size())},
-                   {"dims", std::to_string(shape.size())},
-                   {"empty", truth(element_count(shape) == 0)},
-                   {"unsorted_ranks", truth(!std::ranges::is_sorted(mesh.ranks))},
-                   {"falling_ranks", truth(!rises_along_every_dim(mesh))},
-                   {"uneven", truth(uneven)},
-                   {"nested", truth(nested)},
-                   {"strided_shard", truth(strided)},
-                   {"negative_dim", truth(negative)},
-                   {"missing_dim", truth(!fitting)},
-                   {"partial", truth(!partials.empty())}};
-  for (const char* op : {"sum", "avg", "max", "min", "prod"}) traits[fmt::format("partial_{}", op)] = truth(partials.contains(op));
+  note("strided_shard", !strided_dims.empty());
+  note("nested", std::ranges::any_of(sharders, [](const auto& entry) { return entry.second.size() > 1; }));
+  note("nested_strided",
+       std::ranges::any_of(strided_dims, [&](int dim) { return sharders[dim].size() > 1; }));
   return traits;
 }
 

@@ -23,7 +23,7 @@ void validate_tensor_case(const Case& c, const Strings& fed, const Strings& aske
 // Whether two placements give every rank the same region.
 bool shards_alike(const Placements& a, const Placements& b, std::size_t ndim);
 
-// mesh_dims, and whether any of these keys' placements are uneven, nested, strided or Partial.
+// What the placements under these keys have among them. docs/cases.md lists the traits.
 Traits tensor_traits(const Case& c, const Strings& keys);
 
 }  // namespace rankdiff

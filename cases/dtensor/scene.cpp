@@ -24,7 +24,9 @@ Scene::Scene(const Case& c, const Conventions& conventions)
   }
 }
 
-Recipe Scene::recipe() const { return {.dtype = dtype, .shape = shape, .values = values_of(case_), .spread = spread_}; }
+Recipe Scene::recipe() const {
+  return {.dtype = dtype, .shape = shape, .values = values_of(case_), .spread = spread_};
+}
 
 DistTensor Scene::draw(const Placements& placements, Recipe recipe, bool may_round) {
   consider(placements);
@@ -38,8 +40,8 @@ DistTensor Scene::draw(const Placements& placements, Recipe recipe, bool may_rou
 void Scene::feed(const std::string& name, const DistTensor& tensor, const std::vector<int>& writable) {
   for (int rank = 0; rank < mesh.size(); ++rank) {
     const Layout layout = layout_of(case_, name == "input" ? Side::input : Side::grad, rank, mesh.size());
-    plan.buffers[rank].push_back(
-        {name, lay_out(tensor.locals[rank], layout, rank), std::ranges::count(writable, rank) > 0, tensor.placements});
+    plan.buffers[rank].push_back({name, lay_out(tensor.locals[rank], layout, rank),
+                                  std::ranges::count(writable, rank) > 0, tensor.placements});
   }
 }
 
@@ -49,9 +51,10 @@ DistTensor Scene::feed_drawn(const std::string& name, const Placements& placemen
   return tensor;
 }
 
-Expected& Scene::expect(const std::string& name, const std::string& rule, const DistTensor& tensor, Holder holder,
-                        const Placements& like) {
-  LogicalCheck check{mesh, tensor.placements, {}, {{logical_value(tensor)}, signed_zero_}, holder == Holder::plain};
+Expected& Scene::expect(const std::string& name, const std::string& rule, const DistTensor& tensor,
+                        Holder holder, const Placements& like) {
+  LogicalCheck check{
+      mesh, tensor.placements, {}, {{logical_value(tensor)}, signed_zero_}, holder == Holder::plain};
   for (std::size_t i = 0; i < tensor.placements.size(); ++i) {
     check.open.push_back(holder == Holder::any_dtensor || (!like.empty() && is_partial(like[i])));
   }
@@ -65,7 +68,8 @@ void Scene::expect_exactly(const std::string& name, const std::string& rule, con
 
 DistTensor Scene::through_chain(const DistTensor& value, const DistTensor& gradient) const {
   if (!squared) return gradient;
-  return distribute(square_backward(logical_value(value), logical_value(gradient)), mesh, gradient.placements);
+  return distribute(square_backward(logical_value(value), logical_value(gradient)), mesh,
+                    gradient.placements);
 }
 
 void Scene::consider(const Placements& placements) {

@@ -12,7 +12,8 @@
 
 namespace rankdiff {
 
-// What a rank ends up with: a DTensor; one whose placements are wholly the framework's choice; or a plain tensor.
+// What a rank ends up with: a DTensor; one whose placements are wholly the framework's choice; or a plain
+// tensor.
 enum class Holder { dtensor, any_dtensor, plain };
 
 class Scene {
@@ -26,7 +27,8 @@ class Scene {
   const bool squared;
   Plan plan;
 
-  // The case's recipe. Adjust it, then draw. A Partial gets terms that no order can change, unless `may_round`.
+  // The case's recipe. Adjust it, then draw. A Partial gets terms that no order can change, unless
+  // `may_round`.
   [[nodiscard]] Recipe recipe() const;
   DistTensor draw(const Placements& placements, Recipe recipe, bool may_round = false);
 
@@ -34,7 +36,8 @@ class Scene {
   void feed(const std::string& name, const DistTensor& tensor, const std::vector<int>& writable = {});
   DistTensor feed_drawn(const std::string& name, const Placements& placements, const Recipe& recipe);
 
-  // Expects the tensor's logical value. `like` is the input whose gradient it is: its Partial dimensions are open.
+  // Expects the tensor's logical value. `like` is the input whose gradient it is: its Partial dimensions are
+  // open.
   Expected& expect(const std::string& name, const std::string& rule, const DistTensor& tensor, Holder holder,
                    const Placements& like = {});
   void expect_exactly(const std::string& name, const std::string& rule, const DistTensor& tensor);
@@ -49,7 +52,9 @@ class Scene {
   // False, with a refusal required, if the target shards a dimension that the tensor lacks.
   bool can_reach(const Placements& target);
 
-  void excuse_double_backward() { plan.excuses.push_back({"L6: only redistribute promises a double backward", "input_grad"}); }
+  void excuse_double_backward() {
+    plan.excuses.push_back({"L6: only redistribute promises a double backward", "input_grad"});
+  }
 
   // Says that some value will be divided among ranks, or added up over them. Call it before drawing.
   void spread() { spread_ = std::max(mesh.size(), 2); }

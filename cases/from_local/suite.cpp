@@ -38,7 +38,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const Placements to = c.placements("to");
   const DistTensor input = scene.draw(to, scene.recipe());
   if (c.flag("run_check")) {
-    scene.plan.may_refuse_if(c.flag("infer") && c["layout_ranks"] != "all", "L1: run_check may insist on equal strides");
+    scene.plan.may_refuse_if(c.flag("infer") && c["layout_ranks"] != "all",
+                             "L1: run_check may insist on equal strides");
     feed_with_decoys(scene, input);
   } else {
     scene.feed("input", input);
@@ -50,19 +51,22 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const StatedPlacements stated = c.stated_placements("grad");
   if (stated && has_partial(*stated)) {
     scene.consider(*stated);
-    scene.plan.may_refuse_if(creates_partial(c.placements("incoming"), *stated) || scene.squared, "R3: the gradient needs a new Partial", "output");
+    scene.plan.may_refuse_if(creates_partial(c.placements("incoming"), *stated) || scene.squared,
+                             "R3: the gradient needs a new Partial", "output");
     scene.spread();
     scene.lose_sign_of_zero();
   }
   const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), scene.recipe());
-  scene.expect("input_grad", "L3", from_local_backward(scene.through_chain(output, gradient), to, stated), Holder::plain);
+  scene.expect("input_grad", "L3", from_local_backward(scene.through_chain(output, gradient), to, stated),
+               Holder::plain);
   if (scene.order == 1) return scene.plan;
 
   scene.excuse_double_backward();
   const DistTensor second = scene.feed_drawn("second", gradient_placements(to), scene.recipe());
   scene.expect("gradient_grad", "L6", scene.through_chain(output, second), Holder::any_dtensor);
   if (scene.squared) {
-    scene.expect("input_grad2", "L6", from_local_backward(scene.through_chain(second, gradient), to, stated), Holder::plain);
+    scene.expect("input_grad2", "L6", from_local_backward(scene.through_chain(second, gradient), to, stated),
+                 Holder::plain);
   }
   return scene.plan;
 }
@@ -75,11 +79,15 @@ Space space(const std::vector<int>& worlds) {
   factors.push_back({"run_check", {"0", "1"}});
   append(factors, autograd_factors([](const Picks&) { return true; }));
   append(factors, stated_gradient_factors("to"));
-  append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view, int) { return picks["order"] != "0"; }));
+  append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view, int) {
+           return picks["order"] != "0";
+         }));
   append(factors, closing_factors(true));
 
-  space.smoke = {{"mesh=2", "shape=5x3", "to=" + kOrdinary, "order=1", "grad=-|R|Psum", "incoming=" + kOrdinary}};
-  space.nightly = {{"mesh=2|3", "shape=7|4x4", "to=" + kEveryKind, "order=1|2", "chain", "incoming=" + kEveryKind}};
+  space.smoke = {
+      {"mesh=2", "shape=5x3", "to=" + kOrdinary, "order=1", "grad=-|R|Psum", "incoming=" + kOrdinary}};
+  space.nightly = {
+      {"mesh=2|3", "shape=7|4x4", "to=" + kEveryKind, "order=1|2", "chain", "incoming=" + kEveryKind}};
   space.full = {"mesh", "shape=scalar|1|4|7|0x4|5x3", "to=" + kEveryKind, "order=1", "incoming=" + kOrdinary};
   space.nightly_samples = 5000;
   return space;
@@ -90,7 +98,8 @@ Space space(const std::vector<int>& worlds) {
 Suite from_local_suite() {
   return {"from_local",
           joined({tensor_keys(),
-                  {sharded_key("to"), optional_key(replicated_key("grad")), flag_key("infer"), flag_key("run_check")},
+                  {sharded_key("to"), optional_key(replicated_key("grad")), flag_key("infer"),
+                   flag_key("run_check")},
                   autograd_keys(),
                   {gradient_key("incoming", "to")},
                   layout_keys(),
@@ -98,7 +107,9 @@ Suite from_local_suite() {
           validate,
           plan,
           space,
-          [](const Case& c) { return tensor_traits(c, {"to", "grad", "incoming"}); }};
+          [](const Case& c) {
+            return tensor_traits(c, {"to", "grad", "incoming"});
+          }};
 }
 
 }  // namespace rankdiff

@@ -34,7 +34,7 @@ std::vector<KnownDefect> parse_known_defects(const std::string& toml, const std:
 const std::vector<KnownDefect>& shipped_defects();
 
 // The first defect that explains the failure, or null. `traits` include the cell's backend.
-const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result, const Traits& traits,
-                                   const Release& release);
+const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
+                                   const Traits& traits, const Release& release);
 
 }  // namespace rankdiff

@@ -33,7 +33,8 @@ void validate(const Case& c) {
   require(!creates_partial(out, to) && (out == to || only_sums(out)),
           "out must keep each Partial of to, and may turn R only into Psum");
   require(only_sums(grad), "the only Partial that grad may have is Psum");
-  require(!is_squared(c) || !has_partial(to), "squaring the terms of a Partial has no logical value; use chain=linear");
+  require(!is_squared(c) || !has_partial(to),
+          "squaring the terms of a Partial has no logical value; use chain=linear");
 }
 
 Plan plan(const Case& c, const Conventions& conventions) {
@@ -62,7 +63,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
   };
   const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), scene.recipe());
   const DistTensor local_gradient = from_local_backward(gradient, out, std::nullopt);
-  scene.plan.may_refuse_if(stated && changes_partial(*stated, from), "R4: one Partial operation meets another", "output");
+  scene.plan.may_refuse_if(stated && changes_partial(*stated, from),
+                           "R4: one Partial operation meets another", "output");
   // Without a redistribution, the gradient keeps the placements that were stated for it.
   scene.expect("input_grad", "L5", back_to_input(scene.through_chain(inside, local_gradient)),
                stated ? Holder::any_dtensor : Holder::dtensor, from);
@@ -73,7 +75,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const DistTensor carried = redistribute(second, local_gradient.placements);
   scene.expect("gradient_grad", "L6", scene.through_chain(inside, carried), Holder::any_dtensor);
   if (scene.squared) {
-    scene.expect("input_grad2", "L6", back_to_input(scene.through_chain(carried, local_gradient)), Holder::any_dtensor);
+    scene.expect("input_grad2", "L6", back_to_input(scene.through_chain(carried, local_gradient)),
+                 Holder::any_dtensor);
   }
   return scene.plan;
 }
@@ -85,19 +88,24 @@ Space space(const std::vector<int>& worlds) {
   append(factors, placement_factors("to", true, [](const Picks& picks, std::string_view value, int mesh_dim) {
            return !value.starts_with('P') || value == placement_at(picks, "from", mesh_dim);
          }));
-  factors.push_back(factor_if("reshard", {"0"}, [](const Picks& picks) { return dims_in(picks["mesh"]) == 1; }));
+  factors.push_back(
+      factor_if("reshard", {"0"}, [](const Picks& picks) { return dims_in(picks["mesh"]) == 1; }));
   factors.back().isolated = {"0"};
-  append(factors, placement_factors("out", false, [](const Picks& picks, std::string_view value, int mesh_dim) {
+  append(factors,
+         placement_factors("out", false, [](const Picks& picks, std::string_view value, int mesh_dim) {
            if (value.starts_with('P') && value != "Psum") return false;
            const std::string_view inside = placement_at(picks, "to", mesh_dim);
            return value == inside || (value == "Psum" && inside == "R");
          }));
   append(factors, autograd_factors([](const Picks& picks) { return !any_placement(picks, "to", "P"); }));
-  // local_map cannot know the global shape of uneven shards, so gradients are tried on shapes that mostly divide.
+  // local_map cannot know the global shape of uneven shards, so gradients are tried on shapes that mostly
+  // divide.
   narrow(factors, "order", [](const Picks& picks, std::string_view value) {
     return value == "0" || contains({"12x12", "4x4", "4", "0", "scalar", "66048x4"}, picks["shape"]);
   });
-  append(factors, stated_gradient_factors("to", [](const Picks&, std::string_view value, int) { return value == "R" || value == "Psum"; }));
+  append(factors, stated_gradient_factors("to", [](const Picks&, std::string_view value, int) {
+           return value == "R" || value == "Psum";
+         }));
   append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view value, int) {
            return picks["order"] != "0" && (value == "R" || value == "S0" || value == "Psum");
          }));
@@ -106,7 +114,8 @@ Space space(const std::vector<int>& worlds) {
   space.smoke = {{"mesh=2", "from=" + kOrdinary, "to=" + kOrdinary, "order=1", "chain", "grad=-|Psum"}};
   space.nightly = {{"mesh=2|3|4", "shape", "from=R|S0", "to=R|S0"},
                    {"mesh=2x2", "from=" + kOrdinary, "to=" + kOrdinary, "order=1", "grad=-|" + kOrdinary}};
-  space.full = {"mesh", "shape=scalar|4|7|12x12", "from=" + kOrdinary, "to=" + kOrdinary, "order=1", "chain", "grad=-|" + kOrdinary};
+  space.full = {"mesh",  "shape=scalar|4|7|12x12", "from=" + kOrdinary, "to=" + kOrdinary, "order=1",
+                "chain", "grad=-|" + kOrdinary};
   space.nightly_samples = 3000;
   return space;
 }
@@ -116,7 +125,8 @@ Space space(const std::vector<int>& worlds) {
 Suite local_map_suite() {
   return {"local_map",
           joined({tensor_keys(),
-                  {sharded_key("from"), key_like("to", "from"), reshard_key(), key_like("out", "to"), optional_key(replicated_key("grad"))},
+                  {sharded_key("from"), key_like("to", "from"), reshard_key(), key_like("out", "to"),
+                   optional_key(replicated_key("grad"))},
                   autograd_keys(),
                   {gradient_key("incoming", "out")},
                   layout_keys(),
@@ -124,7 +134,9 @@ Suite local_map_suite() {
           validate,
           plan,
           space,
-          [](const Case& c) { return tensor_traits(c, {"from", "to", "out", "grad", "incoming"}); }};
+          [](const Case& c) {
+            return tensor_traits(c, {"from", "to", "out", "grad", "incoming"});
+          }};
 }
 
 }  // namespace rankdiff

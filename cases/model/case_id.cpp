@@ -8,7 +8,8 @@
 namespace rankdiff {
 namespace {
 
-// The product of extents such as 2x3. One rank or no element is a corner case, which reads worse than a small one.
+// The product of extents such as 2x3. One rank or no element is a corner case, which reads worse than a small
+// one.
 double volume(const std::string* extents, double corner) {
   double product = 1;
   for (const std::string& extent : split(extents != nullptr ? *extents : "", 'x')) {

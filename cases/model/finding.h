@@ -12,10 +12,12 @@ namespace rankdiff {
 // In the order in which reports show them.
 enum class FindingKind { regression, failure, flaky, drift, fixed };
 
-inline constexpr std::array<std::string_view, 5> kFindingKindNames = {"regression", "failure", "flaky", "drift",
-                                                                      "fixed"};
+inline constexpr std::array<std::string_view, 5> kFindingKindNames = {"regression", "failure", "flaky",
+                                                                      "drift", "fixed"};
 
-constexpr std::string_view name_of(FindingKind kind) { return kFindingKindNames.at(static_cast<std::size_t>(kind)); }
+constexpr std::string_view name_of(FindingKind kind) {
+  return kFindingKindNames.at(static_cast<std::size_t>(kind));
+}
 
 struct Finding {
   FindingKind kind = FindingKind::failure;

@@ -13,7 +13,9 @@ enum class Status { pass, mismatch, error, crash, timeout, unsupported, skipped 
 inline constexpr std::array<std::string_view, 7> kStatusNames = {"pass",    "mismatch",    "error",  "crash",
                                                                  "timeout", "unsupported", "skipped"};
 
-constexpr std::string_view name_of(Status status) { return kStatusNames.at(static_cast<std::size_t>(status)); }
+constexpr std::string_view name_of(Status status) {
+  return kStatusNames.at(static_cast<std::size_t>(status));
+}
 constexpr bool is_failure(Status status) { return status >= Status::mismatch && status <= Status::timeout; }
 std::optional<Status> status_named(std::string_view name);
 

@@ -16,7 +16,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      const std::size_t best =
+          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
       diagonal = std::exchange(row[j], best);
     }
   }
@@ -75,7 +76,8 @@ std::string hint(std::string_view word, const Strings& choices) {
   const auto closest = std::min_element(choices.begin(), choices.end(), [&](const auto& a, const auto& b) {
     return edit_distance(word, a) < edit_distance(word, b);
   });
-  if (closest != choices.end() && edit_distance(word, *closest) <= std::min<std::size_t>(word.size() / 3, 2)) {
+  if (closest != choices.end() &&
+      edit_distance(word, *closest) <= std::min<std::size_t>(word.size() / 3, 2)) {
     return fmt::format("did you mean '{}'?", *closest);
   }
   return "use one of " + join(choices, ", ");

@@ -14,7 +14,8 @@ void validate(const Case& c) {
                        {"to", "incoming", "incoming2"});
   for (const char* key : {"forward_dtype", "backward_dtype"}) {
     if (!c.gives(key)) continue;
-    require(is_floating(c.dtype()) && is_floating(c.dtype(key)), "forward_dtype and backward_dtype convert between floating types only");
+    require(is_floating(c.dtype()) && is_floating(c.dtype(key)),
+            "forward_dtype and backward_dtype convert between floating types only");
     require(!is_squared(c), "chain=square is exact only without forward_dtype and backward_dtype");
   }
 }
@@ -22,9 +23,9 @@ void validate(const Case& c) {
 // Whether the forward reduces with one operation and leaves nothing pending, so that N7 can list its results.
 bool can_round(const Case& c) {
   const Placements from = c.placements("from");
-  return order_of(c) == 0 && has_partial(from) && !has_partial(c.placements("to")) && !c.gives("forward_dtype") &&
-         std::ranges::count(from, Placement{Partial{ReduceOp::avg}}) == 0 && !mixes_partials(from) &&
-         term_count(mesh_of(c), from) <= kMostRoundingTerms;
+  return order_of(c) == 0 && has_partial(from) && !has_partial(c.placements("to")) &&
+         !c.gives("forward_dtype") && std::ranges::count(from, Placement{Partial{ReduceOp::avg}}) == 0 &&
+         !mixes_partials(from) && term_count(mesh_of(c), from) <= kMostRoundingTerms;
 }
 
 void plan_double_backward(Scene& scene, const Case& c, const DistTensor& output, const DistTensor& gradient,
@@ -32,12 +33,14 @@ void plan_double_backward(Scene& scene, const Case& c, const DistTensor& output,
   Recipe recipe = scene.recipe();
   recipe.exact_in = {gradient.dtype(), c.stated_dtype("backward_dtype").value_or(scene.dtype)};
   const DistTensor second = scene.feed_drawn("second", c.placements("incoming2"), recipe);
-  scene.plan.may_refuse_if(changes_partial(second.placements, input.placements), "R4: one Partial operation meets another", "output");
+  scene.plan.may_refuse_if(changes_partial(second.placements, input.placements),
+                           "R4: one Partial operation meets another", "output");
 
   const DistTensor carried = redistribute_double_backward(second, gradient);
   scene.expect("gradient_grad", "R6", scene.through_chain(output, carried), Holder::any_dtensor);
   if (scene.squared) {
-    scene.expect("input_grad2", "R6", redistribute_backward(scene.through_chain(carried, gradient), input), Holder::any_dtensor);
+    scene.expect("input_grad2", "R6", redistribute_backward(scene.through_chain(carried, gradient), input),
+                 Holder::any_dtensor);
   }
 }
 
@@ -47,15 +50,16 @@ void plan_backward(Scene& scene, const Case& c, const DistTensor& input, const D
   Recipe recipe = scene.recipe();
   recipe.dtype = output.dtype();
   recipe.rounds_to = working_dtype;
-  // A gradient that stays Partial is cast term by term, and fp8 overflow is a choice: neither may round at the end.
+  // A gradient that stays Partial is cast term by term, and fp8 overflow is a choice: neither may round at
+  // the end.
   if (has_partial(input.placements) || is_fp8(scene.dtype)) recipe.exact_in = {scene.dtype};
   const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), recipe);
   scene.plan.may_refuse_if(changes_partial(gradient.placements, input.placements),
                            "R4: one Partial operation meets another", "output");
 
   scene.expect("input_grad", c.gives("backward_dtype") ? "R5" : "R4",
-               redistribute_backward(scene.through_chain(output, gradient), input, working_dtype), Holder::dtensor,
-               input.placements);
+               redistribute_backward(scene.through_chain(output, gradient), input, working_dtype),
+               Holder::dtensor, input.placements);
   if (scene.order == 2) plan_double_backward(scene, c, output, gradient, input);
 }
 
@@ -86,7 +90,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
   return scene.plan;
 }
 
-// A Partial target is kept from the source or made from a shard. On a mesh of one dimension it may also be one to refuse.
+// A Partial target is kept from the source or made from a shard. On a mesh of one dimension it may also be
+// one to refuse.
 bool is_worth_asking(const Picks& picks, std::string_view target, int mesh_dim) {
   if (!target.starts_with('P')) return true;
   if (dims_in(picks["mesh"]) == 1) return true;
@@ -100,7 +105,9 @@ Space space(const std::vector<int>& worlds) {
   append(factors, placement_factors("from", true));
   append(factors, target_factors(is_worth_asking));
   append(factors, autograd_factors([](const Picks&) { return true; }));
-  append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view, int) { return picks["order"] != "0"; }));
+  append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view, int) {
+           return picks["order"] != "0";
+         }));
   append(factors, placement_factors("incoming2", false, [](const Picks& picks, std::string_view value, int) {
            return picks["order"] == "2" && (value == "R" || value == "S0" || value == "Psum");
          }));
@@ -113,19 +120,27 @@ Space space(const std::vector<int>& worlds) {
   append(factors, closing_factors(true));
   factors.back().values.emplace_back("rounding");
   narrow(factors, "values", [](const Picks& picks, std::string_view value) {
-    return value != "rounding" || (has_float_dtype(picks) && picks["order"] == "0" && placement_at(picks, "from", 0).starts_with('P'));
+    return value != "rounding" || (has_float_dtype(picks) && picks["order"] == "0" &&
+                                   placement_at(picks, "from", 0).starts_with('P'));
   });
-  narrow(factors, "order", [](const Picks& picks, std::string_view value) { return value == "0" || !tries_missing_dims(picks); });
+  narrow(factors, "order", [](const Picks& picks, std::string_view value) {
+    return value == "0" || !tries_missing_dims(picks);
+  });
 
   const std::string from = "from=" + kOrdinary;
   const std::string to = "to=" + kOrdinary;
   space.smoke = {{"mesh=2", from, to, "order=2", "incoming=" + kOrdinary},
-                 {"mesh=2", "dtype=f32|bf16", "from=S0|R", "order=1", "incoming=R|Psum", "forward_dtype=-|bf16|f32", "backward_dtype=-|bf16|f32"},
-                 {"mesh=2x2", "flatten", "shape=2|4|7", "from=R|S0|SS0x2|Psum", "to=R|S0"}, {"mesh=2", "shape=1x5", "from=R|S0|Psum", "to"}};
-  space.nightly = {{"mesh=2|3|4", "shape=1|7|5x3|0x4", "from=" + kEveryKind, "to=" + kEveryKind, "order=1"},
-                   {"mesh=2x2", "flatten", "shape=2|4|5x3|4x4", "from=R|S0|S1|SS0x2|Psum", "to=R|S0|S1|SS0x2"},
-                   {"mesh=2|3", "dtype=f32|bf16|f64", "from=S0|Psum", "order=1|2", "incoming=R|Psum", "forward_dtype", "backward_dtype"}};
-  space.full = {"mesh", "flatten", "shape=scalar|1|4|7|0x4|5x3", "from=" + kEveryKind, "to=" + kEveryKind, "order=0|2"};
+                 {"mesh=2", "dtype=f32|bf16", "from=S0|R", "order=1", "incoming=R|Psum",
+                  "forward_dtype=-|bf16|f32", "backward_dtype=-|bf16|f32"},
+                 {"mesh=2x2", "flatten", "shape=2|4|7", "from=R|S0|SS0x2|Psum", "to=R|S0"},
+                 {"mesh=2", "shape=1x5", "from=R|S0|Psum", "to"}};
+  space.nightly = {
+      {"mesh=2|3|4", "shape=1|7|5x3|0x4", "from=" + kEveryKind, "to=" + kEveryKind, "order=1"},
+      {"mesh=2x2", "flatten", "shape=2|4|5x3|4x4", "from=R|S0|S1|SS0x2|Psum", "to=R|S0|S1|SS0x2"},
+      {"mesh=2|3", "dtype=f32|bf16|f64", "from=S0|Psum", "order=1|2", "incoming=R|Psum", "forward_dtype",
+       "backward_dtype"}};
+  space.full = {"mesh",     "flatten", "shape=scalar|1|4|7|0x4|5x3", "from=" + kEveryKind, "to=" + kEveryKind,
+                "order=0|2"};
   space.nightly_samples = 9000;
   return space;
 }
@@ -137,14 +152,17 @@ Suite redistribute_suite() {
           joined({tensor_keys(),
                   {sharded_key("from"), replicated_key("to")},
                   autograd_keys(),
-                  {gradient_key("incoming", "to"), gradient_key("incoming2", "from"), optional_key(dtype_key("forward_dtype", "")),
+                  {gradient_key("incoming", "to"), gradient_key("incoming2", "from"),
+                   optional_key(dtype_key("forward_dtype", "")),
                    optional_key(dtype_key("backward_dtype", "")), flag_key("async")},
                   layout_keys(),
                   value_keys()}),
           validate,
           plan,
           space,
-          [](const Case& c) { return tensor_traits(c, {"from", "to", "incoming", "incoming2"}); }};
+          [](const Case& c) {
+            return tensor_traits(c, {"from", "to", "incoming", "incoming2"});
+          }};
 }
 
 }  // namespace rankdiff

@@ -15,7 +15,9 @@ const Strings& large_shapes() {
 
 }  // namespace
 
-std::size_t dims_in(std::string_view extents) { return extents == "scalar" ? 0 : std::ranges::count(extents, 'x') + 1; }
+std::size_t dims_in(std::string_view extents) {
+  return extents == "scalar" ? 0 : std::ranges::count(extents, 'x') + 1;
+}
 
 bool has_float_dtype(const Picks& picks) { return is_floating(parse_dtype(picks["dtype"])); }
 
@@ -24,8 +26,9 @@ bool has_wide_dtype(const Picks& picks) { return picks["dtype"] == "f32" || pick
 bool is_large(const Picks& picks) { return contains(large_shapes(), picks["shape"]); }
 
 Factor shape_factor(std::string plainest) {
-  Factor factor{"shape", {std::move(plainest), "scalar", "0", "1", "2", "3", "4", "7", "0x4", "4x0", "1x5", "5x3", "4x4",
-                          "2x1x3", "1x2x1x1", "1x4x2x3"}};
+  Factor factor{"shape",
+                {std::move(plainest), "scalar", "0", "1", "2", "3", "4", "7", "0x4", "4x0", "1x5", "5x3",
+                 "4x4", "2x1x3", "1x2x1x1", "1x4x2x3"}};
   factor.isolated = large_shapes();
   factor.values.insert(factor.values.end(), factor.isolated.begin(), factor.isolated.end());
   return factor;
@@ -39,8 +42,12 @@ Factor dtype_factor() {
 }
 
 std::vector<Factor> layout_factors(Strings sides, bool isolated) {
-  const auto laid_out = [](const Picks& picks) { return picks["layout"] == "strided" || picks["layout"] == "transposed"; };
-  Factor layout{"layout", {"contiguous", "offset", "strided", "transposed"}, [](const Picks& picks, std::string_view value) {
+  const auto laid_out = [](const Picks& picks) {
+    return picks["layout"] == "strided" || picks["layout"] == "transposed";
+  };
+  Factor layout{"layout",
+                {"contiguous", "offset", "strided", "transposed"},
+                [](const Picks& picks, std::string_view value) {
                   return value == "contiguous" || value == "offset" ||
                          dims_in(picks["shape"]) >= (value == "strided" ? 1U : 2U);
                 }};

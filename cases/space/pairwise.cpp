@@ -18,19 +18,24 @@ class Coverage {
   explicit Coverage(const Space& space) : space_(space) {
     for (std::size_t index = 0; index < space.factors.size(); ++index) {
       const Factor& factor = space.factors[index];
-      const auto family = std::ranges::find(space.factors, factor.refines.empty() ? factor.name : factor.refines, &Factor::name);
+      const auto family = std::ranges::find(
+          space.factors, factor.refines.empty() ? factor.name : factor.refines, &Factor::name);
       first_level_.push_back(levels_.size());
       for (std::size_t value = 0; value < factor.values.size(); ++value) {
         const bool isolated = contains(factor.isolated, factor.values[value]);
-        levels_.push_back({index, value, isolated ? std::uint64_t{1} << (family - space.factors.begin()) : 0});
+        levels_.push_back(
+            {index, value, isolated ? std::uint64_t{1} << (family - space.factors.begin()) : 0});
       }
     }
     covered_.resize(levels_.size() * levels_.size());
     std::vector<bool> possible;
-    for (std::size_t level = 0; level < levels_.size(); ++level) possible.push_back(find(level, level).has_value());
+    for (std::size_t level = 0; level < levels_.size(); ++level)
+      possible.push_back(find(level, level).has_value());
     for (std::size_t a = 0; a < levels_.size(); ++a) {
       for (std::size_t b = a; b < levels_.size(); ++b) {
-        covered_[slot(a, b)] = !possible[a] || !possible[b] || !are_paired(space.factors[levels_[a].factor], space.factors[levels_[b].factor]);
+        covered_[slot(a, b)] =
+            !possible[a] || !possible[b] ||
+            !are_paired(space.factors[levels_[a].factor], space.factors[levels_[b].factor]);
       }
     }
   }
@@ -40,7 +45,8 @@ class Coverage {
     for (std::size_t i = 0; i < picks.values.size(); ++i) hazards |= levels_[picked(picks, i)].hazard;
     for (std::size_t i = 0; i < picks.values.size(); ++i) {
       for (std::size_t j = i + 1; j < picks.values.size(); ++j) {
-        if (is_new(picked(picks, i), picked(picks, j), hazards)) covered_[slot(picked(picks, i), picked(picks, j))] = true;
+        if (is_new(picked(picks, i), picked(picks, j), hazards))
+          covered_[slot(picked(picks, i), picked(picks, j))] = true;
       }
     }
   }
@@ -60,14 +66,17 @@ class Coverage {
 
  private:
   std::optional<Picks> find(std::size_t a, std::size_t b) {
-    return search(space_, [&](const Picks& picks, std::size_t factor) { return ranked(picks, factor, a, b); });
+    return search(space_,
+                  [&](const Picks& picks, std::size_t factor) { return ranked(picks, factor, a, b); });
   }
 
   [[nodiscard]] std::size_t picked(const Picks& picks, std::size_t factor) const {
     return first_level_[factor] + picks.values[factor];
   }
 
-  [[nodiscard]] std::size_t slot(std::size_t a, std::size_t b) const { return std::min(a, b) * levels_.size() + std::max(a, b); }
+  [[nodiscard]] std::size_t slot(std::size_t a, std::size_t b) const {
+    return std::min(a, b) * levels_.size() + std::max(a, b);
+  }
 
   [[nodiscard]] bool is_new(std::size_t a, std::size_t b, std::uint64_t hazards) const {
     return !covered_[slot(a, b)] && (hazards & ~(levels_[a].hazard | levels_[b].hazard)) == 0;
@@ -85,7 +94,8 @@ class Coverage {
     std::vector<std::int64_t> scores;
     for (std::size_t value = 0; value < space_.factors[factor].values.size(); ++value) {
       const std::size_t level = first_level_[factor] + value;
-      const auto gain = std::ranges::count_if(partners, [&](std::size_t other) { return is_new(level, other, hazards); });
+      const auto gain =
+          std::ranges::count_if(partners, [&](std::size_t other) { return is_new(level, other, hazards); });
       scores.push_back((levels_[level].hazard & ~hazards) != 0 ? -1 : gain * 1024 + random_.below(1024));
     }
     std::vector<std::size_t> order(scores.size());
@@ -104,9 +114,12 @@ class Coverage {
 }  // namespace
 
 bool are_paired(const Factor& earlier, const Factor& later) {
-  const auto is_later_part = [](const Factor& factor) { return factor.name.find('.') != std::string::npos && !factor.name.ends_with(".0"); };
+  const auto is_later_part = [](const Factor& factor) {
+    return factor.name.find('.') != std::string::npos && !factor.name.ends_with(".0");
+  };
   if (earlier.name == later.name || is_later_part(earlier)) return false;
-  return !is_later_part(later) || (later.name.ends_with(".1") && earlier.name == later.name.substr(0, later.name.size() - 1) + "0");
+  return !is_later_part(later) ||
+         (later.name.ends_with(".1") && earlier.name == later.name.substr(0, later.name.size() - 1) + "0");
 }
 
 void cover_pairs(const Space& space, const std::vector<Picks>& known, const Visit& visit) {

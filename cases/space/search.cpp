@@ -19,7 +19,9 @@ class Search {
   Search(const Space& space, const Preference& preference)
       : space_(space), preference_(preference), picks_(space), dead_ends_(space.factors.size()) {}
 
-  std::optional<Picks> run() && { return conflicts_from(0) ? std::nullopt : std::optional(std::move(picks_)); }
+  std::optional<Picks> run() && {
+    return conflicts_from(0) ? std::nullopt : std::optional(std::move(picks_));
+  }
 
  private:
   // On failure, the earlier factors that had a part in it. Changing any other cannot help.
@@ -106,10 +108,13 @@ std::optional<Picks> sample(const Space& space, Random& random) {
     const Factor& factor = space.factors[index];
     std::vector<std::size_t> order(factor.values.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
-    const std::int64_t first = random.one_in(std::ssize(order) > 6 ? 8 : 3) ? 1 : 0;  // keeps the plainest in front
-    for (std::int64_t i = first; i < std::ssize(order); ++i) std::swap(order[i], order[i + random.below(std::ssize(order) - i)]);
+    const std::int64_t first =
+        random.one_in(std::ssize(order) > 6 ? 8 : 3) ? 1 : 0;  // keeps the plainest in front
+    for (std::int64_t i = first; i < std::ssize(order); ++i)
+      std::swap(order[i], order[i + random.below(std::ssize(order) - i)]);
     if (factor.refines.empty() && !random.one_in(12)) {
-      std::ranges::stable_partition(order, [&](std::size_t value) { return !contains(factor.isolated, factor.values[value]); });
+      std::ranges::stable_partition(
+          order, [&](std::size_t value) { return !contains(factor.isolated, factor.values[value]); });
     }
     return order;
   });

@@ -37,15 +37,18 @@ std::vector<Setting> Picks::settings() const {
 
 Factor factor_if(std::string name, Strings values, std::function<bool(const Picks&)> condition) {
   values.emplace(values.begin(), kOmitted);
-  return {std::move(name), std::move(values), [condition = std::move(condition)](const Picks& picks, std::string_view value) {
+  return {std::move(name), std::move(values),
+          [condition = std::move(condition)](const Picks& picks, std::string_view value) {
             return value == kOmitted || condition(picks);
           }};
 }
 
-void narrow(std::vector<Factor>& factors, std::string_view name, std::function<bool(const Picks&, std::string_view value)> allows) {
+void narrow(std::vector<Factor>& factors, std::string_view name,
+            std::function<bool(const Picks&, std::string_view value)> allows) {
   const auto factor = std::ranges::find(factors, name, &Factor::name);
   if (factor == factors.end()) throw std::logic_error("there is no such factor to narrow");
-  factor->allows = [first = std::move(factor->allows), second = std::move(allows)](const Picks& picks, std::string_view value) {
+  factor->allows = [first = std::move(factor->allows), second = std::move(allows)](const Picks& picks,
+                                                                                   std::string_view value) {
     return first(picks, value) && second(picks, value);
   };
 }

@@ -17,7 +17,8 @@ inline constexpr std::string_view kOmitted = "-";
 
 struct Space;
 
-// The values picked so far. It notes which of them a constraint looks at, so that a search knows what to change.
+// The values picked so far. It notes which of them a constraint looks at, so that a search knows what to
+// change.
 class Picks {
  public:
   explicit Picks(const Space& space);
@@ -39,7 +40,9 @@ class Picks {
 struct Factor {
   std::string name;
   Strings values;  // the plainest first
-  std::function<bool(const Picks&, std::string_view value)> allows = [](const Picks&, std::string_view) { return true; };
+  std::function<bool(const Picks&, std::string_view value)> allows = [](const Picks&, std::string_view) {
+    return true;
+  };
   // Values that tend to end a case early, or are slow. They would hide what else the case covers, so
   // generators use them one at a time.
   Strings isolated;
@@ -62,6 +65,7 @@ struct Space {
 Factor factor_if(std::string name, Strings values, std::function<bool(const Picks&)> condition);
 
 // Adds a constraint to the factor of this name.
-void narrow(std::vector<Factor>& factors, std::string_view name, std::function<bool(const Picks&, std::string_view value)> allows);
+void narrow(std::vector<Factor>& factors, std::string_view name,
+            std::function<bool(const Picks&, std::string_view value)> allows);
 
 }  // namespace rankdiff

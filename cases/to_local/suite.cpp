@@ -17,7 +17,9 @@ Placements local_placements(const Case& c) {
   return gathers(c) ? Placements(c.placements("from").size(), Replicate{}) : c.placements("from");
 }
 
-Placements labels_of(const Case& c) { return c.stated_placements("grad").value_or(gradient_placements(local_placements(c))); }
+Placements labels_of(const Case& c) {
+  return c.stated_placements("grad").value_or(gradient_placements(local_placements(c)));
+}
 
 bool labels_fit(const Case& c) { return shards_alike(labels_of(c), local_placements(c), c.shape().size()); }
 
@@ -27,8 +29,10 @@ void validate(const Case& c) {
     require(labels_fit(c), "grad must shard as the returned tensors do");
   }
   if (is_squared(c)) {
-    require(!has_partial(local_placements(c)), "squaring the terms of a Partial has no logical value; use chain=linear");
-    require(std::ranges::all_of(partial_ops(labels_of(c)), is_linear), "chain=square needs a grad of Psum or Pavg");
+    require(!has_partial(local_placements(c)),
+            "squaring the terms of a Partial has no logical value; use chain=linear");
+    require(std::ranges::all_of(partial_ops(labels_of(c)), is_linear),
+            "chain=square needs a grad of Psum or Pavg");
   }
 }
 
@@ -37,20 +41,23 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const DistTensor input = scene.feed_drawn("input", c.placements("from"), scene.recipe());
   const DistTensor output = gathers(c) ? full_tensor(input) : input;
   for (int rank = 0; rank < scene.mesh.size(); ++rank) {
-    scene.plan.checks.push_back({"output", gathers(c) ? "L4" : "L1", LocalCheck{rank, {{output.locals[rank]}}}});
+    scene.plan.checks.push_back(
+        {"output", gathers(c) ? "L4" : "L1", LocalCheck{rank, {{output.locals[rank]}}}});
   }
   if (scene.order == 0) return scene.plan;
 
   const Placements labels = labels_of(c);
   scene.consider(labels);
-  scene.plan.may_refuse_if(!labels_fit(c), "L2: the stated placements do not fit the local gradients", "output");
-  const DistTensor gradient =
-      scene.feed_drawn("gradient", labels_fit(c) ? labels : gradient_placements(output.placements), scene.recipe());
+  scene.plan.may_refuse_if(!labels_fit(c), "L2: the stated placements do not fit the local gradients",
+                           "output");
+  const DistTensor gradient = scene.feed_drawn(
+      "gradient", labels_fit(c) ? labels : gradient_placements(output.placements), scene.recipe());
   const DistTensor chained = scene.through_chain(output, gradient);
   const DistTensor labelled = to_local_backward(chained.locals, output, c.stated_placements("grad"));
   const DistTensor input_grad = gathers(c) ? redistribute_backward(labelled, input) : labelled;
   if (gathers(c)) {
-    scene.plan.may_refuse_if(changes_partial(labels, input.placements), "R4: one Partial operation meets another", "output");
+    scene.plan.may_refuse_if(changes_partial(labels, input.placements),
+                             "R4: one Partial operation meets another", "output");
     scene.expect("input_grad", "L4", input_grad, Holder::dtensor, input.placements);
   } else if (!c.gives("grad") || scene.squared) {
     scene.expect("input_grad", "L2", input_grad, Holder::dtensor, input.placements);
@@ -60,10 +67,12 @@ Plan plan(const Case& c, const Conventions& conventions) {
   if (scene.order == 1) return scene.plan;
 
   scene.excuse_double_backward();
-  const DistTensor second = scene.feed_drawn("second", gradient_placements(input_grad.placements), scene.recipe());
+  const DistTensor second =
+      scene.feed_drawn("second", gradient_placements(input_grad.placements), scene.recipe());
   const DistTensor carried = from_local_backward(second, labels, std::nullopt);
   scene.expect("gradient_grad", "L6", scene.through_chain(output, carried), Holder::plain);
-  if (scene.squared) scene.expect("input_grad2", "L6", scene.through_chain(carried, gradient), Holder::any_dtensor);
+  if (scene.squared)
+    scene.expect("input_grad2", "L6", scene.through_chain(carried, gradient), Holder::any_dtensor);
   return scene.plan;
 }
 
@@ -72,15 +81,24 @@ Space space(const std::vector<int>& worlds) {
   auto& factors = space.factors;
   factors.push_back({"call", {"to_local", "full_tensor"}});
   append(factors, placement_factors("from", true));
-  append(factors, autograd_factors([](const Picks& picks) { return picks["call"] == "full_tensor" || !any_placement(picks, "from", "P"); }));
+  append(factors, autograd_factors([](const Picks& picks) {
+           return picks["call"] == "full_tensor" || !any_placement(picks, "from", "P");
+         }));
   append(factors, stated_gradient_factors("from", [](const Picks& picks, std::string_view value, int) {
            return value == "R" || value == "Psum" || value == "Pavg" || !picks.gives("chain");
          }));
   append(factors, closing_factors(true));
 
   space.smoke = {{"mesh=2", "shape=7|4x4", "call", "from=" + kOrdinary, "order=1", "grad"}};
-  space.nightly = {{"mesh=2|3|2x2", "shape=7|4x4", "call", "from=" + kOrdinary, "order=1|2", "chain", "grad=-|" + kOrdinary}};
-  space.full = {"mesh", "flatten", "shape=scalar|1|4|7|0x4|5x3", "call", "from=" + kEveryKind, "order=1", "grad=-|" + kEveryKind};
+  space.nightly = {{"mesh=2|3|2x2", "shape=7|4x4", "call", "from=" + kOrdinary, "order=1|2", "chain",
+                    "grad=-|" + kOrdinary}};
+  space.full = {"mesh",
+                "flatten",
+                "shape=scalar|1|4|7|0x4|5x3",
+                "call",
+                "from=" + kEveryKind,
+                "order=1",
+                "grad=-|" + kEveryKind};
   space.nightly_samples = 5000;
   return space;
 }
@@ -90,14 +108,17 @@ Space space(const std::vector<int>& worlds) {
 Suite to_local_suite() {
   return {"to_local",
           joined({tensor_keys(),
-                  {sharded_key("from"), optional_key(replicated_key("grad")), choice_key("call", {"to_local", "full_tensor"})},
+                  {sharded_key("from"), optional_key(replicated_key("grad")),
+                   choice_key("call", {"to_local", "full_tensor"})},
                   autograd_keys(),
                   layout_keys(),
                   value_keys()}),
           validate,
           plan,
           space,
-          [](const Case& c) { return tensor_traits(c, {"from", "grad"}); }};
+          [](const Case& c) {
+            return tensor_traits(c, {"from", "grad"});
+          }};
 }
 
 }  // namespace rankdiff

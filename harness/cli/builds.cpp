@@ -20,7 +20,8 @@ ExitCode list_builds_command() {
   const BuildCache cache(tell);
   const std::vector<CachedBuild> builds = cache.list();
   if (builds.empty()) tell("no builds are installed in " + cache.root().string());
-  for (const CachedBuild& build : builds) fmt::print("{}\t{}\t{}\n", build.name, build.spec, build.python.string());
+  for (const CachedBuild& build : builds)
+    fmt::print("{}\t{}\t{}\n", build.name, build.spec, build.python.string());
   return ExitCode::ok;
 }
 

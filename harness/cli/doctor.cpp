@@ -18,8 +18,11 @@ void report(std::string_view state, std::string_view subject, const std::string&
 void describe_installers(const BuildCache& cache) {
   fs::path existing = cache.root();
   while (!fs::exists(existing)) existing = existing.parent_path();
-  report("ok", "cache", fmt::format("{}: {}, {} GiB free", cache.root().string(), counted(cache.list().size(), "build"), fs::space(existing).available >> 30));
-  for (const auto& [name, without] : {std::pair{"uv", "the first wheel build will fetch it with pip"}, {"micromamba", "conda: builds need it"}}) {
+  report("ok", "cache",
+         fmt::format("{}: {}, {} GiB free", cache.root().string(), counted(cache.list().size(), "build"),
+                     fs::space(existing).available >> 30));
+  for (const auto& [name, without] : {std::pair{"uv", "the first wheel build will fetch it with pip"},
+                                      {"micromamba", "conda: builds need it"}}) {
     const std::optional<fs::path> found = find_program(name);
     report(found ? "ok" : "note", name, found ? found->string() : fmt::format("not on PATH; {}", without));
   }
@@ -28,20 +31,30 @@ void describe_installers(const BuildCache& cache) {
 // Runs one real all-reduce in each backend. False if something that a run would need does not work.
 bool try_build(const Config& config, const Probe& probe, ForkServer& server) {
   const Build& build = probe.build;
-  report("ok", build.label, fmt::format("{} {}, Python {}, {}", config.driver, build.version, build.python_version, counted(probe.gpus, "GPU")));
+  report("ok", build.label,
+         fmt::format("{} {}, Python {}, {}", config.driver, build.version, build.python_version,
+                     counted(probe.gpus, "GPU")));
   BuildContext context(server, config.timeout, shipped_defects());
   bool healthy = true;
   for (const Cell& cell : plan_cells(config, probe, {probe.gpus == 1 ? 1 : 2})) {
     std::string trouble = cell.skip_reason;
     try {
-      if (trouble.empty()) trouble = CaseRunner(context, cell).run(parse_case(fmt::format("collective/world={}/op=all_reduce", cell.world))).symptom;
+      if (trouble.empty())
+        trouble = CaseRunner(context, cell)
+                      .run(parse_case(fmt::format("collective/world={}/op=all_reduce", cell.world)))
+                      .symptom;
     } catch (const RunError& error) {
       throw_if_interrupted();
       trouble = error.what();
     }
     const bool fine = trouble.empty() || (!cell.required && !cell.skip_reason.empty());
-    report(trouble.empty() ? "ok" : fine ? "note" : "PROBLEM", build.label,
-           fmt::format("{}: {}", cell.backend, trouble.empty() ? "an all-reduce on " + counted(cell.world, "rank") + " is right" : trouble));
+    report(trouble.empty() ? "ok"
+           : fine          ? "note"
+                           : "PROBLEM",
+           build.label,
+           fmt::format(
+               "{}: {}", cell.backend,
+               trouble.empty() ? "an all-reduce on " + counted(cell.world, "rank") + " is right" : trouble));
     healthy = healthy && fine;
   }
   return healthy;
@@ -68,7 +81,8 @@ ExitCode doctor_command(const Invocation& invocation) {
   const StartedBuilds started = start_builds(config);
   bool healthy = true;
   for (std::size_t i = 0; i < started.probes.size(); ++i) {
-    if (!started.servers[i]) report("PROBLEM", "build", started.probes[i].build.problem + "; name a build with --python or --build");
+    if (!started.servers[i])
+      report("PROBLEM", "build", started.probes[i].build.problem + "; name a build with --python or --build");
     healthy = started.servers[i] && try_build(config, started.probes[i], *started.servers[i]) && healthy;
   }
   return healthy ? ExitCode::ok : ExitCode::not_run;

@@ -7,7 +7,8 @@ namespace rankdiff {
 
 Request request_of(const Invocation& invocation) {
   const Config& config = invocation.config;
-  return {config.selectors, config.cases, tier_named(config.tier), config.worlds, config.seed, invocation.share};
+  return {config.selectors, config.cases, tier_named(config.tier),
+          config.worlds,    config.seed,  invocation.share};
 }
 
 ExitCode list_command(const Invocation& invocation) {

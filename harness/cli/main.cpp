@@ -16,7 +16,8 @@ namespace {
 class Flags {
  public:
   explicit Flags(CLI::App& command) : command_(command) {
-    command.add_option("--config", config_file_, "Default: ./rankdiff.toml, if there is one")->type_name("FILE");
+    command.add_option("--config", config_file_, "Default: ./rankdiff.toml, if there is one")
+        ->type_name("FILE");
   }
 
   void add_selection() {
@@ -25,8 +26,11 @@ class Flags {
       config.selectors = selectors_;
       config.cases = cases_;
     };
-    on(command_.add_option("selector", selectors_, "A suite with any key=value parts, such as collective/op=all_reduce"), select);
-    on(repeatable("--case", cases_, "Exactly this case, with defaults for omitted keys")->type_name("ID"), select);
+    on(command_.add_option("selector", selectors_,
+                           "A suite with any key=value parts, such as collective/op=all_reduce"),
+       select);
+    on(repeatable("--case", cases_, "Exactly this case, with defaults for omitted keys")->type_name("ID"),
+       select);
     replace("--tier", &Config::tier, "smoke (the default), nightly or full")->type_name("NAME");
     list("--world", &Config::worlds, "World sizes; default: all that the tier has")->type_name("N,...");
     replace("--seed", &Config::seed, "Add random cases, drawn from this seed")->type_name("N");
@@ -34,27 +38,38 @@ class Flags {
   }
 
   void add_builds() {
-    python_ = repeatable("--python", pythons_, "An installed build, used as it is")->type_name("[LABEL=]PATH");
-    build_ = repeatable("--build", specs_, "A build to install or reuse: torch==2.13.0, conda:pytorch==2.13.0, a wheel")->type_name("[LABEL=]SPEC");
-    list("--backend", &Config::backends, "gloo, nccl or both; one that is named must run")->type_name("NAME,...");
+    python_ =
+        repeatable("--python", pythons_, "An installed build, used as it is")->type_name("[LABEL=]PATH");
+    build_ = repeatable("--build", specs_,
+                        "A build to install or reuse: torch==2.13.0, conda:pytorch==2.13.0, a wheel")
+                 ->type_name("[LABEL=]SPEC");
+    list("--backend", &Config::backends, "gloo, nccl or both; one that is named must run")
+        ->type_name("NAME,...");
     replace("--driver", &Config::driver, "Default: torch")->type_name("NAME");
-    on(repeatable("--preload", preloads_, "Import this first; FILE:FUNCTION also calls the function")->type_name("FILE_OR_MODULE"), [this](Config& config) {
-      config.preloads.clear();
-      for (const std::string& preload : preloads_) config.preloads.push_back(resolve_preload(preload, "."));
-    });
+    on(repeatable("--preload", preloads_, "Import this first; FILE:FUNCTION also calls the function")
+           ->type_name("FILE_OR_MODULE"),
+       [this](Config& config) {
+         config.preloads.clear();
+         for (const std::string& preload : preloads_)
+           config.preloads.push_back(resolve_preload(preload, "."));
+       });
     replace("--timeout", &Config::timeout, "For one case; default: 30")->type_name("SECONDS");
   }
 
   void add_run() {
-    replace("--baseline", &Config::baseline, "Compare the first build with this stored run")->type_name("RUN_DIR");
+    replace("--baseline", &Config::baseline, "Compare the first build with this stored run")
+        ->type_name("RUN_DIR");
     replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR");
-    replace("--jobs", &Config::jobs, "Groups of ranks side by side; default: one a core, at most 8")->type_name("N");
+    replace("--jobs", &Config::jobs, "Groups of ranks side by side; default: one a core, at most 8")
+        ->type_name("N");
     command_.add_flag("--resume", resume_, "Continue the run in --out");
   }
 
   void add_policy() {
-    on(command_.add_flag("--strict", given_.strict, "Fail on any failure, known or not"), [this](Config& config) { config.strict = given_.strict; });
-    list("--fail-on", &Config::fail_on, "Also fail on drift, on flaky cases or on both")->type_name("drift,flaky");
+    on(command_.add_flag("--strict", given_.strict, "Fail on any failure, known or not"),
+       [this](Config& config) { config.strict = given_.strict; });
+    list("--fail-on", &Config::fail_on, "Also fail on drift, on flaky cases or on both")
+        ->type_name("drift,flaky");
   }
 
   [[nodiscard]] Invocation invocation() const {
@@ -80,7 +95,8 @@ class Flags {
 
   template <typename T>
   CLI::Option* replace(const std::string& name, T Config::*field, const std::string& help) {
-    return on(command_.add_option(name, given_.*field, help), [this, field](Config& config) { config.*field = given_.*field; });
+    return on(command_.add_option(name, given_.*field, help),
+              [this, field](Config& config) { config.*field = given_.*field; });
   }
 
   template <typename T>
@@ -116,13 +132,18 @@ class Flags {
 };
 
 ExitCode dispatch(int argc, char** argv) {
-  CLI::App app("Runs generated cases on installed torch builds, checks every rank's bytes, and says what regressed.", "rankdiff");
+  CLI::App app(
+      "Runs generated cases on installed torch builds, checks every rank's bytes, and says what regressed.",
+      "rankdiff");
   app.set_version_flag("--version", "rankdiff " RANKDIFF_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Example:\n  rankdiff run --build torch==2.12.1 --build torch==2.13.0\n\n"
-             "Exit codes: 0 nothing new is wrong; 1 a regression or a new failure; 2 bad arguments; 3 work left undone.");
+  app.footer(
+      "Example:\n  rankdiff run --build torch==2.12.1 --build torch==2.13.0\n\n"
+      "Exit codes: 0 nothing new is wrong; 1 a regression or a new failure; 2 bad arguments; 3 work left "
+      "undone.");
 
-  CLI::App& run = *app.add_subcommand("run", "Run cases on builds, comparing each build with the one before it");
+  CLI::App& run =
+      *app.add_subcommand("run", "Run cases on builds, comparing each build with the one before it");
   Flags run_flags(run);
   run_flags.add_selection();
   run_flags.add_builds();
@@ -145,7 +166,8 @@ ExitCode dispatch(int argc, char** argv) {
   Flags doctor_flags(doctor);
   doctor_flags.add_builds();
 
-  CLI::App& builds = *app.add_subcommand("builds", "Manage the cache of installed builds")->require_subcommand(1);
+  CLI::App& builds =
+      *app.add_subcommand("builds", "Manage the cache of installed builds")->require_subcommand(1);
   Strings names;
   bool gpu = false;
   CLI::App& add = *builds.add_subcommand("add", "Install builds, and print the path of each interpreter");

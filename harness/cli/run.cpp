@@ -21,21 +21,27 @@ fs::path output_folder(const Invocation& invocation) {
   const std::string& out = invocation.config.out;
   if (out.empty()) {
     if (invocation.resume) throw UsageError("--resume needs --out, to say which run to continue");
-    const std::string stem = fmt::format("rankdiff-runs/{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+    const std::string stem =
+        fmt::format("rankdiff-runs/{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
     std::string folder = stem;
     for (int copy = 2; fs::exists(folder); ++copy) folder = fmt::format("{}-{}", stem, copy);
     return folder;
   }
-  if (!fs::exists(out) || (fs::is_directory(out) && fs::is_empty(out)) || (invocation.resume && holds_a_run(out))) return out;
-  throw UsageError(holds_a_run(out) ? fmt::format("'{}' already holds a run; choose another --out, or continue it with --resume", out)
-                                    : fmt::format("'{}' exists and is not an empty folder; choose another --out", out));
+  if (!fs::exists(out) || (fs::is_directory(out) && fs::is_empty(out)) ||
+      (invocation.resume && holds_a_run(out)))
+    return out;
+  throw UsageError(
+      holds_a_run(out)
+          ? fmt::format("'{}' already holds a run; choose another --out, or continue it with --resume", out)
+          : fmt::format("'{}' exists and is not an empty folder; choose another --out", out));
 }
 
 // Tells whether --resume is asked to continue the same work.
 std::string fingerprint_of(const Invocation& invocation) {
   const Config& config = invocation.config;
-  const std::string text = fmt::format("{}\n{}\n{}\n{}\n{}/{}\n{}", join(config.selectors, " "), join(config.cases, " "), config.tier,
-                                       config.seed.value_or(-1), invocation.share.index, invocation.share.count, join(config.preloads, " "));
+  const std::string text = fmt::format(
+      "{}\n{}\n{}\n{}\n{}/{}\n{}", join(config.selectors, " "), join(config.cases, " "), config.tier,
+      config.seed.value_or(-1), invocation.share.index, invocation.share.count, join(config.preloads, " "));
   return fmt::format("{:016x}", stable_hash(text));
 }
 
@@ -54,15 +60,19 @@ void take_over(Run& run, Run earlier, const fs::path& folder) {
   const auto same = [](const CellResults& a, const CellResults& b) {
     const Build& old = b.cell.build;
     return a.cell.setting() == b.cell.setting() &&
-           (!old.problem.empty() || (a.cell.id() == b.cell.id() && a.cell.build.version == old.version && a.cell.build.commit == old.commit));
+           (!old.problem.empty() || (a.cell.id() == b.cell.id() && a.cell.build.version == old.version &&
+                                     a.cell.build.commit == old.commit));
   };
-  if (earlier.request != run.request || earlier.specification != run.specification || earlier.program_version != run.program_version ||
-      !std::ranges::equal(run.cells, earlier.cells, same)) {
-    throw UsageError(fmt::format("'{}' was started with other builds, cases or preloads; repeat those, or choose another --out", folder.string()));
+  if (earlier.request != run.request || earlier.specification != run.specification ||
+      earlier.program_version != run.program_version || !std::ranges::equal(run.cells, earlier.cells, same)) {
+    throw UsageError(fmt::format(
+        "'{}' was started with other builds, cases or preloads; repeat those, or choose another --out",
+        folder.string()));
   }
   for (std::size_t i = 0; i < run.cells.size(); ++i) {
     run.cells[i].results = std::move(earlier.cells[i].results);
-    std::erase_if(run.cells[i].results, [](const auto& entry) { return entry.second.status == Status::skipped; });
+    std::erase_if(run.cells[i].results,
+                  [](const auto& entry) { return entry.second.status == Status::skipped; });
   }
 }
 
@@ -88,7 +98,8 @@ class Execution {
   [[nodiscard]] std::size_t cases_left() const {
     std::size_t total = 0;
     for (const CellResults& entry : run_.cells) {
-      if (entry.cell.skip_reason.empty()) total += selection_.counts().at(entry.cell.world) - entry.results.size();
+      if (entry.cell.skip_reason.empty())
+        total += selection_.counts().at(entry.cell.world) - entry.results.size();
     }
     return total;
   }
@@ -118,7 +129,8 @@ class Execution {
       record(entry, std::move(result));
     });
     entry.cell.skip_reason = breakdown;
-    entry.cell.required = entry.cell.required || !breakdown.empty();  // a cell that broke is never a quiet skip
+    entry.cell.required =
+        entry.cell.required || !breakdown.empty();  // a cell that broke is never a quiet skip
     progress_.finish_cell(entry.cell.id());
   }
 
@@ -136,7 +148,8 @@ ExitCode run_command(const Invocation& invocation) {
   const Config& config = invocation.config;
   const Selection selection(request_of(invocation));
   const fs::path folder = output_folder(invocation);
-  const std::optional<Run> baseline = config.baseline.empty() ? std::nullopt : std::optional(last_build_of(load_run(config.baseline)));
+  const std::optional<Run> baseline =
+      config.baseline.empty() ? std::nullopt : std::optional(last_build_of(load_run(config.baseline)));
 
   catch_interrupts();
   StartedBuilds started = start_builds(config);

@@ -25,7 +25,8 @@ std::string python_of(const BuildSource& source, const Config& config) {
 int jobs_of(const Config& config) {
   cpu_set_t cores;
   const int available = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  // Ranks mostly wait for each other, so small machines take a group a core; large ones are bound by memory first.
+  // Ranks mostly wait for each other, so small machines take a group a core; large ones are bound by memory
+  // first.
   return config.jobs.value_or(std::min(available, 8));
 }
 
@@ -51,7 +52,8 @@ StartedBuilds start_builds(const Config& config) {
         started.servers[i] = std::make_unique<ForkServer>(driver, pythons[i], config.preloads);
         started.probes[i] = started.servers[i]->probe();
       } catch (const std::exception& error) {
-        started.probes[i].build.problem = fmt::format("cannot use the interpreter '{}': {}", pythons[i], error.what());
+        started.probes[i].build.problem =
+            fmt::format("cannot use the interpreter '{}': {}", pythons[i], error.what());
       }
     }
   };

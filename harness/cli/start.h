@@ -12,7 +12,8 @@ struct StartedBuilds {
   std::vector<std::unique_ptr<ForkServer>> servers;  // null for an unusable build
 };
 
-// Installs what is missing, one build at a time, then starts the servers side by side. Throws only Interrupted.
+// Installs what is missing, one build at a time, then starts the servers side by side. Throws only
+// Interrupted.
 StartedBuilds start_builds(const Config& config);
 
 int jobs_of(const Config& config);

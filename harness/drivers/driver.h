@@ -14,7 +14,7 @@ struct Program {
   std::string imports;
   Strings needs;  // names, each perhaps with a keyword, without which the case is unsupported
   std::string body;
-  int first_rank = 0;  // the ranks before it only take part in the set-up
+  int first_rank = 0;   // the ranks before it only take part in the set-up
   std::string missing;  // set if the framework has never had the call
 };
 
@@ -37,7 +37,8 @@ struct Driver {
 // Throws UsageError.
 const Driver& driver_named(const std::string& name);
 
-inline Program program_for(const Driver& driver, const Case& c, const Plan& plan, const Conventions& conventions) {
+inline Program program_for(const Driver& driver, const Case& c, const Plan& plan,
+                           const Conventions& conventions) {
   return driver.program({c, conventions, plan.arguments, plan.buffers.at(0)});
 }
 

@@ -29,9 +29,11 @@ std::string spell_index(const Shape& shape, std::int64_t position) {
 }
 
 void compare_form(const std::string& where, const Tensor& actual, DType dtype, const Shape& shape) {
-  if (actual.dtype != dtype) throw Wrong{"type", fmt::format("{} has type {}, not {}", where, spell(actual.dtype), spell(dtype))};
+  if (actual.dtype != dtype)
+    throw Wrong{"type", fmt::format("{} has type {}, not {}", where, spell(actual.dtype), spell(dtype))};
   if (actual.shape != shape) {
-    throw Wrong{"shape", fmt::format("{} has shape {}, not {}", where, spell_shape(actual.shape), spell_shape(shape))};
+    throw Wrong{"shape",
+                fmt::format("{} has shape {}, not {}", where, spell_shape(actual.shape), spell_shape(shape))};
   }
 }
 
@@ -48,39 +50,50 @@ void compare(const std::string& where, const Tensor& actual, const Expected& exp
   Indices wrong = whole({std::ssize(actual.elements)})[0];
   std::erase_if(wrong, std::not_fn(is_wrong));
   if (wrong.empty()) return;
-  throw Wrong{"values", fmt::format("{} has {} at {}, not {}{}; {} of {} differ", where, spell_bits(actual.dtype, actual.elements[wrong[0]]),
-                                    spell_index(actual.shape, wrong[0]), spell_bits(first.dtype, first.elements[wrong[0]]),
-                                    expected.alternatives.size() > 1 ? " or another legal result" : "", wrong.size(),
-                                    counted(actual.elements.size(), "element"))};
+  throw Wrong{"values", fmt::format("{} has {} at {}, not {}{}; {} of {} differ", where,
+                                    spell_bits(actual.dtype, actual.elements[wrong[0]]),
+                                    spell_index(actual.shape, wrong[0]),
+                                    spell_bits(first.dtype, first.elements[wrong[0]]),
+                                    expected.alternatives.size() > 1 ? " or another legal result" : "",
+                                    wrong.size(), counted(actual.elements.size(), "element"))};
 }
 
 class Checker {
  public:
   Checker(const std::string& name, const std::vector<Reply>& replies) : name_(name), replies_(replies) {}
 
-  void operator()(const LocalCheck& check) const { compare(on(check.rank), local(check.rank, false), check.value); }
+  void operator()(const LocalCheck& check) const {
+    compare(on(check.rank), local(check.rank, false), check.value);
+  }
 
   void operator()(const FactCheck& check) const {
     const std::string& text = value(check.rank).text;
-    if (text != check.value) throw Wrong{"state", fmt::format("{} is {}, not {}", on(check.rank), text, check.value)};
+    if (text != check.value)
+      throw Wrong{"state", fmt::format("{} is {}, not {}", on(check.rank), text, check.value)};
   }
 
   void operator()(const AgreementCheck& check) const {
     const Expected first{{local(check.ranks.at(0), false)}};
     for (const int rank : check.ranks) {
-      compare(fmt::format("{}, held against rank {}'s,", on(rank), check.ranks[0]), local(rank, false), first);
+      compare(fmt::format("{}, held against rank {}'s,", on(rank), check.ranks[0]), local(rank, false),
+              first);
     }
   }
 
   void operator()(const LabelCheck& check) const {
     const DistTensor& expected = check.value;
-    labels(expected.placements, std::vector<bool>(expected.placements.size()), expected.dtype(), expected.shape);
-    for (int rank = 0; rank < expected.mesh.size(); ++rank) compare(on(rank), local(rank, true), {{expected.locals[rank]}, check.signed_zero});
+    labels(expected.placements, std::vector<bool>(expected.placements.size()), expected.dtype(),
+           expected.shape);
+    for (int rank = 0; rank < expected.mesh.size(); ++rank)
+      compare(on(rank), local(rank, true), {{expected.locals[rank]}, check.signed_zero});
   }
 
   void operator()(const LogicalCheck& check) const {
     const Tensor& first = check.value.alternatives.at(0);
-    DistTensor actual{check.mesh, check.plain ? check.placements : labels(check.placements, check.open, first.dtype, first.shape), first.shape};
+    DistTensor actual{
+        check.mesh,
+        check.plain ? check.placements : labels(check.placements, check.open, first.dtype, first.shape),
+        first.shape};
     const bool partial = has_partial(actual.placements);
     for (int rank = 0; rank < check.mesh.size(); ++rank) {
       const Tensor& held = actual.locals.emplace_back(local(rank, !check.plain));
@@ -95,9 +108,11 @@ class Checker {
 
     const DistTensor replicated = from_terms(terms_of(actual), check.mesh, actual.placements);
     for (int rank = 0; rank < check.mesh.size(); ++rank) {
-      compare(on(rank) + ", held against its replica,", actual.locals[rank], {{replicated.locals[rank]}, check.value.signed_zero});
+      compare(on(rank) + ", held against its replica,", actual.locals[rank],
+              {{replicated.locals[rank]}, check.value.signed_zero});
     }
-    compare(fmt::format("the logical value of {} ({})", name_, spell(actual.placements)), logical_value(actual), check.value);
+    compare(fmt::format("the logical value of {} ({})", name_, spell(actual.placements)),
+            logical_value(actual), check.value);
   }
 
   [[nodiscard]] const Value& value(int rank) const {
@@ -109,7 +124,8 @@ class Checker {
   [[nodiscard]] Tensor local(int rank, bool distributed) const {
     const Value& held = value(rank);
     if (!held.view) throw Wrong{"type", fmt::format("{} is {}", on(rank), held.text)};
-    if (held.global.has_value() != distributed) throw Wrong{"type", fmt::format("{} is {}a DTensor", on(rank), distributed ? "not " : "")};
+    if (held.global.has_value() != distributed)
+      throw Wrong{"type", fmt::format("{} is {}a DTensor", on(rank), distributed ? "not " : "")};
     std::optional<Tensor> tensor = read(*held.view);
     if (!tensor) throw Wrong{"shape", on(rank) + " reaches outside its storage"};
     return std::move(*tensor);
@@ -119,12 +135,14 @@ class Checker {
 
  private:
   // The placements that all ranks report, once they and the global type and shape are found right.
-  Placements labels(const Placements& expected, const std::vector<bool>& open, DType dtype, const Shape& shape) const {
+  Placements labels(const Placements& expected, const std::vector<bool>& open, DType dtype,
+                    const Shape& shape) const {
     Placements agreed;
     for (int rank = 0; rank < std::ssize(replies_); ++rank) {
       const std::optional<GlobalLayout>& global = value(rank).global;
       if (!global) throw Wrong{"type", on(rank) + " is not a DTensor"};
-      if (!global->dtype) throw Wrong{"type", fmt::format("{} does not have type {}", on(rank), spell(dtype))};
+      if (!global->dtype)
+        throw Wrong{"type", fmt::format("{} does not have type {}", on(rank), spell(dtype))};
       compare_form("the DTensor " + on(rank), {*global->dtype, global->shape}, dtype, shape);
 
       const Placements actual = understood(global->placements, shape.size());
@@ -132,7 +150,9 @@ class Checker {
       for (std::size_t i = 0; rank == 0 && i < std::min(actual.size(), agreed.size()); ++i) {
         if (open[i]) agreed[i] = actual[i];
       }
-      if (actual != agreed) throw Wrong{"placements", fmt::format("{} has placements {}, not {}", on(rank), global->placements, spell(agreed))};
+      if (actual != agreed)
+        throw Wrong{"placements",
+                    fmt::format("{} has placements {}, not {}", on(rank), global->placements, spell(agreed))};
     }
     return agreed;
   }
@@ -158,23 +178,27 @@ std::optional<Problem> check_buffer(const Buffer& buffer, int rank, const std::v
     if (after && *after == buffer.view) return std::nullopt;
     if (const std::optional<std::size_t> byte = damaged_guard(buffer.view, after ? after->storage : "")) {
       return Problem{"write outside " + stem_of(buffer.name),
-                     fmt::format("M1: {} had byte {} of its storage, which is not in the tensor, overwritten", checker.on(rank), *byte)};
+                     fmt::format("M1: {} had byte {} of its storage, which is not in the tensor, overwritten",
+                                 checker.on(rank), *byte)};
     }
-    if (!buffer.writable) compare(checker.on(rank), checker.local(rank, false), {{read(buffer.view).value_or(Tensor{})}});
+    if (!buffer.writable)
+      compare(checker.on(rank), checker.local(rank, false), {{read(buffer.view).value_or(Tensor{})}});
     return std::nullopt;
   } catch (const Wrong& wrong) {
     return Problem{"changed " + stem_of(buffer.name), "M1: the call must not change it, but " + wrong.text};
   }
 }
 
-std::vector<Problem> check_some(const Plan& plan, const std::vector<Reply>& replies, const std::function<bool(const Check&)>& wanted) {
+std::vector<Problem> check_some(const Plan& plan, const std::vector<Reply>& replies,
+                                const std::function<bool(const Check&)>& wanted) {
   std::vector<Problem> problems;
   for (const Check& check : plan.checks) {
     if (!wanted(check)) continue;
     try {
       std::visit(Checker(check.name, replies), check.what);
     } catch (const Wrong& wrong) {
-      problems.push_back({fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)), check.rule + ": " + wrong.text});
+      problems.push_back(
+          {fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)), check.rule + ": " + wrong.text});
     }
   }
   return problems;
@@ -190,7 +214,10 @@ std::vector<Problem> check_early_values(const Plan& plan, const std::vector<Repl
   return check_some(plan, replies, [&](const Check& check) {
     for (int rank = 0; rank < std::ssize(replies); ++rank) {
       const bool is_buffer = std::ranges::count(plan.buffers.at(rank), check.name, &Buffer::name) > 0;
-      if (check.concerns(rank) && (is_buffer || !replies[rank].values.contains(check.name))) return false;
+      const auto found = replies[rank].values.find(check.name);
+      const bool produced =
+          found != replies[rank].values.end() && (found->second.view || !found->second.text.empty());
+      if (check.concerns(rank) && (is_buffer || !produced)) return false;
     }
     return true;
   });
@@ -200,7 +227,8 @@ std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& r
   std::vector<Problem> problems;
   for (int rank = 0; rank < std::ssize(replies); ++rank) {
     for (const Buffer& buffer : plan.buffers.at(rank)) {
-      if (std::optional<Problem> problem = check_buffer(buffer, rank, replies)) problems.push_back(std::move(*problem));
+      if (std::optional<Problem> problem = check_buffer(buffer, rank, replies))
+        problems.push_back(std::move(*problem));
     }
   }
   return problems;

@@ -8,8 +8,11 @@
 namespace rankdiff {
 namespace {
 
-// Raise the scheme whenever the bytes that are hashed change. Digests of different schemes are never compared.
-std::string hashed(const std::string& bytes) { return fmt::format("v1:{:016x}", XXH3_64bits(bytes.data(), bytes.size())); }
+// Raise the scheme whenever the bytes that are hashed change. Digests of different schemes are never
+// compared.
+std::string hashed(const std::string& bytes) {
+  return fmt::format("v1:{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+}
 
 // A stride says nothing where there is no second element to reach.
 std::string spell_layout(const Shape& shape, Shape strides) {
@@ -21,13 +24,15 @@ std::string spell_layout(const Shape& shape, Shape strides) {
 
 void append(std::string& bytes, const Value& value) {
   bytes += value.text;
-  if (value.global) bytes += value.global->placements + "/" + spell_layout(value.global->shape, value.global->strides);
+  if (value.global)
+    bytes += value.global->placements + "/" + spell_layout(value.global->shape, value.global->strides);
   if (!value.view) return;
   bytes += spell(value.view->dtype) + "/" + spell_layout(value.view->shape, value.view->strides) + ":";
   const Tensor tensor = read(*value.view).value_or(Tensor{});
   for (const Bits element : tensor.elements) {
     const Bits bits = canonical(tensor.dtype, element);
-    for (int byte = 0; byte < format_of(tensor.dtype).bytes; ++byte) bytes += static_cast<char>(bits >> 8 * byte);
+    for (int byte = 0; byte < format_of(tensor.dtype).bytes; ++byte)
+      bytes += static_cast<char>(bits >> 8 * byte);
   }
 }
 
@@ -37,7 +42,9 @@ std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
   std::string bytes;
   for (int rank = 0; rank < std::ssize(replies); ++rank) {
     for (const auto& [name, value] : replies[rank].values) {
-      const auto names_it = [&, &observed = name](const Check& check) { return check.name == observed && check.concerns(rank); };
+      const auto names_it = [&, &observed = name](const Check& check) {
+        return check.name == observed && check.concerns(rank);
+      };
       if (std::ranges::none_of(plan.checks, names_it)) continue;
       bytes += fmt::format("\n{}/{}=", rank, name);
       append(bytes, value);

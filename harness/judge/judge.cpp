@@ -23,8 +23,12 @@ std::string account_of(const std::vector<Reply>& replies) {
   std::vector<std::pair<std::string, Strings>> stories;
   for (std::size_t rank = 0; rank < replies.size(); ++rank) {
     const Reply& reply = replies[rank];
-    const Strings told = {"had no part", "returned", "raised:\n" + reply.text, "stopped: " + reply.cause,
-                          reply.cause + ":\n" + reply.text, "did not answer:\n" + reply.text};
+    const Strings told = {"had no part",
+                          "returned",
+                          "raised:\n" + reply.text,
+                          "stopped: " + reply.cause,
+                          reply.cause + ":\n" + reply.text,
+                          "did not answer:\n" + reply.text};
     std::string story = told.at(static_cast<std::size_t>(reply.outcome));
     story.erase(story.find_last_not_of(":\n") + 1);
     auto same = std::ranges::find(stories, story, &std::pair<std::string, Strings>::first);
@@ -32,28 +36,33 @@ std::string account_of(const std::vector<Reply>& replies) {
     same->second.push_back(std::to_string(rank));
   }
   Strings paragraphs;
-  for (const auto& [story, ranks] : stories) paragraphs.push_back(fmt::format("rank {} {}", join(ranks, ", "), story));
+  for (const auto& [story, ranks] : stories)
+    paragraphs.push_back(fmt::format("rank {} {}", join(ranks, ", "), story));
   return join(paragraphs, "\n");
 }
 
 // Ranks that all gave up at the same point can take the next case together.
 bool are_in_step(const std::vector<Reply>& replies, const Reply& quitter) {
   return std::ranges::all_of(replies, [&](const Reply& reply) {
-    return reply.outcome == Outcome::idle || (reply.outcome == quitter.outcome && symptom_of(reply.cause) == symptom_of(quitter.cause));
+    return reply.outcome == Outcome::idle ||
+           (reply.outcome == quitter.outcome && symptom_of(reply.cause) == symptom_of(quitter.cause));
   });
 }
 
 Result mismatch(const std::vector<Problem>& problems) {
   Strings lines;
-  for (std::size_t i = 0; i < std::min(problems.size(), kMostProblemsShown); ++i) lines.push_back(problems[i].text);
-  if (problems.size() > lines.size()) lines.push_back(fmt::format("and {} more", problems.size() - lines.size()));
+  for (std::size_t i = 0; i < std::min(problems.size(), kMostProblemsShown); ++i)
+    lines.push_back(problems[i].text);
+  if (problems.size() > lines.size())
+    lines.push_back(fmt::format("and {} more", problems.size() - lines.size()));
   return {.status = Status::mismatch, .symptom = problems.at(0).symptom, .detail = join(lines, "\n")};
 }
 
 Result judge_exception(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
   if (!plan.must_refuse.empty()) return {.status = Status::pass, .digest = digest_of_refusal()};
 
-  // A wrong forward often makes the backward raise. The earlier fault is the one to report, and no excuse covers it.
+  // A wrong forward often makes the backward raise. The earlier fault is the one to report, and no excuse
+  // covers it.
   if (const std::vector<Problem> problems = check_early_values(plan, replies); !problems.empty()) {
     Result result = mismatch(problems);
     result.detail += "\n" + account_of(replies);
@@ -62,16 +71,20 @@ Result judge_exception(const Plan& plan, const std::vector<Reply>& replies, cons
   const std::string symptom = symptom_of(raiser.cause);
   for (const Excuse& excuse : plan.excuses) {
     if (!excuse.after.empty() && !raiser.values.contains(excuse.after)) continue;
-    return {.status = Status::unsupported, .symptom = symptom,
-            .detail = fmt::format("refused, as the specification allows ({})\n{}", excuse.reason, split(raiser.cause, '\n')[0])};
+    return {.status = Status::unsupported,
+            .symptom = symptom,
+            .detail = fmt::format("refused, as the specification allows ({})\n{}", excuse.reason,
+                                  split(raiser.cause, '\n')[0])};
   }
   return {.status = Status::error, .symptom = symptom, .detail = account_of(replies)};
 }
 
 Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
-  std::vector<Problem> problems = plan.must_refuse.empty()
-      ? check_values(plan, replies)
-      : std::vector<Problem>{{"no refusal", "every rank returned, but the call must be refused (" + plan.must_refuse + ")"}};
+  std::vector<Problem> problems =
+      plan.must_refuse.empty()
+          ? check_values(plan, replies)
+          : std::vector<Problem>{{"no refusal", "every rank returned, but the call must be refused (" +
+                                                    plan.must_refuse + ")"}};
   const std::vector<Problem> damage = check_buffers(plan, replies);
   problems.insert(problems.end(), damage.begin(), damage.end());
   if (problems.empty()) return {{.status = Status::pass, .digest = digest_of(plan, replies)}};
@@ -82,14 +95,20 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
 
 Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
   if (const Reply* crashed = first_with(replies, Outcome::crashed)) {
-    return {{.status = Status::crash, .symptom = symptom_of_crash(crashed->cause, crashed->text), .detail = account_of(replies)}, true};
+    return {{.status = Status::crash,
+             .symptom = symptom_of_crash(crashed->cause, crashed->text),
+             .detail = account_of(replies)},
+            true};
   }
   if (const Reply* lacking = first_with(replies, Outcome::missing)) {
-    return {{.status = Status::unsupported, .symptom = lacking->cause, .detail = lacking->cause}, !are_in_step(replies, *lacking)};
+    return {{.status = Status::unsupported, .symptom = lacking->cause, .detail = lacking->cause},
+            !are_in_step(replies, *lacking)};
   }
-  if (const Reply* raiser = first_with(replies, Outcome::raised)) return {judge_exception(plan, replies, *raiser), !are_in_step(replies, *raiser)};
+  if (const Reply* raiser = first_with(replies, Outcome::raised))
+    return {judge_exception(plan, replies, *raiser), !are_in_step(replies, *raiser)};
   if (first_with(replies, Outcome::silent) != nullptr) {
-    return {{.status = Status::timeout, .symptom = "a rank never returns", .detail = account_of(replies)}, true};
+    return {{.status = Status::timeout, .symptom = "a rank never returns", .detail = account_of(replies)},
+            true};
   }
   return judge_values(plan, replies);
 }

@@ -37,7 +37,8 @@ std::string symptom_of_crash(std::string_view ending, std::string_view output) {
   constexpr std::string_view kUncaught = "what():";
   const std::size_t what = output.find(kUncaught);
   const std::string how = "a rank " + std::string(ending);
-  return what == std::string_view::npos ? how : how + ": " + symptom_of(output.substr(what + kUncaught.size()));
+  return what == std::string_view::npos ? how
+                                        : how + ": " + symptom_of(output.substr(what + kUncaught.size()));
 }
 
 }  // namespace rankdiff

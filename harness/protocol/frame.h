@@ -1,4 +1,5 @@
-// The unit of the driver protocol: "rdf1", the header's size (4 bytes), the block's size (8), the header, the block.
+// The unit of the driver protocol: "rdf1", the header's size (4 bytes), the block's size (8), the header, the
+// block.
 #pragma once
 
 #include <string>

@@ -32,12 +32,15 @@ Value decode_value(const Driver& driver, const json& entry, std::string_view& bl
   if (!entry.contains("bytes")) return value;
   if (entry.contains("global")) {
     const json& global = entry["global"];
-    value.global = {dtype_from(driver, global.at("dtype")), global.at("shape"), global.at("strides"), global.at("placements")};
+    value.global = {dtype_from(driver, global.at("dtype")), global.at("shape"), global.at("strides"),
+                    global.at("placements")};
   }
   const std::size_t bytes = entry.at("bytes");
-  View view{DType::f32, entry.at("shape"), entry.at("strides"), entry.at("offset"), std::string(block.substr(0, bytes))};
+  View view{DType::f32, entry.at("shape"), entry.at("strides"), entry.at("offset"),
+            std::string(block.substr(0, bytes))};
   double elements = 1;
-  for (const std::int64_t extent : view.shape) elements *= extent < 0 ? 1e18 : static_cast<double>(std::max<std::int64_t>(extent, 1));
+  for (const std::int64_t extent : view.shape)
+    elements *= extent < 0 ? 1e18 : static_cast<double>(std::max<std::int64_t>(extent, 1));
   if (bytes > block.size() || view.shape.size() != view.strides.size() || elements > 16.0 * kMostElements) {
     throw RunError("the driver sent a malformed tensor");
   }
@@ -56,13 +59,16 @@ Value decode_value(const Driver& driver, const json& entry, std::string_view& bl
 Probe decode_hello(const Frame& frame) {
   return decoded(frame, [](const json& hello) {
     if (hello.contains("problem")) throw RunError(hello["problem"].get<std::string>());
-    return Probe{{.version = hello.at("version"), .commit = hello.at("commit"), .python_version = hello.at("python")},
-                 hello.at("backends"), hello.at("gpus")};
+    return Probe{
+        {.version = hello.at("version"), .commit = hello.at("commit"), .python_version = hello.at("python")},
+        hello.at("backends"),
+        hello.at("gpus")};
   });
 }
 
 Frame encode_fork(int rank, int world, const std::string& backend, const std::string& store) {
-  return {json{{"do", "fork"}, {"rank", rank}, {"world", world}, {"backend", backend}, {"store", store}}.dump()};
+  return {
+      json{{"do", "fork"}, {"rank", rank}, {"world", world}, {"backend", backend}, {"store", store}}.dump()};
 }
 
 int decode_forked(const Frame& frame) {
@@ -81,16 +87,27 @@ Frame encode_request(const Driver& driver, const Program& program, const Plan& p
   std::set<std::string> observe;
   for (const Buffer& buffer : plan.buffers.at(rank)) {
     const View& view = buffer.view;
-    buffers.push_back({{"name", buffer.name}, {"dtype", driver.dtype_name(view.dtype)}, {"shape", view.shape},
-                       {"strides", view.strides}, {"offset", view.offset}, {"bytes", view.storage.size()}});
+    buffers.push_back({{"name", buffer.name},
+                       {"dtype", driver.dtype_name(view.dtype)},
+                       {"shape", view.shape},
+                       {"strides", view.strides},
+                       {"offset", view.offset},
+                       {"bytes", view.storage.size()}});
     frame.block += view.storage;
     observe.insert(buffer.name);
   }
   for (const Check& check : plan.checks) {
     if (check.concerns(rank)) observe.insert(check.name);
   }
-  frame.header = json{{"setup", program.setup}, {"imports", program.imports}, {"needs", program.needs}, {"body", program.body},
-                      {"takes_part", rank >= program.first_rank}, {"buffers", buffers}, {"observe", observe}}.dump();
+  frame.header = json{
+      {"setup", program.setup},
+      {"imports", program.imports},
+      {"needs", program.needs},
+      {"body", program.body},
+      {"takes_part", rank >= program.first_rank},
+      {"buffers", buffers},
+      {"observe",
+       observe}}.dump();
   return frame;
 }
 
@@ -99,9 +116,13 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
     static const Strings outcomes = {"idle", "returned", "raised", "missing"};
     const auto outcome = std::find(outcomes.begin(), outcomes.end(), header.at("outcome").get<std::string>());
     if (outcome == outcomes.end()) throw RunError("the driver sent an unknown outcome");
-    Reply reply{static_cast<Outcome>(outcome - outcomes.begin()), {}, header.value("cause", ""), header.value("text", "")};
+    Reply reply{static_cast<Outcome>(outcome - outcomes.begin()),
+                {},
+                header.value("cause", ""),
+                header.value("text", "")};
     std::string_view block = frame.block;
-    for (const json& entry : header.value("values", json::array())) reply.values[entry.at("name")] = decode_value(driver, entry, block);
+    for (const json& entry : header.value("values", json::array()))
+      reply.values[entry.at("name")] = decode_value(driver, entry, block);
     return reply;
   });
 }

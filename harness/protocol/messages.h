@@ -22,7 +22,7 @@ struct GlobalLayout {
 struct Value {
   std::optional<View> view;  // for a tensor of a type that rankdiff knows
   std::optional<GlobalLayout> global;
-  std::string text;  // for anything else
+  std::string text;  // for anything else; empty for a result that was still on its way
 };
 
 enum class Outcome {

@@ -13,7 +13,9 @@ constexpr std::size_t kMostSetups = 4;
 
 std::string kind_of(const Case& c, const Result& result) {
   if (!result.known.empty()) return result.known;
-  return join({c.suite().name, c.has("op") ? c["op"] : "", std::string(name_of(result.status)), result.symptom}, "\n");
+  return join(
+      {c.suite().name, c.has("op") ? c["op"] : "", std::string(name_of(result.status)), result.symptom},
+      "\n");
 }
 
 }  // namespace
@@ -32,7 +34,8 @@ Result CaseRunner::run(const Case& c) {
   const Conventions conventions{cell_.backend};
   const Plan plan = c.suite().plan(c, conventions);
   const Program program = program_for(build_.server.driver(), c, plan, conventions);
-  if (!program.missing.empty()) return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
+  if (!program.missing.empty())
+    return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
 
   Result first = attempt(c, plan, program);
   const bool violent = first.status == Status::crash || first.status == Status::timeout;
@@ -42,7 +45,8 @@ Result CaseRunner::run(const Case& c) {
   Result alone = attempt(c, plan, program);
   if (is_failure(alone.status)) build_.confirm(kind_of(c, alone));
   const bool same_defect = !alone.known.empty() && alone.known == first.known;
-  if (alone.status != first.status && !same_defect) alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);
+  if (alone.status != first.status && !same_defect)
+    alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);
   return alone;
 }
 
@@ -52,7 +56,8 @@ Result CaseRunner::attempt(const Case& c, const Plan& plan, const Program& progr
   setups_.insert(program.setup);
 
   std::vector<Frame> requests;
-  for (int rank = 0; rank < c.world(); ++rank) requests.push_back(encode_request(build_.server.driver(), program, plan, rank));
+  for (int rank = 0; rank < c.world(); ++rank)
+    requests.push_back(encode_request(build_.server.driver(), program, plan, rank));
   auto [result, spoils_group] = judge(plan, group.exchange(requests, build_.timeout));
   if (spoils_group || !group.alive()) group_.reset();
 
@@ -61,7 +66,8 @@ Result CaseRunner::attempt(const Case& c, const Plan& plan, const Program& progr
   if (is_failure(result.status)) {
     Traits traits = c.traits();
     traits["backend"] = cell_.backend;
-    const KnownDefect* defect = explain_failure(build_.defects, result, traits, release_of(cell_.build.version));
+    const KnownDefect* defect =
+        explain_failure(build_.defects, result, traits, release_of(cell_.build.version));
     if (defect != nullptr) result.known = defect->id;
   }
   return result;
@@ -73,7 +79,8 @@ RankGroup& CaseRunner::start_group() {
     return group_.emplace(build_.server, cell_.backend, cell_.world);
   } catch (const RunError&) {
     throw_if_interrupted();
-    return group_.emplace(build_.server, cell_.backend, cell_.world);  // once more, lest one mishap cost the cell
+    return group_.emplace(build_.server, cell_.backend,
+                          cell_.world);  // once more, lest one mishap cost the cell
   }
 }
 

@@ -31,8 +31,8 @@ class CaseRunner {
  public:
   CaseRunner(BuildContext& build, Cell cell) : build_(build), cell_(std::move(cell)) {}
 
-  // A crash, a timeout or a new kind of failure is tried again alone in a fresh group, and that result stands.
-  // Throws RunError if no group can be had, and Interrupted.
+  // A crash, a timeout or a new kind of failure is tried again alone in a fresh group, and that result
+  // stands. Throws RunError if no group can be had, and Interrupted.
   Result run(const Case& c);
 
  private:

@@ -16,7 +16,9 @@ using std::chrono::steady_clock;
 
 constexpr const char* kClearLine = "\r\x1b[K";
 
-double seconds_since(steady_clock::time_point start) { return std::chrono::duration<double>(steady_clock::now() - start).count(); }
+double seconds_since(steady_clock::time_point start) {
+  return std::chrono::duration<double>(steady_clock::now() - start).count();
+}
 
 bool is_terminal() {
   const char* term = std::getenv("TERM");
@@ -31,7 +33,11 @@ std::size_t terminal_width() {
 }  // namespace
 
 Progress::Progress(std::size_t total)
-    : on_terminal_(is_terminal()), total_(total), start_(steady_clock::now()), cell_start_(start_), shown_(start_) {}
+    : on_terminal_(is_terminal()),
+      total_(total),
+      start_(steady_clock::now()),
+      cell_start_(start_),
+      shown_(start_) {}
 
 Progress::~Progress() {
   if (on_terminal_) static_cast<void>(std::fputs(kClearLine, stderr));
@@ -50,17 +56,19 @@ void Progress::count(const Result& result) {
 }
 
 void Progress::finish_cell(const std::string& cell) {
-  fmt::print(stderr, "{}{}: {}, {} failed, {:.1f} s\n", on_terminal_ ? kClearLine : "", cell, counted(cell_done_, "case"), cell_failed_,
-             seconds_since(cell_start_));
+  fmt::print(stderr, "{}{}: {}, {} failed, {:.1f} s\n", on_terminal_ ? kClearLine : "", cell,
+             counted(cell_done_, "case"), cell_failed_, seconds_since(cell_start_));
   cell_done_ = cell_failed_ = 0;
   cell_start_ = shown_ = steady_clock::now();
 }
 
 void Progress::show(const std::string& cell) const {
-  const std::string state = fmt::format("{}/{}  {} failed  {:.0f} s  {}", done_, total_, failed_, seconds_since(start_), cell);
+  const std::string state =
+      fmt::format("{}/{}  {} failed  {:.0f} s  {}", done_, total_, failed_, seconds_since(start_), cell);
   if (!on_terminal_) return fmt::print(stderr, "progress {}\n", state);
   constexpr std::size_t kWidth = 24;
-  const std::string line = fmt::format("[{:<{}}] {}", std::string(kWidth * done_ / std::max(total_, done_), '='), kWidth, state);
+  const std::string line =
+      fmt::format("[{:<{}}] {}", std::string(kWidth * done_ / std::max(total_, done_), '='), kWidth, state);
   fmt::print(stderr, "{}{}", kClearLine, line.substr(0, terminal_width() - 1));
 }
 

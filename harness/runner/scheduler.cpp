@@ -109,12 +109,14 @@ Result skipped(const Case& c, const Cell& cell, const std::string& reason) {
   return {.case_id = c.id(), .cell = cell.id(), .status = Status::skipped, .detail = reason};
 }
 
-std::string run_cell(BuildContext& build, const Cell& cell, int jobs, const std::function<void(const CaseVisitor&)>& cases,
+std::string run_cell(BuildContext& build, const Cell& cell, int jobs,
+                     const std::function<void(const CaseVisitor&)>& cases,
                      const std::function<void(Result)>& record) {
   Pool pool(build, cell, cell.backend == "nccl" ? 1 : jobs, record);  // groups never share a GPU
   Batch batch;
   cases([&](const Case& c) {
-    if (batch.size() == kBatchSize || (!batch.empty() && batch.back().setup() != c.setup())) pool.submit(std::exchange(batch, {}));
+    if (batch.size() == kBatchSize || (!batch.empty() && batch.back().setup() != c.setup()))
+      pool.submit(std::exchange(batch, {}));
     batch.push_back(c);
   });
   if (!batch.empty()) pool.submit(std::move(batch));

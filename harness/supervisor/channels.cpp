@@ -40,7 +40,8 @@ void pass_descriptors(int socket, const std::vector<int>& descriptors) {
   iovec data{&byte, 1};
   const std::size_t size = descriptors.size() * sizeof(int);
   std::vector<char> control(CMSG_SPACE(size));
-  msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
   const cmsghdr header{CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
   std::memcpy(control.data(), &header, sizeof header);
   std::memcpy(&control[CMSG_LEN(0)], descriptors.data(), size);
@@ -66,7 +67,8 @@ struct Channels::State {
     std::uint64_t block_size = 0;
     std::memcpy(&header_size, &channel.prefix[4], sizeof header_size);
     std::memcpy(&block_size, &channel.prefix[8], sizeof block_size);
-    if (std::string_view(channel.prefix.data(), 4) != kFrameMagic || header_size > kMostHeaderBytes || block_size > kMostBlockBytes) {
+    if (std::string_view(channel.prefix.data(), 4) != kFrameMagic || header_size > kMostHeaderBytes ||
+        block_size > kMostBlockBytes) {
       arrivals.push_back({index, std::nullopt});
       return;
     }
@@ -92,17 +94,22 @@ Descriptor Channels::open() {
 void Channels::send(std::size_t channel, const Frame& frame, std::vector<int> descriptors) {
   Socket& socket = state_->channels.at(channel).socket;
   const auto bytes = std::make_shared<std::string>(bytes_of(frame));
-  asio::async_write(socket, asio::buffer(*bytes), [&socket, bytes, descriptors = std::move(descriptors)](const error_code& error, std::size_t) {
-    if (!error && !descriptors.empty()) pass_descriptors(socket.native_handle(), descriptors);
-  });
+  asio::async_write(
+      socket, asio::buffer(*bytes),
+      [&socket, bytes, descriptors = std::move(descriptors)](const error_code& error, std::size_t) {
+        if (!error && !descriptors.empty()) pass_descriptors(socket.native_handle(), descriptors);
+      });
 }
 
 void Channels::expect(std::size_t channel) {
   Channel& expected = state_->channels.at(channel);
-  asio::async_read(expected.socket, asio::buffer(expected.prefix), [state = state_.get(), channel](const error_code& error, std::size_t) {
-    if (error) state->arrivals.push_back({channel, std::nullopt});
-    else state->read_rest(channel);
-  });
+  asio::async_read(expected.socket, asio::buffer(expected.prefix),
+                   [state = state_.get(), channel](const error_code& error, std::size_t) {
+                     if (error)
+                       state->arrivals.push_back({channel, std::nullopt});
+                     else
+                       state->read_rest(channel);
+                   });
 }
 
 std::optional<Arrival> Channels::next(Clock::time_point deadline) {

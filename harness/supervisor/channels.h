@@ -30,7 +30,8 @@ class Channels {
   // Adds a channel, and returns its other end.
   Descriptor open();
 
-  // Both return at once; the work is done inside `next`. `descriptors` follow the frame, attached to one byte.
+  // Both return at once; the work is done inside `next`. `descriptors` follow the frame, attached to one
+  // byte.
   void send(std::size_t channel, const Frame& frame, std::vector<int> descriptors = {});
   void expect(std::size_t channel);
 

@@ -17,14 +17,16 @@ std::string interpreter_path(const std::string& python) {
     throw RunError("there is no such program on PATH");
   }
   if (!fs::exists(python)) throw RunError("there is no such file");
-  if (fs::is_directory(python)) throw RunError("it is a folder; name the interpreter, such as bin/python in it");
+  if (fs::is_directory(python))
+    throw RunError("it is a folder; name the interpreter, such as bin/python in it");
   if (::access(python.c_str(), X_OK) != 0) throw RunError("it is not executable");
   return python;
 }
 
 }  // namespace
 
-ForkServer::ForkServer(const Driver& driver, const std::string& python, const Strings& preloads) : driver_(driver) {
+ForkServer::ForkServer(const Driver& driver, const std::string& python, const Strings& preloads)
+    : driver_(driver) {
   for (const auto& [name, text] : driver.files) write_file(folder_.path() / name, text);
   // -B keeps Python from writing into the build; -u keeps what a rank printed before it crashed.
   Strings command = {interpreter_path(python), "-B", "-u", (folder_.path() / driver.entry_file).string()};
@@ -38,9 +40,13 @@ fs::path ForkServer::new_store() {
   return folder_.path() / fmt::format("store-{}", ++stores_);
 }
 
-int ForkServer::fork_rank(const Frame& request, int channel, int log) { return decode_forked(ask(request, {channel, log})); }
+int ForkServer::fork_rank(const Frame& request, int channel, int log) {
+  return decode_forked(ask(request, {channel, log}));
+}
 
-std::vector<int> ForkServer::reap(const std::vector<int>& pids) { return decode_reaped(ask(encode_reap(pids), {})); }
+std::vector<int> ForkServer::reap(const std::vector<int>& pids) {
+  return decode_reaped(ask(encode_reap(pids), {}));
+}
 
 Frame ForkServer::ask(const Frame& request, std::vector<int> descriptors) {
   const std::lock_guard lock(mutex_);
@@ -61,7 +67,8 @@ Frame ForkServer::answer(double patience, bool interruptible) {
 
   const std::optional<int> status = child_ ? child_->wait_for(std::chrono::seconds(1)) : std::nullopt;
   const std::string said = one_line(last_line(log_.tail(2000)));
-  failure_ = fmt::format("the driver's process {}{}", status ? describe_ending(*status) : "does not answer", said.empty() ? "" : ": " + said);
+  failure_ = fmt::format("the driver's process {}{}", status ? describe_ending(*status) : "does not answer",
+                         said.empty() ? "" : ": " + said);
   throw RunError(failure_);
 }
 

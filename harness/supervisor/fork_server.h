@@ -11,7 +11,8 @@ namespace rankdiff {
 
 class ForkServer {
  public:
-  // Returns once the framework and the preloads are imported. Throws RunError, with a one-line cause, otherwise.
+  // Returns once the framework and the preloads are imported. Throws RunError, with a one-line cause,
+  // otherwise.
   ForkServer(const Driver& driver, const std::string& python, const Strings& preloads);
 
   [[nodiscard]] const Driver& driver() const { return driver_; }
@@ -20,7 +21,8 @@ class ForkServer {
   // A path, in a private folder, at which a new group can meet.
   fs::path new_store();
 
-  // Both throw RunError if the server has died. `reap` kills the ranks that still run, and gives each wait status.
+  // Both throw RunError if the server has died. `reap` kills the ranks that still run, and gives each wait
+  // status.
   int fork_rank(const Frame& request, int channel, int log);
   std::vector<int> reap(const std::vector<int>& pids);
 

@@ -18,11 +18,13 @@ constexpr std::size_t kLogBytes = 6000;
 // Whether any thread of the process is running or waiting for a core or a disk.
 bool is_busy(int pid) {
   std::error_code gone;
-  for (fs::directory_iterator task(fmt::format("/proc/{}/task", pid), gone), end; task != end; task.increment(gone)) {
+  for (fs::directory_iterator task(fmt::format("/proc/{}/task", pid), gone), end; task != end;
+       task.increment(gone)) {
     try {
       const std::string stat = read_file(task->path() / "stat");
       const std::size_t name_end = stat.rfind(") ");
-      if (name_end != std::string::npos && (stat[name_end + 2] == 'R' || stat[name_end + 2] == 'D')) return true;
+      if (name_end != std::string::npos && (stat[name_end + 2] == 'R' || stat[name_end + 2] == 'D'))
+        return true;
     } catch (const RunError&) {
       continue;  // the thread has just ended
     }
@@ -32,7 +34,8 @@ bool is_busy(int pid) {
 
 }  // namespace
 
-RankGroup::RankGroup(ForkServer& server, const std::string& backend, int world) : server_(server), store_(server.new_store()) {
+RankGroup::RankGroup(ForkServer& server, const std::string& backend, int world)
+    : server_(server), store_(server.new_store()) {
   try {
     for (int rank = 0; rank < world; ++rank) {
       const Frame request = encode_fork(rank, world, backend, store_.string());
@@ -42,8 +45,9 @@ RankGroup::RankGroup(ForkServer& server, const std::string& backend, int world) 
     for (const Outcome outcome : {Outcome::raised, Outcome::crashed, Outcome::silent}) {
       const auto failed = std::ranges::find(replies, outcome, &Reply::outcome);
       if (failed == replies.end()) continue;
-      throw RunError(fmt::format("rank {} could not join its group: {}", failed - replies.begin(),
-                                 outcome == Outcome::silent ? "it did not answer" : one_line(split(failed->cause, '\n')[0])));
+      throw RunError(fmt::format(
+          "rank {} could not join its group: {}", failed - replies.begin(),
+          outcome == Outcome::silent ? "it did not answer" : one_line(split(failed->cause, '\n')[0])));
     }
   } catch (...) {
     discard();
@@ -81,7 +85,8 @@ std::vector<Reply> RankGroup::collect(double timeout) {
   std::size_t pending = replies.size();
   while (pending > 0 && quiet_spells < 3) {
     throw_if_interrupted();
-    const std::optional<Arrival> arrival = channels_.next(std::min(deadline, seconds_from_now(kQuietSeconds)));
+    const std::optional<Arrival> arrival =
+        channels_.next(std::min(deadline, seconds_from_now(kQuietSeconds)));
     if (!arrival) {
       if (Clock::now() >= deadline) break;
       quiet_spells = someone_gave_up && std::ranges::none_of(pids_, is_busy) ? quiet_spells + 1 : 0;
@@ -96,7 +101,8 @@ std::vector<Reply> RankGroup::collect(double timeout) {
     someone_gave_up = someone_gave_up || reply.outcome > Outcome::returned;
     --pending;
   }
-  if (std::ranges::any_of(replies, [](const Reply& reply) { return reply.outcome >= Outcome::crashed; })) end(replies);
+  if (std::ranges::any_of(replies, [](const Reply& reply) { return reply.outcome >= Outcome::crashed; }))
+    end(replies);
   return replies;
 }
 
@@ -113,7 +119,8 @@ void RankGroup::end(std::vector<Reply>& replies) {
   for (std::size_t rank = 0; rank < replies.size(); ++rank) {
     Reply& reply = replies[rank];
     if (reply.outcome >= Outcome::crashed) reply.text = logs_[rank].tail(kLogBytes);
-    if (reply.outcome == Outcome::crashed && reply.cause.empty()) reply.cause = describe_ending(statuses.at(rank));
+    if (reply.outcome == Outcome::crashed && reply.cause.empty())
+      reply.cause = describe_ending(statuses.at(rank));
   }
 }
 

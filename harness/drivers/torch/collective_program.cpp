@@ -50,16 +50,21 @@ const std::map<std::string, Method>& methods() {
       {"all_gather_into_tensor", {"_allgather_base(outputs[0], inputs[0])"}},
       {"all_gather_single", {"all_gather_single(outputs[0], inputs[0])"}},
       {"reduce_scatter", {"reduce_scatter(outputs, [inputs], opts)", "ReduceScatterOptions"}},
-      {"reduce_scatter_tensor", {"_reduce_scatter_base(outputs[0], inputs[0], opts)", "ReduceScatterOptions"}},
-      {"reduce_scatter_single", {"reduce_scatter_single(outputs[0], inputs[0], opts)", "ReduceScatterOptions"}},
+      {"reduce_scatter_tensor",
+       {"_reduce_scatter_base(outputs[0], inputs[0], opts)", "ReduceScatterOptions"}},
+      {"reduce_scatter_single",
+       {"reduce_scatter_single(outputs[0], inputs[0], opts)", "ReduceScatterOptions"}},
       {"all_to_all", {"alltoall(outputs, inputs)"}},
       {"all_to_all_single", {"alltoall_base(outputs[0], inputs[0], {output_splits}, {input_splits})"}},
       {"all_reduce_coalesced", {"allreduce_coalesced(inputs, opts)", "AllreduceCoalescedOptions"}},
-      {"all_gather_coalesced", {"allgather_coalesced([outputs[i : i + 2] for i in range(0, len(outputs), 2)], inputs)"}},
+      {"all_gather_coalesced",
+       {"allgather_coalesced([outputs[i : i + 2] for i in range(0, len(outputs), 2)], inputs)"}},
       {"all_gather_into_tensor_coalesced", {"allgather_into_tensor_coalesced(outputs, inputs)"}},
       {"all_gather_single_coalesced", {"all_gather_single_coalesced(outputs, inputs)"}},
-      {"reduce_scatter_tensor_coalesced", {"reduce_scatter_tensor_coalesced(outputs, inputs, opts)", "ReduceScatterOptions"}},
-      {"reduce_scatter_single_coalesced", {"reduce_scatter_single_coalesced(outputs, inputs, opts)", "ReduceScatterOptions"}},
+      {"reduce_scatter_tensor_coalesced",
+       {"reduce_scatter_tensor_coalesced(outputs, inputs, opts)", "ReduceScatterOptions"}},
+      {"reduce_scatter_single_coalesced",
+       {"reduce_scatter_single_coalesced(outputs, inputs, opts)", "ReduceScatterOptions"}},
       {"barrier", {"barrier()"}},
   };
   return templates;
@@ -111,13 +116,15 @@ std::string group_setup(const Call& call) {
 
 class Writer {
  public:
-  explicit Writer(const Call& call) : call_(call), case_(call.c), op_(operation_of(call.c)), entry_(call.c["entry"]) {
+  explicit Writer(const Call& call)
+      : call_(call), case_(call.c), op_(operation_of(call.c)), entry_(call.c["entry"]) {
     program_.setup = group_setup(call);
     program_.first_rank = first_member(case_);
   }
 
   Program finish() && {
-    if (entry_ == "functional") program_.imports = "import torch.distributed._functional_collectives as funcol\n";
+    if (entry_ == "functional")
+      program_.imports = "import torch.distributed._functional_collectives as funcol\n";
     if (entry_ == "nn") program_.imports = "import torch.distributed.nn.functional as dist_nn\n";
     if (!contains(op_.entries, entry_)) {
       program_.missing = fmt::format("torch has no {} with entry={}", op_.name, entry_);
@@ -141,14 +148,17 @@ class Writer {
     }
     if (entry_ == "method") {
       const Method& method = methods().at(op_.name);
-      if (!method.options.empty()) line(fmt::format("opts = torch._C._distributed_c10d.{}()", method.options));
+      if (!method.options.empty())
+        line(fmt::format("opts = torch._C._distributed_c10d.{}()", method.options));
       if (op_.reduces()) line("opts.reduceOp = {op}");
       if (has_root(op_.pattern)) line("opts.rootRank = {root}");
       line("work = " + needed("group." + method.call));
       wait("[work]");
     } else {
-      const std::string call = needed("dist." + op_.name + "(") + function_arguments().at(op_.name) + "group=group";
-      if (case_["addressing"] == "group") program_.needs.push_back(fmt::format("dist.{} group_{}", op_.name, flows_to_root() ? "dst" : "src"));
+      const std::string call =
+          needed("dist." + op_.name + "(") + function_arguments().at(op_.name) + "group=group";
+      if (case_["addressing"] == "group")
+        program_.needs.push_back(fmt::format("dist.{} group_{}", op_.name, flows_to_root() ? "dst" : "src"));
       line(case_.flag("async") ? "work = " + call + ", async_op=True)" : call + ")");
       if (case_.flag("async")) wait("[work]");
     }
@@ -160,12 +170,18 @@ class Writer {
     const int base = by_global_rank() ? program_.first_rank : 0;
     if (case_["addressing"] == "group") program_.needs.emplace_back("dist.send group_dst");
     line(program_.first_rank == 0 ? "member = rank" : "member = rank - 1");
-    const auto peer = [&](const std::string& member) { return base == 0 ? member : fmt::format("{} + {}", member, base); };
+    const auto peer = [&](const std::string& member) {
+      return base == 0 ? member : fmt::format("{} + {}", member, base);
+    };
     if (op_.pattern == Pattern::scatter) {
       const bool handles = entry_ == "method" || case_.flag("async");
       const std::string prefix = handles ? "i" : "";
-      const std::string send = entry_ == "method" ? "group.send([inputs[m]], m, 0)" : "dist." + prefix + "send(inputs[m], {dst}=" + peer("m") + ", group=group)";
-      const std::string receive = entry_ == "method" ? "group.recv(outputs, {root}, 0)" : "dist." + prefix + "recv(outputs[0], {src}={root}, group=group)";
+      const std::string send =
+          entry_ == "method" ? "group.send([inputs[m]], m, 0)"
+                             : "dist." + prefix + "send(inputs[m], {dst}=" + peer("m") + ", group=group)";
+      const std::string receive = entry_ == "method"
+                                      ? "group.recv(outputs, {root}, 0)"
+                                      : "dist." + prefix + "recv(outputs[0], {src}={root}, group=group)";
       line(fmt::format("if member == {}:", case_["root"]));
       line(fmt::format("    works = [{} for m in range({}) if m != member]", needed(send), size));
       line("else:\n    works = [" + needed(receive) + "]");
@@ -190,16 +206,24 @@ class Writer {
 
   void returning_call() {
     const int order = order_of(case_);
-    if (order > 0) line(order == 2 ? "for t in inputs + gradients:\n    t.requires_grad_()" : "for t in inputs:\n    t.requires_grad_()");
+    if (order > 0)
+      line(order == 2 ? "for t in inputs + gradients:\n    t.requires_grad_()"
+                      : "for t in inputs:\n    t.requires_grad_()");
     const bool nn = entry_ == "nn";
-    const std::string call = needed((nn ? "dist_nn." : "funcol.") + op_.name + "(") + (nn ? nn_arguments() : functional_arguments()).at(op_.name) + ", group)";
-    const bool returns_list = op_.coalesced || (op_.form == Form::lists && op_.pattern != Pattern::scatter && op_.pattern != Pattern::reduce_scatter);
+    const std::string call = needed((nn ? "dist_nn." : "funcol.") + op_.name + "(") +
+                             (nn ? nn_arguments() : functional_arguments()).at(op_.name) + ", group)";
+    const bool returns_list = op_.coalesced || (op_.form == Form::lists && op_.pattern != Pattern::scatter &&
+                                                op_.pattern != Pattern::reduce_scatter);
     line(returns_list ? "results = " + call : "results = [" + call + "]");
+    if (order == 0 && !nn)
+      line("results = [t.wait() if isinstance(t, funcol.AsyncCollectiveTensor) else t for t in results]");
     if (order == 0) return;
-    line(fmt::format("input_grads = torch.autograd.grad({}, inputs, gradients{})", is_squared(case_) ? "[t * t for t in results]" : "results",
+    line(fmt::format("input_grads = torch.autograd.grad({}, inputs, gradients{})",
+                     is_squared(case_) ? "[t * t for t in results]" : "results",
                      order == 2 ? ", create_graph=True" : ""));
     if (order == 1) return;
-    line(fmt::format("gradient_grads = torch.autograd.grad(input_grads, gradients{}, seconds)", is_squared(case_) ? " + inputs" : ""));
+    line(fmt::format("gradient_grads = torch.autograd.grad(input_grads, gradients{}, seconds)",
+                     is_squared(case_) ? " + inputs" : ""));
     if (is_squared(case_)) line("input_grads2 = gradient_grads[len(gradients) :]");
   }
 
@@ -212,8 +236,12 @@ class Writer {
     line(single ? "completed = work." + is_done : "completed = all(work." + is_done + " for work in works)");
   }
 
-  [[nodiscard]] bool flows_to_root() const { return op_.pattern == Pattern::reduce || op_.pattern == Pattern::gather; }
-  [[nodiscard]] bool by_global_rank() const { return entry_ == "nn" || (entry_ == "function" && case_["addressing"] == "global"); }
+  [[nodiscard]] bool flows_to_root() const {
+    return op_.pattern == Pattern::reduce || op_.pattern == Pattern::gather;
+  }
+  [[nodiscard]] bool by_global_rank() const {
+    return entry_ == "nn" || (entry_ == "function" && case_["addressing"] == "global");
+  }
 
   [[nodiscard]] std::string splits(const std::string& name) const {
     const auto found = call_.arguments.find(name);
@@ -226,7 +254,8 @@ class Writer {
   [[nodiscard]] std::string reduce_op() const {
     std::string name = case_["reduce"] == "prod" ? "product" : case_["reduce"];
     if (entry_ == "functional") return "\"" + name + "\"";
-    std::ranges::transform(name, name.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+    std::ranges::transform(name, name.begin(),
+                           [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
     return "dist.ReduceOp." + name;
   }
 
@@ -243,12 +272,15 @@ class Writer {
     }
     const auto number = [&](const char* name) { return std::get<std::int64_t>(call_.arguments.at(name)); };
     Indices targets(group_size(case_));
-    for (int member = 0; member < std::ssize(targets); ++member) targets[member] = (member + case_.integer("shift")) % std::ssize(targets);
+    for (int member = 0; member < std::ssize(targets); ++member)
+      targets[member] = (member + case_.integer("shift")) % std::ssize(targets);
     const std::string prefix = by_global_rank() ? "" : "group_";
-    program_.body += fmt::format(fmt::runtime(text + "\n"), fmt::arg("op", reduce_op()), fmt::arg("dim", number("dim")),
-                                 fmt::arg("root", number("root") + (by_global_rank() ? program_.first_rank : 0)),
-                                 fmt::arg("src", prefix + "src"), fmt::arg("dst", prefix + "dst"), fmt::arg("targets", python_list(targets)),
-                                 fmt::arg("input_splits", splits("input_splits")), fmt::arg("output_splits", splits("output_splits")));
+    program_.body += fmt::format(
+        fmt::runtime(text + "\n"), fmt::arg("op", reduce_op()), fmt::arg("dim", number("dim")),
+        fmt::arg("root", number("root") + (by_global_rank() ? program_.first_rank : 0)),
+        fmt::arg("src", prefix + "src"), fmt::arg("dst", prefix + "dst"),
+        fmt::arg("targets", python_list(targets)), fmt::arg("input_splits", splits("input_splits")),
+        fmt::arg("output_splits", splits("output_splits")));
   }
 
   const Call& call_;

@@ -11,7 +11,9 @@
 namespace rankdiff {
 namespace {
 
-std::string python_tuple(const Indices& numbers) { return "(" + spell_list(numbers, ", ") + (numbers.size() == 1 ? ",)" : ")"); }
+std::string python_tuple(const Indices& numbers) {
+  return "(" + spell_list(numbers, ", ") + (numbers.size() == 1 ? ",)" : ")");
+}
 
 std::string nested_list(const Indices& numbers, const Shape& shape) {
   if (shape.size() == 1) return python_list(numbers);
@@ -23,14 +25,17 @@ std::string nested_list(const Indices& numbers, const Shape& shape) {
   return "[" + join(rows, ", ") + "]";
 }
 
-// torch caches plans by mesh, and tells meshes apart by their names, so a flattened one gets names of its own.
+// torch caches plans by mesh, and tells meshes apart by their names, so a flattened one gets names of its
+// own.
 std::string mesh_setup(const Case& c) {
   const Mesh mesh = mesh_of(c);
   Strings names;
-  for (std::size_t i = 0; i < mesh.shape.size(); ++i) names.push_back(fmt::format("\"{}{}\"", c.flag("flatten") ? "flat" : "dim", i));
-  return fmt::format("from torch.distributed.device_mesh import DeviceMesh\n"
-                     "mesh = DeviceMesh(device.type, {}, mesh_dim_names=({},))\n{}",
-                     nested_list(mesh.ranks, mesh.shape), join(names, ", "), c.flag("flatten") ? "mesh._flatten()\n" : "");
+  for (std::size_t i = 0; i < mesh.shape.size(); ++i)
+    names.push_back(fmt::format("\"{}{}\"", c.flag("flatten") ? "flat" : "dim", i));
+  return fmt::format(
+      "from torch.distributed.device_mesh import DeviceMesh\n"
+      "mesh = DeviceMesh(device.type, {}, mesh_dim_names=({},))\n{}",
+      nested_list(mesh.ranks, mesh.shape), join(names, ", "), c.flag("flatten") ? "mesh._flatten()\n" : "");
 }
 
 class Writer {
@@ -44,7 +49,8 @@ class Writer {
     if (suite == "from_local") from_local();
     if (suite == "distribute") distribute();
     if (suite == "local_map") local_map();
-    program_.imports = fmt::format("from torch.distributed.tensor import {}\n{}", join({names_.begin(), names_.end()}, ", "), program_.imports);
+    program_.imports = fmt::format("from torch.distributed.tensor import {}\n{}",
+                                   join({names_.begin(), names_.end()}, ", "), program_.imports);
     return std::move(program_);
   }
 
@@ -53,7 +59,8 @@ class Writer {
     leaf();
     std::string options = case_.flag("async") ? ", async_op=True" : "";
     for (const char* key : {"forward_dtype", "backward_dtype"}) {
-      if (case_.gives(key)) options += keyword("DTensor.redistribute", key, "torch." + torch_dtype_name(case_.dtype(key)));
+      if (case_.gives(key))
+        options += keyword("DTensor.redistribute", key, "torch." + torch_dtype_name(case_.dtype(key)));
     }
     line(fmt::format("output = x.redistribute(mesh, {}{})", placements(case_.placements("to")), options));
     backward("x", true, true, is_squared(case_));
@@ -61,7 +68,8 @@ class Writer {
 
   void to_local() {
     leaf();
-    line(fmt::format("output = x.{}({})", case_["call"], case_.gives("grad") ? "grad_placements=" + placements(case_.placements("grad")) : ""));
+    line(fmt::format("output = x.{}({})", case_["call"],
+                     case_.gives("grad") ? "grad_placements=" + placements(case_.placements("grad")) : ""));
     backward("x", false, true, is_squared(case_));
   }
 
@@ -69,41 +77,57 @@ class Writer {
     if (order_of(case_) > 0) line("input.requires_grad_()");
     std::string options = case_.flag("infer") ? "" : global_layout(Side::input);
     if (case_.flag("run_check")) options += ", run_check=True";
-    if (case_.gives("grad")) options += keyword("DTensor.from_local", "grad_placements", placements(case_.placements("grad")));
-    line(fmt::format("output = DTensor.from_local(input, mesh, {}{})", placements(case_.placements("to")), options));
+    if (case_.gives("grad"))
+      options += keyword("DTensor.from_local", "grad_placements", placements(case_.placements("grad")));
+    line(fmt::format("output = DTensor.from_local(input, mesh, {}{})", placements(case_.placements("to")),
+                     options));
     backward("input", true, false, is_squared(case_));
   }
 
   void distribute() {
     names_ = {"distribute_tensor"};
     if (case_.flag("requires_grad")) line("input.requires_grad_()");
-    const std::string source = case_["source"] == "0" ? "" : keyword("distribute_tensor", "src_data_rank", case_.gives("source") ? case_["source"] : "None");
-    line(fmt::format("output = distribute_tensor(input, mesh, {}{})", placements(case_.placements("to")), source));
+    const std::string source =
+        case_["source"] == "0"
+            ? ""
+            : keyword("distribute_tensor", "src_data_rank", case_.gives("source") ? case_["source"] : "None");
+    line(fmt::format("output = distribute_tensor(input, mesh, {}{})", placements(case_.placements("to")),
+                     source));
   }
 
   void local_map() {
     program_.imports += "from torch.distributed.tensor.experimental import local_map\n";
     leaf();
     std::string options = case_.flag("reshard") ? ", redistribute_inputs=True" : "";
-    if (case_.gives("grad")) options += keyword("local_map", "in_grad_placements", "(" + placements(case_.placements("grad")) + ",)");
-    line(fmt::format("function = local_map(lambda t: {}, out_placements={}, in_placements=({},){})", is_squared(case_) ? "t * t" : "t",
-                     placements(case_.placements("out")), placements(case_.placements("to")), options));
+    if (case_.gives("grad"))
+      options +=
+          keyword("local_map", "in_grad_placements", "(" + placements(case_.placements("grad")) + ",)");
+    line(fmt::format("function = local_map(lambda t: {}, out_placements={}, in_placements=({},){})",
+                     is_squared(case_) ? "t * t" : "t", placements(case_.placements("out")),
+                     placements(case_.placements("to")), options));
     line("output = function(x)");
     backward("x", true, true, false);
   }
 
-  void leaf() { line(fmt::format("x = {}{}", wrapped("input", Side::input), order_of(case_) > 0 ? ".requires_grad_()" : "")); }
+  void leaf() {
+    line(fmt::format("x = {}{}", wrapped("input", Side::input),
+                     order_of(case_) > 0 ? ".requires_grad_()" : ""));
+  }
 
   void backward(const std::string& leaf_name, bool wrap_gradient, bool wrap_second, bool square_output) {
     const int order = order_of(case_);
     if (order == 0) return;
-    line(fmt::format("g = {}{}", wrap_gradient ? wrapped("gradient", Side::grad) : "gradient", order == 2 ? ".requires_grad_()" : ""));
-    line(fmt::format("(input_grad,) = torch.autograd.grad({}, {}, g{})", square_output ? "output * output" : "output", leaf_name,
+    line(fmt::format("g = {}{}", wrap_gradient ? wrapped("gradient", Side::grad) : "gradient",
+                     order == 2 ? ".requires_grad_()" : ""));
+    line(fmt::format("(input_grad,) = torch.autograd.grad({}, {}, g{})",
+                     square_output ? "output * output" : "output", leaf_name,
                      order == 2 ? ", create_graph=True" : ""));
     if (order == 1) return;
     line("h = " + (wrap_second ? wrapped("second", Side::grad) : "second"));
-    line(is_squared(case_) ? fmt::format("gradient_grad, input_grad2 = torch.autograd.grad(input_grad, (g, {}), h)", leaf_name)
-                           : "(gradient_grad,) = torch.autograd.grad(input_grad, g, h)");
+    line(is_squared(case_)
+             ? fmt::format("gradient_grad, input_grad2 = torch.autograd.grad(input_grad, (g, {}), h)",
+                           leaf_name)
+             : "(gradient_grad,) = torch.autograd.grad(input_grad, g, h)");
   }
 
   std::string wrapped(const std::string& buffer, Side side) {
@@ -111,12 +135,14 @@ class Writer {
     if (found == call_.buffers.end()) throw std::logic_error("the plan has no buffer " + buffer);
     // The input's placements are spelled as the id spells them, negative dimensions included.
     const Placements spelled = buffer == "input" ? case_.placements("from") : found->placements;
-    return fmt::format("DTensor.from_local({}, mesh, {}{})", buffer, placements(spelled), global_layout(side));
+    return fmt::format("DTensor.from_local({}, mesh, {}{})", buffer, placements(spelled),
+                       global_layout(side));
   }
 
   [[nodiscard]] std::string global_layout(Side side) const {
     const Shape shape = case_.shape();
-    const bool transposed = case_["layout_ranks"] == "all" && layout_of(case_, side, 0, 1) == Layout::transposed;
+    const bool transposed =
+        case_["layout_ranks"] == "all" && layout_of(case_, side, 0, 1) == Layout::transposed;
     return fmt::format(", shape=torch.Size({}), stride={}", python_list(shape),
                        python_tuple(transposed ? column_major_strides(shape) : row_major_strides(shape)));
   }

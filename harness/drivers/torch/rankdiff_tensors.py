@@ -30,31 +30,40 @@ def bind(buffers: list[wire.Header], block: bytearray, namespace: dict[str, Any]
 
 def observe(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Header], bytes]:
     """Describes the value of each name; the storages of the tensors among them follow in the same order."""
-    values: list[wire.Header] = []
-    storages = []
-    for name in names:
-        try:
-            value = eval(name, namespace)
-        except LookupError:
-            value = None
-        if not isinstance(value, torch.Tensor):
-            values.append({"name": name, "text": repr(value)})
-            continue
-        entry: wire.Header = {"name": name}
-        if hasattr(value, "placements"):
-            entry["global"] = {**_layout(value), "placements": ",".join(map(_spell, value.placements))}
-        local = _plain(value)
-        storages.append(_bytes(local))
-        values.append({**entry, **_layout(local), "offset": local.storage_offset(), "bytes": len(storages[-1])})
-    return values, b"".join(storages)
+    described = [_describe(name, _look_up(name, namespace)) for name in names]
+    return [entry for entry, _ in described], b"".join(storage for _, storage in described)
 
 
 def salvage(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Header], bytes]:
-    """Like `observe`, for what a program had defined when it raised."""
+    """Like `observe`, for what a program had defined when it raised.
+
+    An asynchronous result is only named: the exception may be its own, and a second wait would return garbage.
+    """
+    defined = [name for name in names if re.split(r"\W", name)[0] in namespace]
     try:
-        return observe([name for name in names if re.split(r"\W", name)[0] in namespace], namespace)
+        pending = [name for name in defined if _is_pending(_local(_look_up(name, namespace)))]
+        values, block = observe([name for name in defined if name not in pending], namespace)
     except Exception:
         return [], b""
+    return values + [{"name": name} for name in pending], block
+
+
+def _look_up(name: str, namespace: dict[str, Any]) -> Any:
+    try:
+        return eval(name, namespace)
+    except LookupError:
+        return None
+
+
+def _describe(name: str, value: Any) -> tuple[wire.Header, bytes]:
+    if not isinstance(value, torch.Tensor):
+        return {"name": name, "text": repr(value)}, b""
+    local = _plain(value)
+    storage = _bytes(local)
+    entry = {"name": name, **_layout(local), "offset": local.storage_offset(), "bytes": len(storage)}
+    if hasattr(value, "placements"):
+        entry["global"] = {**_layout(value), "placements": ",".join(map(_spell, value.placements))}
+    return entry, storage
 
 
 def _layout(tensor: torch.Tensor) -> wire.Header:
@@ -71,10 +80,20 @@ def _spell(placement: Any) -> str:
     return "R" if placement.is_replicate() else repr(placement)
 
 
+def _local(value: Any) -> Any:
+    """Avoids to_local, which is under test."""
+    return getattr(value, "_local_tensor", value)
+
+
+def _is_pending(value: Any) -> bool:
+    """Whether it is the wrapper that an asynchronous collective returns."""
+    return hasattr(value, "trigger_wait")
+
+
 def _plain(value: Any) -> torch.Tensor:
-    """The tensor that holds the bytes. It avoids to_local, which is under test."""
-    tensor = getattr(value, "_local_tensor", value)
-    while hasattr(tensor, "trigger_wait"):  # an asynchronous collective's result
+    """The tensor that holds the bytes."""
+    tensor = _local(value)
+    while _is_pending(tensor):
         tensor.trigger_wait()
         tensor = tensor.elem
     if tensor._is_zerotensor():

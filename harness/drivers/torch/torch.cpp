@@ -14,11 +14,15 @@ Program program(const Call& call) {
 
 }  // namespace
 
-Driver torch_driver() { return {"torch", torch_driver_files(), "rankdiff_server.py", program, torch_dtype_name}; }
+Driver torch_driver() {
+  return {"torch", torch_driver_files(), "rankdiff_server.py", program, torch_dtype_name};
+}
 
 std::string torch_dtype_name(DType dtype) {
-  static const Strings names = {"float64", "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz",
-                                "float8_e5m2fnuz", "int64", "int32", "int16", "int8", "uint8", "bool", "complex64"};
+  static const Strings names = {"float64",       "float32",     "float16",         "bfloat16",
+                                "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz",
+                                "int64",         "int32",       "int16",           "int8",
+                                "uint8",         "bool",        "complex64"};
   return names.at(static_cast<std::size_t>(dtype));
 }
 

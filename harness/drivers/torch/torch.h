@@ -1,4 +1,5 @@
-// The torch driver. Its programs find `torch`, `dist`, `rank`, `world`, `device`, `store` and their buffers defined.
+// The torch driver. Its programs find `torch`, `dist`, `rank`, `world`, `device`, `store` and their buffers
+// defined.
 #pragma once
 
 #include "harness/drivers/driver.h"

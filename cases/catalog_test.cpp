@@ -1,0 +1,84 @@
+#include "cases/catalog.h"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <set>
+
+#include "cases/model/testing.h"
+#include "cases/tiers.h"
+
+namespace rankdiff {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Catalog, PrintsTheCanonicalForm) {
+  EXPECT_EQ(
+      parse_case("redistribute/order=1/to=R,S1/dtype=f32/from=S0,Psum/shape=5x3/mesh=2x2/ranks=0,1,2,3").id(),
+      "redistribute/mesh=2x2/shape=5x3/from=S0,Psum/to=R,S1/order=1");
+  EXPECT_EQ(parse_case("to_local/mesh=2/shape=4x6/dtype=f32/from=S1/grad=Psum").id(),
+            "to_local/mesh=2/shape=4x6/from=S1/grad=Psum");
+  EXPECT_EQ(parse_case("collective/world=2/op=all_reduce/reduce=sum/dtype=bf16/shape=3x4/layout=transposed/"
+                       "group=raw/entry=function")
+                .id(),
+            "collective/world=2/op=all_reduce/dtype=bf16/shape=3x4/layout=transposed/group=raw");
+  EXPECT_EQ(parse_case("local_map/shape=04").id(), "local_map/mesh=2/shape=4/from=S0/to=S0");
+}
+
+TEST(Catalog, NamesTheCauseOfAMalformedId) {
+  const std::vector<std::pair<std::string, std::string>> rows = {
+      {"colective", "did you mean 'collective'?"},
+      {"collective/dtpe=f32", "did you mean 'dtype'?"},
+      {"collective/shape=3xx4", "bad value in shape=3xx4"},
+      {"collective/shape=99999x99999", "multiply to more than"},
+      {"collective/op=broadcast/root=2", "must be below 2"},
+      {"collective/op=broadcast/reduce=max", "reduce=max does not apply to op=broadcast"},
+      {"redistribute/mesh=2x2/from=S0", "one placement for each dimension"},
+      {"redistribute/from=S2", "shards a dimension that shape=4x4 lacks"},
+      {"redistribute/from=Pmedian", "'Pmedian' is not a placement"},
+      {"redistribute/ranks=1,1", "each of 0 to 1 once"},
+      {"redistribute/dtype=i32/order=1", "no gradient"}};
+  for (const auto& row : rows)
+    EXPECT_THAT(complaint_of([&] { parse_case(row.first); }), HasSubstr(row.second));
+}
+
+TEST(Catalog, EveryGeneratedIdIsCanonicalAndCitesRulesThatExist) {
+  std::set<std::string> written;
+  std::ifstream specification(RANKDIFF_SOURCE_DIR "/docs/specification.md");
+  for (std::string line; std::getline(specification, line);)
+    written.insert(last_line(split(line + "|", '|')[1]));
+
+  std::set<std::string> cited;
+  for (const Suite& suite : suites()) {
+    for (const Case& c : listed_cases(suite, Tier::smoke, {1, 2, 3, 4}, std::nullopt)) {
+      ASSERT_EQ(parse_case(c.id()).id(), c.id());
+      if (element_count(c.shape()) > 1000) continue;
+      const Plan plan = suite.plan(c, {});
+      ASSERT_TRUE(!plan.checks.empty() || !plan.must_refuse.empty()) << c.id();
+      for (const Check& check : plan.checks) cited.insert(check.rule);
+      for (const Excuse& excuse : plan.excuses) cited.insert(split(excuse.reason, ':')[0]);
+      if (!plan.must_refuse.empty()) cited.insert(split(plan.must_refuse, ':')[0]);
+    }
+  }
+  EXPECT_THAT(cited, testing::IsSubsetOf(written));
+}
+
+// Not a test of the values, which others are, but of the promise that a released id keeps its inputs for
+// good. If it fails, give the new inputs a new `values=` name. Add lines to the file; never change one.
+TEST(Catalog, ReleasedIdsKeepTheirInputs) {
+  std::ifstream pinned(RANKDIFF_SOURCE_DIR "/cases/pinned_inputs.txt");
+  int count = 0;
+  for (std::string hash, id; pinned >> hash >> id; ++count) {
+    const Case c = parse_case(id);
+    std::string bytes;
+    for (const std::vector<Buffer>& buffers : c.suite().plan(c, {}).buffers) {
+      for (const Buffer& buffer : buffers) bytes += buffer.name + buffer.view.storage;
+    }
+    EXPECT_EQ(std::to_string(stable_hash(bytes)) + " " + c.id(), hash.append(" ").append(id));
+  }
+  EXPECT_GE(count, 100);
+}
+
+}  // namespace
+}  // namespace rankdiff

@@ -1,0 +1,87 @@
+"""Runs the built program as a user would."""
+
+import functools
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import jsonschema
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = os.environ.get("RANKDIFF", str(ROOT / "build/release/rankdiff"))
+PRELOADS = Path(__file__).parent / "preloads"
+RELEASES = ["2.12.1", "2.13.0", "2.14.1"]
+
+
+def rankdiff(*arguments, **options):
+    return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+
+
+def start(*arguments, **options):
+    return subprocess.Popen([PROGRAM, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
+def processes_naming(text):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            if str(text).encode() in path.read_bytes():
+                found.append(int(path.parent.name))
+        except OSError:
+            continue
+    return found
+
+
+@functools.cache
+def python_of(release):
+    """The interpreter of a real torch release, installed on first use."""
+    spec = subprocess.check_output([ROOT / "ci/torch-spec", release], text=True).strip()
+    added = rankdiff("builds", "add", spec)
+    assert added.returncode == 0, added.stderr
+    return added.stdout.strip()
+
+
+def builds(*releases):
+    """The flags for these releases, each labelled with its number. A repeat is left to get a suffix."""
+    flags = []
+    for release in releases:
+        flags += ["--python", python_of(release) if releases.count(release) > 1 else f"{release}={python_of(release)}"]
+    return flags
+
+
+def cases(*ids):
+    return [word for case in ids for word in ("--case", case)]
+
+
+def validator(name):
+    return jsonschema.Draft202012Validator(json.loads((ROOT / f"reports/schemas/{name}.schema.json").read_text()))
+
+
+class Run:
+    """A finished `rankdiff run`. Its files are checked against the published schemas."""
+
+    def __init__(self, folder, *arguments, **options):
+        done = rankdiff("run", "--out", folder, *arguments, **options)
+        assert (folder / "report.json").exists(), done.stderr
+        self.folder, self.code, self.stdout, self.stderr = folder, done.returncode, done.stdout, done.stderr
+        self.report = json.loads((folder / "report.json").read_text())
+        self.results = [json.loads(line) for line in (folder / "results.jsonl").read_text().splitlines()]
+        validator("report").validate(self.report)
+        line_validator = validator("result")
+        for result in self.results:
+            line_validator.validate(result)
+
+    def findings(self, kind, build=None):
+        return [f for f in self.report["findings"] if f["kind"] == kind and build in (None, f["build"])]
+
+    def results_of(self, label):
+        return [result for result in self.results if result["cell"].startswith(f"{label}/torch/gloo/")]

@@ -1,0 +1,45 @@
+"""The user's patches, on real builds."""
+
+from support import PRELOADS, Run, builds, cases, python_of, rankdiff
+
+
+def test_a_patch_that_outlives_the_internals_it_reads_is_a_regression(tmp_path):
+    patch = f"{PRELOADS}/stale_backward.py:apply"
+    selector = "redistribute/mesh=2/shape=12x12/order=2/backward_dtype=none/forward_dtype=none"
+    run = Run(tmp_path, selector, *builds("2.12.1", "2.13.0"), "--backend", "gloo", "--preload", patch)
+    before = [result["status"] for result in run.results_of("2.12.1")]
+    assert set(before) <= {"pass", "unsupported"}
+    assert before.count("pass") >= 40
+    assert run.code == 1
+    (regression,) = run.findings("regression")
+    assert "has no attribute 'backward_dtype'" in regression["symptom"]
+    assert regression["cases"] == before.count("pass")
+
+
+def test_ignoring_grad_placements_gives_mismatches(tmp_path):
+    run = Run(tmp_path, "to_local/mesh=2/order=1", *builds("2.14.1"), "--preload", "deaf_to_local", cwd=PRELOADS)
+    wrong = [result for result in run.results if result["status"] == "mismatch" and "known" not in result]
+    assert run.code == 1
+    assert any("from=R/grad=Psum" in result["case"] for result in wrong)
+    assert all("/grad=" in result["case"] for result in wrong)
+
+
+def test_a_preload_that_fails_is_named(tmp_path):
+    (tmp_path / "broken.py").write_text("raise RuntimeError('not today')")
+    done = rankdiff("run", "--python", python_of("2.14.1"), *cases("collective"), "--preload", "broken.py", cwd=tmp_path)
+    assert done.returncode == 3
+    assert done.stderr.endswith("broken.py failed (RuntimeError: not today)\n")
+
+
+def test_another_legal_split_of_a_partial_is_drift(tmp_path):
+    (tmp_path / "patch.py").write_text(
+        "from torch.distributed.tensor import Partial\n"
+        "Partial._partition_value = lambda self, t, mesh, dim: t * (mesh.get_local_rank(dim) == 0)\n"
+    )
+    common = [*builds("2.14.1"), *cases("distribute/to=Psum")]
+    stock = Run(tmp_path / "stock", *common)
+    patched = Run(tmp_path / "patched", *common, "--preload", tmp_path / "patch.py", "--baseline", stock.folder)
+    assert patched.code == 0
+    assert [finding["kind"] for finding in patched.report["findings"]] == ["drift"]
+    assert rankdiff("diff", stock.folder, patched.folder).returncode == 0
+    assert rankdiff("diff", stock.folder, patched.folder, "--fail-on", "drift").returncode == 1

@@ -1,0 +1,45 @@
+#include "matrix/build_spec.h"
+
+#include <gmock/gmock.h>
+
+#include "cases/model/testing.h"
+
+namespace rankdiff {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(BuildSpec, SplitsPackagesOptionsAndPython) {
+  const BuildSpec spec =
+      parse_build_spec("torch==2.13.0  torchao python=3.12 --pre --find-links=wheels", "/base");
+  EXPECT_EQ(spec.packages, (Strings{"torch==2.13.0", "torchao"}));
+  EXPECT_EQ(spec.options, (Strings{"--pre", "--find-links", "/base/wheels"}));
+  EXPECT_EQ(spec.python, "3.12");
+  EXPECT_TRUE(parse_build_spec("conda:pytorch==2.13.0", ".").conda);
+}
+
+TEST(BuildSpec, NamesWhatIsWrong) {
+  EXPECT_THAT(complaint_of([] { parse_build_spec("conda:", "."); }), HasSubstr("names no package"));
+  EXPECT_THAT(complaint_of([] { parse_build_spec("2.13.0", "."); }), HasSubstr("neither a requirement"));
+  EXPECT_THAT(complaint_of([] { parse_build_spec("torch --target /", "."); }),
+              HasSubstr("unknown option '--target'"));
+  EXPECT_THAT(complaint_of([] { parse_build_spec("gone.whl", "."); }), HasSubstr("no wheel 'gone.whl'"));
+}
+
+TEST(BuildSpec, NeverShowsCredentials) {
+  EXPECT_EQ(parse_build_spec("torch --index-url https://user:p@ss@example.invalid/a@b", ".").text(),
+            "torch --index-url https://example.invalid/a@b");
+}
+
+TEST(BuildSpec, ARebuiltWheelIsAnotherBuild) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "my torch.whl", "one");
+  const BuildSpec spec = parse_build_spec("my torch.whl", folder.path());
+  const std::string before = spec.folder_name();
+  EXPECT_EQ(spec.folder_name(), before);
+  write_file(folder.path() / "my torch.whl", "two");
+  EXPECT_NE(spec.folder_name(), before);
+}
+
+}  // namespace
+}  // namespace rankdiff

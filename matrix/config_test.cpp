@@ -1,0 +1,71 @@
+#include "matrix/config.h"
+
+#include <gmock/gmock.h>
+
+#include "cases/model/testing.h"
+
+namespace rankdiff {
+namespace {
+
+using testing::EndsWith;
+using testing::HasSubstr;
+
+class ConfigFile : public testing::Test {
+ protected:
+  [[nodiscard]] Config read(const std::string& text) const {
+    write_file(folder.path() / "rankdiff.toml", text);
+    return read_config(folder.path() / "rankdiff.toml");
+  }
+
+  [[nodiscard]] std::string complaint(const std::string& text) const {
+    return complaint_of([&] { validate(read(text)); });
+  }
+
+  TemporaryFolder folder;
+};
+
+TEST_F(ConfigFile, PathsStartAtTheFile) {
+  write_file(folder.path() / "patch.py", "");
+  const Config config = read(
+      "preload = ['patch.py:apply', 'a.b:c']\nout = 'runs'\n[[build]]\npython = "
+      "'env/bin/python'\n[[build]]\npython = 'python3'\n");
+  EXPECT_EQ(config.preloads, (Strings{(folder.path() / "patch.py:apply").string(), "a.b:c"}));
+  EXPECT_EQ(config.out, folder.path() / "runs");
+  EXPECT_EQ(config.builds.at(0).python, folder.path() / "env/bin/python");
+  EXPECT_EQ(config.builds.at(1).python, "python3");
+}
+
+TEST_F(ConfigFile, TakesWhatPeopleAndWindowsWrite) {
+  const Config config = read(
+      "\xef\xbb\xbf"
+      "backends = 'gloo'\r\nworlds = [2, 4,]\r\ntimeout = 5\r\n");
+  EXPECT_EQ(config.backends, Strings{"gloo"});
+  EXPECT_EQ(config.worlds, (std::vector{2, 4}));
+  EXPECT_EQ(config.timeout, 5);
+}
+
+TEST_F(ConfigFile, NamesTheLineAndTheCause) {
+  EXPECT_THAT(complaint("tier = 'smoke'\nbackend = ['gloo']"),
+              EndsWith("rankdiff.toml:2: unknown key 'backend'; did you mean 'backends'?"));
+  EXPECT_THAT(complaint("[[build]]\npyton = 'x'"),
+              EndsWith(":2: unknown key 'pyton'; did you mean 'python'?"));
+  EXPECT_THAT(complaint("worlds = ['2']"), EndsWith(":1: 'worlds' must be a list of whole numbers"));
+  EXPECT_THAT(complaint("jobs = true"), HasSubstr("must be a whole number"));
+  EXPECT_THAT(complaint("strict = 1"), HasSubstr("must be true or false"));
+  EXPECT_THAT(complaint("\n[[build]]\nlabel = 'a'"),
+              EndsWith(":2: a [[build]] needs either 'python' or 'spec'"));
+  EXPECT_THAT(complaint("\n\ntier = smoke"), HasSubstr("rankdiff.toml:3: "));
+  EXPECT_THAT(complaint("timeout = nan"), HasSubstr("timeout must be"));
+  EXPECT_THAT(complaint("backends = ['mpi']"), HasSubstr("unknown backend 'mpi'"));
+  EXPECT_THAT(complaint("[[build]]\nlabel = 'a/b'\npython = 'x'"), HasSubstr("may hold only"));
+}
+
+TEST(BuildFlag, ALabelIsNotTakenFromARequirement) {
+  EXPECT_EQ(parse_build_flag("torch==2.13.0").label, "");
+  EXPECT_EQ(parse_build_flag("conda:pytorch=2.13").label, "");
+  EXPECT_EQ(parse_build_flag("next=torch==2.13.0").label, "next");
+  EXPECT_EQ(parse_python_flag("old=/nowhere/python").python, "/nowhere/python");
+}
+
+}  // namespace
+}  // namespace rankdiff

@@ -1,0 +1,123 @@
+#include "reports/analysis.h"
+
+#include <gmock/gmock.h>
+
+#include "reports/terminal.h"
+
+namespace rankdiff {
+namespace {
+
+using Runs = rankdiff::Run;  // inside a test, Run is GoogleTest's
+using testing::HasSubstr;
+
+Result with(Status status, const std::string& known = "") {
+  return {
+      .status = status, .digest = status == Status::pass ? "v1:0" : "", .symptom = "trouble", .known = known};
+}
+
+CellResults cell_of(const std::string& label, const std::map<std::string, Result>& results, int world = 2) {
+  CellResults entry{{{.label = label}, "torch", "gloo", world}, results};
+  for (auto& [id, result] : entry.results) {
+    result.case_id = id;
+    result.cell = entry.cell.id();
+  }
+  return entry;
+}
+
+// One case, on one build after another. The last gates.
+Runs analysed(const std::vector<Result>& history) {
+  Runs run{.complete = true};
+  for (const Result& result : history)
+    run.cells.push_back(cell_of("b" + std::to_string(run.cells.size()), {{"s/op=x", result}}));
+  run.cells.back().cell.build.gates = true;
+  analyse(run, nullptr, {});
+  return run;
+}
+
+// The kinds of the last build's findings, and the exit code.
+std::string outcome(const std::vector<Result>& history, const Policy& policy = {}) {
+  const Runs run = analysed(history);
+  std::string text;
+  for (const Finding& finding : run.findings) {
+    if (finding.build == run.cells.back().cell.build.label) text.append(name_of(finding.kind)).append(" ");
+  }
+  return text + std::to_string(static_cast<int>(exit_code_of(run, policy)));
+}
+
+TEST(Analysis, AFailureIsNewUnlessKnownOrInherited) {
+  EXPECT_EQ(outcome({with(Status::error)}), "failure 1");
+  EXPECT_EQ(outcome({with(Status::error, "k")}), "failure 0");
+  EXPECT_EQ(outcome({with(Status::error), with(Status::error)}), "failure 0");
+  EXPECT_EQ(outcome({with(Status::unsupported), with(Status::error)}), "failure 1");
+  EXPECT_EQ(outcome({with(Status::error, "k")}, {.strict = true}), "failure 1");
+}
+
+TEST(Analysis, LosingAPassOrChangingTheKindOfFailureIsARegression) {
+  EXPECT_EQ(outcome({with(Status::pass), with(Status::mismatch, "k")}), "regression 1");
+  EXPECT_EQ(outcome({with(Status::pass), with(Status::unsupported)}), "regression 1");
+  EXPECT_EQ(outcome({with(Status::error), with(Status::crash)}), "regression 1");
+  EXPECT_EQ(outcome({with(Status::mismatch, "k"), with(Status::crash, "k")}), "failure 0");
+}
+
+TEST(Analysis, OnlyTheGatingBuildDecides) {
+  EXPECT_EQ(outcome({with(Status::pass), with(Status::error), with(Status::pass)}), "fixed 0");
+  EXPECT_EQ(outcome({with(Status::unsupported), with(Status::pass)}), "0");
+}
+
+TEST(Analysis, DriftAndFlakesFailOnlyOnRequest) {
+  const Result other_bits{.status = Status::pass, .digest = "v1:1"};
+  const Result flaky{.status = Status::pass, .digest = "v1:0", .flaky = "crash"};
+  EXPECT_EQ(outcome({with(Status::pass), other_bits}), "drift 0");
+  EXPECT_EQ(outcome({with(Status::pass), other_bits}, {.fail_on = {"drift"}}), "drift 1");
+  EXPECT_EQ(outcome({with(Status::pass), {.status = Status::pass, .digest = "v2:1"}}), "0");
+  EXPECT_EQ(outcome({with(Status::pass), flaky}), "flaky 0");
+  EXPECT_EQ(outcome({flaky}, {.fail_on = {"flaky"}}), "flaky 1");
+  EXPECT_EQ(outcome({flaky, with(Status::crash)}), "failure 0");
+}
+
+TEST(Analysis, ASkipCountsIfItWasRequiredOrTheBaselineRanIt) {
+  EXPECT_EQ(outcome({with(Status::skipped)}), "3");
+  Runs run = analysed({with(Status::skipped)});
+  run.cells[0].cell.required = false;
+  analyse(run, nullptr, {});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
+  const Runs baseline = analysed({with(Status::pass)});
+  analyse(run, &baseline, {});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
+}
+
+TEST(Analysis, AnUnfinishedRunIsNeverGreenButAFailureBeatsIt) {
+  for (const auto& [status, code] :
+       {std::pair{Status::pass, ExitCode::not_run}, {Status::error, ExitCode::failures}}) {
+    Runs run = analysed({with(status)});
+    run.complete = false;
+    analyse(run, nullptr, {});
+    EXPECT_EQ(exit_code_of(run, {}), code);
+  }
+}
+
+TEST(Analysis, ABaselineGivesItsLastBuildAndOnlyUnderTheSameSpecification) {
+  Runs baseline = analysed({with(Status::error), with(Status::pass)});
+  Runs run = analysed({with(Status::error, "k")});
+  analyse(run, &baseline, {});
+  EXPECT_EQ(run.findings.at(0).kind, FindingKind::regression);
+  ++baseline.specification;
+  analyse(run, &baseline, {});
+  EXPECT_EQ(run.findings.at(0).kind, FindingKind::failure);
+}
+
+TEST(Analysis, OneCauseIsOneFindingWithItsSmallestCase) {
+  Runs run{.complete = true};
+  run.cells = {cell_of("a", {{"c/world=2/op=x/shape=9/group=raw", with(Status::error)},
+                             {"c/world=2/op=x/shape=3/group=raw", with(Status::error)},
+                             {"c/world=2/op=y/shape=3", with(Status::crash)}}),
+               cell_of("a", {{"c/world=4/op=x/shape=1/group=raw/async=1", with(Status::error)}}, 4)};
+  analyse(run, nullptr, {});
+  ASSERT_EQ(run.findings.size(), 2U);
+  EXPECT_THAT(terminal_summary(run, {}),
+              HasSubstr("FAILURE     a   gloo, 2 to 4 ranks   3 cases\n  x fails with group=raw\n  trouble\n"
+                        "  smallest    c/world=2/op=x/shape=3/group=raw\n"));
+}
+
+}  // namespace
+}  // namespace rankdiff
