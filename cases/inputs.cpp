@@ -54,7 +54,7 @@ class Columns {
     const bool small = recipe_.values == Values::small;
     const std::optional<ReduceOp> op = recipe_.op;
     if (dtype_ == DType::boolean) return truths();
-    if (op && (!is_defined(*op, recipe_.dtype))) return Column(recipe_.terms, whole_format());
+    if (op && (!is_defined(*op, recipe_.dtype))) return Column(recipe_.terms, addends()[0]);
     if (op == ReduceOp::prod && !is_integral(dtype_) && !unordered()) return factors();
     if (op && is_extremum(*op) && (small || recipe_.spread > 1)) return distinct();
     if (recipe_.spread > 1 || (op == ReduceOp::avg && !unordered())) return addends();

@@ -59,6 +59,12 @@ TEST(Analysis, LosingAPassOrChangingTheKindOfFailureIsARegression) {
   EXPECT_EQ(outcome({with(Status::mismatch, "k"), with(Status::crash, "k")}), "failure 0");
 }
 
+TEST(Analysis, AnOldFailureDoesNotHideANewOneButMayBeReworded) {
+  const auto failing = [](const char* symptom) { return Result{.status = Status::error, .symptom = symptom}; };
+  EXPECT_EQ(outcome({failing("KeyError: a"), failing("TypeError: a")}), "regression 1");
+  EXPECT_EQ(outcome({failing("KeyError: a"), failing("KeyError: b")}), "failure 0");
+}
+
 TEST(Analysis, OnlyTheGatingBuildDecides) {
   EXPECT_EQ(outcome({with(Status::pass), with(Status::error), with(Status::pass)}), "fixed 0");
   EXPECT_EQ(outcome({with(Status::unsupported), with(Status::pass)}), "0");

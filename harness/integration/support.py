@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import jsonschema
+import tomli
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = os.environ.get("RANKDIFF", str(ROOT / "build/release/rankdiff"))
@@ -16,11 +17,15 @@ RELEASES = ["2.12.1", "2.13.0", "2.14.1"]
 
 
 def rankdiff(*arguments, **options):
-    return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+    return subprocess.run(
+        [PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False, **options
+    )
 
 
 def start(*arguments, **options):
-    return subprocess.Popen([PROGRAM, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    return subprocess.Popen(
+        [PROGRAM, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
+    )
 
 
 def wait_until(condition, seconds=120):
@@ -54,7 +59,10 @@ def builds(*releases):
     """The flags for these releases, each labelled with its number. A repeat is left to get a suffix."""
     flags = []
     for release in releases:
-        flags += ["--python", python_of(release) if releases.count(release) > 1 else f"{release}={python_of(release)}"]
+        flags += [
+            "--python",
+            python_of(release) if releases.count(release) > 1 else f"{release}={python_of(release)}",
+        ]
     return flags
 
 
@@ -62,8 +70,14 @@ def cases(*ids):
     return [word for case in ids for word in ("--case", case)]
 
 
+def known_defects():
+    return tomli.loads((ROOT / "cases/known/torch.toml").read_text())["defect"]
+
+
 def validator(name):
-    return jsonschema.Draft202012Validator(json.loads((ROOT / f"reports/schemas/{name}.schema.json").read_text()))
+    return jsonschema.Draft202012Validator(
+        json.loads((ROOT / f"reports/schemas/{name}.schema.json").read_text())
+    )
 
 
 class Run:

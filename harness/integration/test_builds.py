@@ -17,10 +17,16 @@ def make_wheel(folder, version, tag="py3-none-any"):
     path = folder / f"torch-{version}-{tag}.whl"
     with zipfile.ZipFile(path, "w") as wheel:
         wheel.writestr("torch/__init__.py", f"print({version!r})\n")
-        wheel.writestr(f"torch-{version}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n")
-        wheel.writestr(f"torch-{version}.dist-info/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
+        wheel.writestr(
+            f"torch-{version}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n"
+        )
+        wheel.writestr(
+            f"torch-{version}.dist-info/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n"
+        )
         wheel.writestr(f"torch-{version}.dist-info/RECORD", "")
-    (folder / "index.html").write_text("".join(f'<a href="{w.name}">{w.name}</a>' for w in folder.glob("*.whl")))
+    (folder / "index.html").write_text(
+        "".join(f'<a href="{w.name}">{w.name}</a>' for w in folder.glob("*.whl"))
+    )
     return path
 
 
@@ -88,7 +94,9 @@ def test_an_interrupted_install_is_not_taken_for_a_build(tmp_path, index, ending
     )
     slow.chmod(0o755)
     spec = f"torch==1.0 {index}"
-    with start("builds", "add", spec, env={**os.environ, "PATH": f"{slow.parent}:{os.environ['PATH']}"}) as first:
+    with start(
+        "builds", "add", spec, env={**os.environ, "PATH": f"{slow.parent}:{os.environ['PATH']}"}
+    ) as first:
         try:
             wait_until((tmp_path / "held").exists)
             with pytest.raises(subprocess.TimeoutExpired) as second:  # installs go one at a time

@@ -12,10 +12,18 @@ SAMPLE = ROOT / "reports/samples/schema-1"
 @pytest.mark.parametrize(
     ("arguments", "code", "cause"),
     [
-        (["run", "--python", "/no/such/python", "--case", "collective"], 3, "'/no/such/python': there is no such file"),
+        (
+            ["run", "--python", "/no/such/python", "--case", "collective"],
+            3,
+            "'/no/such/python': there is no such file",
+        ),
         (["run", "--python", sys.executable, "--case", "collective"], 3, "cannot import torch"),
         (["run", "--python", "/bin/false", "--case", "collective"], 3, "exited with code 1"),
-        (["run", "--python", "/no/such/python", "--case", "collective/world=two"], 2, "bad value in world=two"),
+        (
+            ["run", "--python", "/no/such/python", "--case", "collective/world=two"],
+            2,
+            "bad value in world=two",
+        ),
         (["run", "--case", "redistribute/mesh=2x2/from=S0"], 2, "one placement for each dimension"),
         (["run", "--config", "typo.toml"], 2, "typo.toml:1: unknown key 'wrlds'; did you mean 'worlds'?"),
         (["run", "--config", "absent.toml"], 2, "no config file 'absent.toml'"),
@@ -45,8 +53,13 @@ def test_one_line_and_the_right_code(tmp_path, arguments, code, cause):
 
 def test_flags_replace_what_the_config_says(tmp_path):
     (tmp_path / "rankdiff.toml").write_text('select = ["distribute/mesh=3"]\n')
-    assert all(line.startswith("distribute/mesh=3/") for line in rankdiff("list", cwd=tmp_path).stdout.splitlines())
-    assert rankdiff("list", "--case", "collective", cwd=tmp_path).stdout == "collective/world=2/op=all_reduce/shape=4\n"
+    assert all(
+        line.startswith("distribute/mesh=3/") for line in rankdiff("list", cwd=tmp_path).stdout.splitlines()
+    )
+    assert (
+        rankdiff("list", "--case", "collective", cwd=tmp_path).stdout
+        == "collective/world=2/op=all_reduce/shape=4\n"
+    )
 
 
 def test_nccl_without_a_gpu_is_skipped_unless_required(tmp_path, monkeypatch):
@@ -60,7 +73,9 @@ def test_nccl_without_a_gpu_is_skipped_unless_required(tmp_path, monkeypatch):
 
 
 def test_an_unusable_build_does_not_stop_the_others(tmp_path):
-    run = Run(tmp_path, "--python", "/no/such/python", *builds("2.14.1"), "--backend", "gloo", *cases("collective"))
+    run = Run(
+        tmp_path, "--python", "/no/such/python", *builds("2.14.1"), "--backend", "gloo", *cases("collective")
+    )
     assert run.code == 3
     assert [result["status"] for result in run.results] == ["skipped", "pass"]
 

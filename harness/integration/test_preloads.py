@@ -17,7 +17,9 @@ def test_a_patch_that_outlives_the_internals_it_reads_is_a_regression(tmp_path):
 
 
 def test_ignoring_grad_placements_gives_mismatches(tmp_path):
-    run = Run(tmp_path, "to_local/mesh=2/order=1", *builds("2.14.1"), "--preload", "deaf_to_local", cwd=PRELOADS)
+    run = Run(
+        tmp_path, "to_local/mesh=2/order=1", *builds("2.14.1"), "--preload", "deaf_to_local", cwd=PRELOADS
+    )
     wrong = [result for result in run.results if result["status"] == "mismatch" and "known" not in result]
     assert run.code == 1
     assert any("from=R/grad=Psum" in result["case"] for result in wrong)
@@ -26,7 +28,9 @@ def test_ignoring_grad_placements_gives_mismatches(tmp_path):
 
 def test_a_preload_that_fails_is_named(tmp_path):
     (tmp_path / "broken.py").write_text("raise RuntimeError('not today')")
-    done = rankdiff("run", "--python", python_of("2.14.1"), *cases("collective"), "--preload", "broken.py", cwd=tmp_path)
+    done = rankdiff(
+        "run", "--python", python_of("2.14.1"), *cases("collective"), "--preload", "broken.py", cwd=tmp_path
+    )
     assert done.returncode == 3
     assert done.stderr.endswith("broken.py failed (RuntimeError: not today)\n")
 
@@ -38,7 +42,9 @@ def test_another_legal_split_of_a_partial_is_drift(tmp_path):
     )
     common = [*builds("2.14.1"), *cases("distribute/to=Psum")]
     stock = Run(tmp_path / "stock", *common)
-    patched = Run(tmp_path / "patched", *common, "--preload", tmp_path / "patch.py", "--baseline", stock.folder)
+    patched = Run(
+        tmp_path / "patched", *common, "--preload", tmp_path / "patch.py", "--baseline", stock.folder
+    )
     assert patched.code == 0
     assert [finding["kind"] for finding in patched.report["findings"]] == ["drift"]
     assert rankdiff("diff", stock.folder, patched.folder).returncode == 0

@@ -20,7 +20,14 @@ def all_reduce(count):
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     counts = [1, 11, 2, 12, 3, 13, 4, 14, 5, 15, 16, 17, 18, 6]
-    run = Run(tmp_path_factory.mktemp("run"), *builds("2.14.1"), *MISHAPS, "--timeout", 5, *cases(*map(all_reduce, counts)))
+    run = Run(
+        tmp_path_factory.mktemp("run"),
+        *builds("2.14.1"),
+        *MISHAPS,
+        "--timeout",
+        5,
+        *cases(*map(all_reduce, counts)),
+    )
     assert run.code == 1
     assert run.report["complete"]
     return {count: next(r for r in run.results if r["case"] == all_reduce(count)) for count in counts}
@@ -67,7 +74,9 @@ def test_a_stopped_run_leaves_nothing_behind_and_resumes(tmp_path, ending):
     scratch, out = tmp_path / "scratch", tmp_path / "run"
     scratch.mkdir()
     arguments = [*builds("2.14.1"), *MISHAPS, *cases(*map(all_reduce, [1, 12, 2]))]
-    with start("run", "--out", out, "--timeout", 600, *arguments, env={**os.environ, "TMPDIR": str(scratch)}) as process:
+    with start(
+        "run", "--out", out, "--timeout", 600, *arguments, env={**os.environ, "TMPDIR": str(scratch)}
+    ) as process:
         try:
             wait_until(lambda: (out / "results.jsonl").exists() and (out / "results.jsonl").read_text())
             assert processes_naming(scratch)
@@ -99,7 +108,9 @@ def test_progress_is_a_bar_on_a_terminal_and_plain_lines_elsewhere(tmp_path):
     assert "\r" not in Run(tmp_path / "plain", *arguments).stderr
     ours, theirs = pty.openpty()
     command = [PROGRAM, "run", "--out", tmp_path / "bar", *arguments]
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, env={**os.environ, "TERM": "xterm"}, check=False)
+    subprocess.run(
+        command, stdout=subprocess.DEVNULL, stderr=theirs, env={**os.environ, "TERM": "xterm"}, check=False
+    )
     os.close(theirs)
     assert b"\r\x1b[K[" in os.read(ours, 1 << 16)
     os.close(ours)

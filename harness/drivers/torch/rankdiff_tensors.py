@@ -20,7 +20,9 @@ def bind(buffers: list[wire.Header], block: bytearray, namespace: dict[str, Any]
         start += buffer["bytes"]
         owner = raw.to(namespace["device"], copy=True).view(getattr(torch, buffer["dtype"]))
         # Unlike as_strided, set_ gives a tensor that autograd does not take for a view.
-        tensor = owner.new_empty(0).set_(owner.untyped_storage(), buffer["offset"], buffer["shape"], buffer["strides"])
+        tensor = owner.new_empty(0).set_(
+            owner.untyped_storage(), buffer["offset"], buffer["shape"], buffer["strides"]
+        )
         name, indexed, _ = buffer["name"].partition("[")
         if indexed:
             namespace.setdefault(name, []).append(tensor)
@@ -67,7 +69,11 @@ def _describe(name: str, value: Any) -> tuple[wire.Header, bytes]:
 
 
 def _layout(tensor: torch.Tensor) -> wire.Header:
-    return {"dtype": str(tensor.dtype).removeprefix("torch."), "shape": list(tensor.shape), "strides": tensor.stride()}
+    return {
+        "dtype": str(tensor.dtype).removeprefix("torch."),
+        "shape": list(tensor.shape),
+        "strides": tensor.stride(),
+    }
 
 
 def _spell(placement: Any) -> str:

@@ -6,7 +6,9 @@ from torch.distributed.tensor import _redistribute
 def backward(ctx, gradient):
     carried_as = ctx.backward_dtype or ctx.original_dtype
     wanted = ctx.current_spec
-    moved = _redistribute.NestedRedistribute.apply(gradient, wanted, ctx.async_op, carried_as, ctx.original_dtype)
+    moved = _redistribute.NestedRedistribute.apply(
+        gradient, wanted, ctx.async_op, carried_as, ctx.original_dtype
+    )
     return (moved,) + (None,) * (len(ctx.needs_input_grad) - 1)
 
 

@@ -1,0 +1,28 @@
+"""The backward fails when grad_placements has a negative dimension.
+
+Exits with 1 if the build has the defect, and then prints:
+    must be normalized
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import DeviceMesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    mesh = DeviceMesh("cpu", [0, 1])
+    last = [Shard(-1)]
+    x = distribute_tensor(torch.arange(4.0, requires_grad=True), mesh, last)
+    x.to_local(grad_placements=last).sum().backward()
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

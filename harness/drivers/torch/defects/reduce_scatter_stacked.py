@@ -1,0 +1,27 @@
+"""reduce_scatter_tensor rejects the documented stacked input.
+
+Exits with 1 if the build has the defect, and then prints:
+    Check failed: outputShape
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    output = torch.zeros(3)
+    dist.reduce_scatter_tensor(output, torch.ones(2, 3))
+    got = output.tolist()
+    expected = [2.0, 2.0, 2.0]
+    dist.barrier()
+    assert got == expected, f"got {got}, expected {expected}"
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

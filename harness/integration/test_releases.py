@@ -1,0 +1,57 @@
+"""The main job, on three real releases."""
+
+import pytest
+
+from support import RELEASES, Run, builds, known_defects, rankdiff
+
+RAW_GROUP_BREAKS = {
+    "raw_group_all_gather_into_tensor",
+    "raw_group_reduce_scatter_tensor",
+    "raw_group_all_to_all_single",
+}
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("smoke"), *builds(*RELEASES), "--backend", "gloo")
+
+
+def known(findings):
+    return {finding.get("known") for finding in findings}
+
+
+def test_the_raw_group_breaks_come_and_go(smoke):
+    assert known(smoke.findings("regression", "2.13.0")) >= RAW_GROUP_BREAKS
+    assert known(smoke.findings("fixed", "2.14.1")) >= RAW_GROUP_BREAKS
+
+
+def test_backward_dtype_is_fixed_in_2_13(smoke):
+    assert "backward_dtype_ignored" in known(smoke.findings("fixed", "2.13.0"))
+
+
+def test_every_failure_is_a_known_defect(smoke):
+    failures = [r for r in smoke.results if r["status"] in ("mismatch", "error", "crash", "timeout")]
+    assert [result["case"] for result in failures if "known" not in result] == []
+    assert smoke.findings("flaky") == []
+
+
+def test_most_cases_pass(smoke):
+    for release in RELEASES:
+        results = smoke.results_of(release)
+        assert sum(result["status"] == "pass" for result in results) > max(2000, len(results) / 2)
+
+
+def test_the_generators_reach_every_known_defect(smoke, tmp_path):
+    """What smoke misses, nightly must find."""
+    rare = Run(tmp_path, *NIGHTLY_SELECTORS, "--tier", "nightly", *builds("2.14.1"), "--backend", "gloo")
+    assert rare.code == 0
+    assert known(smoke.results + rare.results) - {None} == {defect["id"] for defect in known_defects()}
+
+
+def test_a_build_agrees_with_itself(smoke, tmp_path):
+    run = Run(tmp_path, *builds("2.14.1", "2.14.1"), "--shard", "1/5", "--baseline", smoke.folder)
+    assert run.code == 0
+    assert {finding["kind"] for finding in run.report["findings"]} == {"failure"}
+    assert len({cell["id"] for cell in run.report["cells"]}) == len(run.report["cells"])
+    assert rankdiff("diff", smoke.folder, run.folder).returncode == 0
+    assert rankdiff("diff", smoke.folder, run.folder, "--strict").returncode == 1
