@@ -30,17 +30,19 @@ bool digests_differ(const Result& a, const Result& b) {
   return a.digest != b.digest && split(a.digest, ':')[0] == split(b.digest, ':')[0];
 }
 
-// Messages get reworded, so only the part before the colon counts: the exception's type, or what was wrong where.
-// A known defect that a fix has merely uncovered is not a new kind.
+// Messages get reworded, so only the part before the colon counts: the exception's type, or what was wrong
+// where. A known defect that a fix has merely uncovered is not a new kind.
 bool is_another_kind(const Result& before, const Result& after) {
-  return before.status != after.status || (after.known.empty() && split(before.symptom, ':')[0] != split(after.symptom, ':')[0]);
+  return before.status != after.status ||
+         (after.known.empty() && split(before.symptom, ':')[0] != split(after.symptom, ':')[0]);
 }
 
 bool regressed(const Result& before, const Result& after) {
   if (!before.flaky.empty()) return false;
   if (before.status == Status::pass) return after.status != Status::pass;
   const bool same_defect = !after.known.empty() && after.known == before.known;
-  return is_failure(before.status) && is_failure(after.status) && after.flaky.empty() && !same_defect && is_another_kind(before, after);
+  return is_failure(before.status) && is_failure(after.status) && after.flaky.empty() && !same_defect &&
+         is_another_kind(before, after);
 }
 
 // `comparable` is false across revisions of the specification, which may themselves change a verdict.

@@ -60,7 +60,9 @@ TEST(Analysis, LosingAPassOrChangingTheKindOfFailureIsARegression) {
 }
 
 TEST(Analysis, AnOldFailureDoesNotHideANewOneButMayBeReworded) {
-  const auto failing = [](const char* symptom) { return Result{.status = Status::error, .symptom = symptom}; };
+  const auto failing = [](const char* symptom) {
+    return Result{.status = Status::error, .symptom = symptom};
+  };
   EXPECT_EQ(outcome({failing("KeyError: a"), failing("TypeError: a")}), "regression 1");
   EXPECT_EQ(outcome({failing("KeyError: a"), failing("KeyError: b")}), "failure 0");
 }

@@ -36,7 +36,7 @@ def prepare_process(parent: int) -> None:
     libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(1)
-    # Poisons what the framework allocates, so that reading it unwritten gives the same wrong bytes every time.
+    # Poisons what the framework allocates, so that reading it unwritten always gives the same wrong bytes.
     with contextlib.suppress(AttributeError):
         libc.mallopt(M_PERTURB, 0xA5)
     # A woken thread no longer preempts the running one, which doubles the rate where ranks share cores.

@@ -152,7 +152,7 @@ def main() -> None:
     try:
         serve(control)
     except (EOFError, ConnectionError):
-        # The harness may have been killed, and then nobody else would clean up. The ranks die with this process.
+        # If the harness was killed, nobody else will clean up. The ranks die with this process.
         shutil.rmtree(HERE, ignore_errors=True)
     os._exit(0)
 

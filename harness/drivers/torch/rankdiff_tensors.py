@@ -1,4 +1,4 @@
-"""Turns bytes into tensors and back. Bytes are read from the storage itself, since a copy can hide a fault."""
+"""Turns bytes into tensors and back. It reads the storage itself, since a copy can hide a fault."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def observe(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Head
 def salvage(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Header], bytes]:
     """Like `observe`, for what a program had defined when it raised.
 
-    An asynchronous result is only named: the exception may be its own, and a second wait would return garbage.
+    An asynchronous result is only named: the exception may be its own, and a second wait returns garbage.
     """
     defined = [name for name in names if re.split(r"\W", name)[0] in namespace]
     try:
