@@ -78,8 +78,9 @@ struct Check {
 
 // A reason for which a framework may raise instead of answering.
 struct Excuse {
-  std::string reason;  // begins with the rule
-  std::string after;   // if set, the excuse holds only once this tensor has been produced
+  std::string reason;             // begins with the rule
+  std::string after;              // if set, the excuse holds only once this tensor has been produced
+  bool covers_accidents = false;  // whether even a missing attribute will do as a refusal
 };
 
 // A number for the call, or a list of them for each member of the group.

@@ -131,8 +131,11 @@ bool Selection::wants(const Suite& suite) const {
 }
 
 bool Selection::is_selected(const Case& c) const {
-  return selectors_.empty() ||
-         std::ranges::any_of(selectors_, [&](const Selector& selector) { return selector.matches(c); });
+  // A world size that one selector brings in is not the others' too.
+  const bool usual = !request_.worlds.empty() || std::ranges::count(worlds_of(request_.tier), c.world()) > 0;
+  return selectors_.empty() || std::ranges::any_of(selectors_, [&](const Selector& selector) {
+           return selector.matches(c) && (usual || world_named_by(selector.pattern));
+         });
 }
 
 bool Selection::in_share(const Case& c) const {

@@ -46,6 +46,12 @@ TEST(Selection, ASelectorMatchesDefaults) {
   EXPECT_THAT(ids, testing::Each(testing::AllOf(HasSubstr("/mesh=2/"), testing::Not(HasSubstr("dtype")))));
 }
 
+TEST(Selection, ASelectorBringsInItsWorldSizeForItselfOnly) {
+  Ids apart = ids_of({.selectors = {"collective/world=6"}});
+  apart.merge(ids_of({.selectors = {"distribute"}}));
+  EXPECT_EQ(ids_of({.selectors = {"collective/world=6", "distribute"}}), apart);
+}
+
 TEST(Selection, ShardsPartitionTheCases) {
   Ids together;
   for (const std::uint64_t index : {1, 2, 3})

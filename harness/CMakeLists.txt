@@ -11,7 +11,8 @@ rankdiff_embed(rankdiff_harness torch_driver_files
   drivers/torch/rankdiff_rank.py drivers/torch/rankdiff_server.py drivers/torch/rankdiff_tensors.py
   drivers/torch/rankdiff_wire.py)
 
-add_executable(rankdiff cli/builds.cpp cli/diff.cpp cli/doctor.cpp cli/list.cpp cli/main.cpp cli/run.cpp cli/start.cpp)
+add_executable(rankdiff cli/builds.cpp cli/diff.cpp cli/doctor.cpp cli/list.cpp cli/main.cpp
+               cli/output_folder.cpp cli/run.cpp cli/start.cpp)
 target_link_libraries(rankdiff PRIVATE rankdiff::harness CLI11::CLI11)
 target_compile_definitions(rankdiff PRIVATE RANKDIFF_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankdiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

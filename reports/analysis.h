@@ -8,7 +8,7 @@ namespace rankdiff {
 
 // Fills in the findings and what was not run. Each build is compared with the usable one before it, and the
 // first with the last build of `baseline`, if there is one.
-void analyse(Run& run, const Run* baseline, const KnownTitles& titles);
+void analyse(Run& run, const Run* baseline, const DefectIndex& defects);
 
 // The run with only its last build, which then gates.
 Run last_build_of(Run run);

@@ -30,7 +30,7 @@ Runs analysed(const std::vector<Result>& history) {
   for (const Result& result : history)
     run.cells.push_back(cell_of("b" + std::to_string(run.cells.size()), {{"s/op=x", result}}));
   run.cells.back().cell.build.gates = true;
-  analyse(run, nullptr, {});
+  analyse(run, nullptr, {{"old", {"An old defect"}}, {"new", {"A new defect", {9, 0, 0}}}});
   return run;
 }
 
@@ -67,6 +67,21 @@ TEST(Analysis, AnOldFailureDoesNotHideANewOneButMayBeReworded) {
   EXPECT_EQ(outcome({failing("KeyError: a"), failing("KeyError: b")}), "failure 0");
 }
 
+TEST(Analysis, AFixThatUncoversAnOldDefectIsNoRegression) {
+  EXPECT_EQ(outcome({with(Status::error, "k"), with(Status::crash, "old")}), "failure 0");
+  EXPECT_EQ(outcome({with(Status::error, "k"), with(Status::crash, "new")}), "regression 1");
+}
+
+TEST(Analysis, ABaselineThatComparesNothingIsNotPassedOver) {
+  Runs baseline = analysed({with(Status::skipped)});
+  Runs run = analysed({with(Status::pass)});
+  analyse(run, &baseline, {});
+  EXPECT_THAT(terminal_summary(run, {}), HasSubstr("only 0 of the 1 result of b0 could be compared"));
+  baseline.cells[0].cell.build.problem = "no torch";
+  analyse(run, &baseline, {});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
+}
+
 TEST(Analysis, OnlyTheGatingBuildDecides) {
   EXPECT_EQ(outcome({with(Status::pass), with(Status::error), with(Status::pass)}), "fixed 0");
   EXPECT_EQ(outcome({with(Status::unsupported), with(Status::pass)}), "0");
@@ -81,6 +96,7 @@ TEST(Analysis, DriftAndFlakesFailOnlyOnRequest) {
   EXPECT_EQ(outcome({with(Status::pass), flaky}), "flaky 0");
   EXPECT_EQ(outcome({flaky}, {.fail_on = {"flaky"}}), "flaky 1");
   EXPECT_EQ(outcome({flaky, with(Status::crash)}), "failure 0");
+  EXPECT_EQ(outcome({flaky, with(Status::mismatch)}), "regression 1");
 }
 
 TEST(Analysis, ASkipCountsIfItWasRequiredOrTheBaselineRanIt) {

@@ -50,7 +50,7 @@ std::string shared_settings(const std::vector<CaseId>& ids) {
   return shared.empty() ? "" : " with " + join(shared, " and ");
 }
 
-Finding finding_of(const std::vector<const Change*>& group, const KnownTitles& titles) {
+Finding finding_of(const std::vector<const Change*>& group, const DefectIndex& defects) {
   std::set<std::string> cases;
   std::set<std::string> cells;
   std::vector<CaseId> ids;
@@ -61,10 +61,10 @@ Finding finding_of(const std::vector<const Change*>& group, const KnownTitles& t
   }
   const auto smallest = std::ranges::min_element(ids, {}, size_of);
   const Change& shown = *group[smallest - ids.begin()];
-  const auto title = titles.find(shown.evidence->known);
+  const auto defect = defects.find(shown.evidence->known);
   return {.kind = shown.kind,
-          .title = title != titles.end()
-                       ? title->second
+          .title = defect != defects.end()
+                       ? defect->second.title
                        : fmt::format("{} {}{}", subject_of(*smallest), verb_of(shown), shared_settings(ids)),
           .symptom = symptom_of(shown),
           .cases = cases.size(),
@@ -76,11 +76,11 @@ Finding finding_of(const std::vector<const Change*>& group, const KnownTitles& t
 
 }  // namespace
 
-std::vector<Finding> group_changes(const std::vector<Change>& changes, const KnownTitles& titles) {
+std::vector<Finding> group_changes(const std::vector<Change>& changes, const DefectIndex& defects) {
   std::map<std::string, std::vector<const Change*>> groups;
   for (const Change& change : changes) groups[cause_of(change)].push_back(&change);
   std::vector<Finding> findings;
-  for (const auto& [cause, group] : groups) findings.push_back(finding_of(group, titles));
+  for (const auto& [cause, group] : groups) findings.push_back(finding_of(group, defects));
   std::ranges::stable_sort(findings, std::greater<>(), &Finding::cases);
   return findings;
 }

@@ -6,6 +6,7 @@
 
 #include "cases/model/finding.h"
 #include "cases/model/result.h"
+#include "cases/model/version.h"
 
 namespace rankdiff {
 
@@ -16,10 +17,14 @@ struct Change {
   bool inherited = false;
 };
 
-// The title of each known defect, by its id.
-using KnownTitles = std::map<std::string, std::string>;
+// What a report needs of a known defect.
+struct DefectSummary {
+  std::string title;
+  Release since{};
+};
+using DefectIndex = std::map<std::string, DefectSummary>;  // by id
 
 // The largest findings come first.
-std::vector<Finding> group_changes(const std::vector<Change>& changes, const KnownTitles& titles);
+std::vector<Finding> group_changes(const std::vector<Change>& changes, const DefectIndex& defects);
 
 }  // namespace rankdiff

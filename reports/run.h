@@ -29,6 +29,7 @@ struct Run {
   std::vector<CellResults> cells;  // those of one build stand together
   std::vector<Finding> findings;
   Strings not_run;  // requested work that was left undone, one reason a line
+  Strings caveats;  // where a comparison says less than it seems to
 
   [[nodiscard]] std::vector<Build> builds() const;
 };

@@ -112,6 +112,7 @@ Run run_from(const Json& report) {
   for (const Json& cell : report.at("cells")) run.cells.push_back({cell_from(cell)});
   for (const Json& finding : report.at("findings")) run.findings.push_back(finding_from(finding));
   run.not_run = report.at("not_run");
+  run.caveats = report.value("caveats", Strings());
   return run;
 }
 
@@ -174,9 +175,6 @@ Run load_run(const fs::path& folder) {
 }
 
 RunWriter::RunWriter(fs::path folder, const Run& run) : folder_(std::move(folder)) {
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error) throw RunError(fmt::format("cannot create {}: {}", folder_.string(), error.message()));
   write_report(run);
   std::string lines;
   for (const CellResults& entry : run.cells) {
@@ -194,7 +192,7 @@ void RunWriter::write_report(const Run& run) const {
   Json report = {
       {"schema", kReportSchema}, {"rankdiff", run.program_version}, {"specification", run.specification},
       {"request", run.request},  {"complete", run.complete},        {"not_run", run.not_run},
-      {"cells", Json::array()},  {"findings", Json::array()}};
+      {"caveats", run.caveats},  {"cells", Json::array()},          {"findings", Json::array()}};
   for (const CellResults& entry : run.cells) report["cells"].push_back(to_json(entry));
   for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
   replace_file(folder_ / kReport, text_of(report, 2));

@@ -19,7 +19,7 @@ Run load_run(const std::filesystem::path& folder);
 // All three throw RunError if they cannot write.
 class RunWriter {
  public:
-  // Starts the folder afresh with what `run` holds so far.
+  // Starts the folder, which must exist, afresh with what `run` holds so far.
   RunWriter(std::filesystem::path folder, const Run& run);
 
   void append(const Result& result);

@@ -17,6 +17,7 @@ class Store : public testing::Test {
   void write(bool complete) {
     rankdiff::Run run{"0.1.0", 1, "request", complete, {{{{"a", "2.13.0"}, "torch", "gloo", 2}}}};
     run.cells[0].results[result.case_id] = result;
+    fs::create_directories(folder);
     const RunWriter writer(folder, run);
   }
 

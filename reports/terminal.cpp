@@ -88,6 +88,7 @@ std::string not_run_of(const Run& run) {
   }
   std::string text;
   for (const std::string& line : lines) text += fmt::format("NOT RUN     {}\n", one_line(line));
+  for (const std::string& line : run.caveats) text += fmt::format("NOTE        {}\n", one_line(line));
   return text.empty() ? text : text + "\n";
 }
 

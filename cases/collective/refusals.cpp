@@ -36,8 +36,8 @@ void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& 
     const bool by_global_rank = entry == "function" && op.names_peers() && c["addressing"] == "global";
     const bool needs_registry = returns_results(entry) || op.name == "batch_isend_irecv" ||
                                 (entry == "function" && op.name == "send");
-    plan.may_refuse_if(by_global_rank || needs_registry,
-                       "B4: a raw group has no global ranks and no registered name");
+    if (by_global_rank || needs_registry)
+      plan.excuses.push_back({"B4: a raw group has no global ranks and no registered name", "", true});
   }
   if (op.form == Form::barrier) return;
 

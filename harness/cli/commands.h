@@ -25,7 +25,7 @@ ExitCode remove_builds_command(const Strings& names);
 
 // Shared by the commands.
 Request request_of(const Invocation& invocation);
-KnownTitles known_titles();
+DefectIndex defect_index();
 void tell(const std::string& message);  // one line on stderr
 
 }  // namespace rankdiff

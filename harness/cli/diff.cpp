@@ -9,16 +9,17 @@
 
 namespace rankdiff {
 
-KnownTitles known_titles() {
-  KnownTitles titles;
-  for (const KnownDefect& defect : shipped_defects()) titles[defect.id] = defect.title;
-  return titles;
+DefectIndex defect_index() {
+  DefectIndex defects;
+  for (const KnownDefect& defect : shipped_defects())
+    defects[defect.id] = {defect.title, defect.since.value_or(Release{})};
+  return defects;
 }
 
 ExitCode diff_command(const std::string& old_run, const std::string& new_run, const Policy& policy) {
   const Run before = last_build_of(load_run(old_run));
   Run after = last_build_of(load_run(new_run));
-  analyse(after, &before, known_titles());
+  analyse(after, &before, defect_index());
   fmt::print("{}", terminal_summary(after, policy));
   return exit_code_of(after, policy);
 }

@@ -76,6 +76,9 @@ class Flags {
     const bool has_file = command_.count("--config") > 0 || fs::exists(config_file_);
     Config config = has_file ? read_config(config_file_) : Config{};
     for (const auto& [option, change] : changes_) {
+      // An unset variable in a script must not quietly turn a flag off.
+      if (contains(option->results(), ""))
+        throw UsageError(option->get_name() + " is empty; give it a value, or leave it out");
       if (option->count() > 0) change(config);
     }
     if (!pythons_.empty() || !specs_.empty()) config.builds = builds_in_order();

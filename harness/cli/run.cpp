@@ -1,10 +1,10 @@
 // rankdiff run
-#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "harness/cli/commands.h"
+#include "harness/cli/output_folder.h"
 #include "harness/cli/start.h"
 #include "harness/runner/progress.h"
 #include "harness/runner/scheduler.h"
@@ -17,31 +17,16 @@
 namespace rankdiff {
 namespace {
 
-fs::path output_folder(const Invocation& invocation) {
-  const std::string& out = invocation.config.out;
-  if (out.empty()) {
-    if (invocation.resume) throw UsageError("--resume needs --out, to say which run to continue");
-    const std::string stem =
-        fmt::format("rankdiff-runs/{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
-    std::string folder = stem;
-    for (int copy = 2; fs::exists(folder); ++copy) folder = fmt::format("{}-{}", stem, copy);
-    return folder;
-  }
-  if (!fs::exists(out) || (fs::is_directory(out) && fs::is_empty(out)) ||
-      (invocation.resume && holds_a_run(out)))
-    return out;
-  throw UsageError(
-      holds_a_run(out)
-          ? fmt::format("'{}' already holds a run; choose another --out, or continue it with --resume", out)
-          : fmt::format("'{}' exists and is not an empty folder; choose another --out", out));
-}
-
 // Tells whether --resume is asked to continue the same work.
 std::string fingerprint_of(const Invocation& invocation) {
   const Config& config = invocation.config;
-  const std::string text = fmt::format(
-      "{}\n{}\n{}\n{}\n{}/{}\n{}", join(config.selectors, " "), join(config.cases, " "), config.tier,
-      config.seed.value_or(-1), invocation.share.index, invocation.share.count, join(config.preloads, " "));
+  std::string text = fmt::format("{}\n{}\n{}\n{}\n{}/{}\n{}", join(config.selectors, " "),
+                                 join(config.cases, " "), config.tier, config.seed.value_or(-1),
+                                 invocation.share.index, invocation.share.count, join(config.preloads, " "));
+  for (const std::string& preload : config.preloads) {
+    const fs::path file = fs::exists(preload) ? preload : preload.substr(0, preload.rfind(':'));
+    if (file.is_absolute()) text += read_file(file);
+  }
   return fmt::format("{:016x}", stable_hash(text));
 }
 
@@ -147,7 +132,7 @@ ExitCode run_command(const Invocation& invocation) {
   // Everything that the user can get wrong is checked before the first slow step.
   const Config& config = invocation.config;
   const Selection selection(request_of(invocation));
-  const fs::path folder = output_folder(invocation);
+  check_output_folder(invocation);
   const std::optional<Run> baseline =
       config.baseline.empty() ? std::nullopt : std::optional(last_build_of(load_run(config.baseline)));
 
@@ -158,6 +143,7 @@ ExitCode run_command(const Invocation& invocation) {
   }
   if (std::ranges::all_of(started.servers, std::logical_not<>())) return ExitCode::not_run;
 
+  const auto [folder, lock] = claim_output_folder(invocation);
   Run run = plan_run(invocation, selection, started.probes);
   if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
   RunWriter writer(folder, run);
@@ -172,7 +158,7 @@ ExitCode run_command(const Invocation& invocation) {
     tell(interruption.what());
   }
 
-  analyse(run, baseline ? &*baseline : nullptr, known_titles());
+  analyse(run, baseline ? &*baseline : nullptr, defect_index());
   writer.write_report(run);
   const Policy policy{config.strict, config.fail_on};
   fmt::print("{}The results are in {}\n", terminal_summary(run, policy), folder.string());

@@ -14,8 +14,9 @@ struct Program {
   std::string imports;
   Strings needs;  // names, each perhaps with a keyword, without which the case is unsupported
   std::string body;
-  int first_rank = 0;   // the ranks before it only take part in the set-up
-  std::string missing;  // set if the framework has never had the call
+  int first_rank = 0;            // the ranks before it only take part in the set-up
+  std::string missing;           // set if the framework has never had the call
+  bool leaves_messages = false;  // if it does not pass, a send may still be waiting for the next case
 };
 
 // What a driver may know of a plan.

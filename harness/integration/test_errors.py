@@ -32,6 +32,7 @@ SAMPLE = ROOT / "reports/samples/schema-1"
         (["list", "--tier", "weekly"], 2, "no tier 'weekly'"),
         (["list", "--world", "0"], 2, "world size 0"),
         (["run", "--frobnicate"], 2, "--frobnicate"),
+        (["run", "--baseline", ""], 2, "--baseline is empty"),
         (["run", "--driver", "jax"], 2, "no driver 'jax'"),
         (["run", "--preload", "absent.py"], 2, "no file 'absent.py'"),
         (["run", "--case", "collective", "--baseline", "."], 2, "not a run directory"),

@@ -49,3 +49,34 @@ def test_another_legal_split_of_a_partial_is_drift(tmp_path):
     assert [finding["kind"] for finding in patched.report["findings"]] == ["drift"]
     assert rankdiff("diff", stock.folder, patched.folder).returncode == 0
     assert rankdiff("diff", stock.folder, patched.folder, "--fail-on", "drift").returncode == 1
+
+
+def test_a_file_in_a_package_finds_its_package_and_an_edit_ends_resuming(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONSAFEPATH", "1")
+    (tmp_path / "mylib").mkdir()
+    (tmp_path / "mylib/other.py").write_text("")
+    (tmp_path / "mylib/patches.py").write_text("from mylib import other\ndef apply(): pass\n")
+    arguments = [*builds("2.14.1"), *cases("collective"), "--preload", "mylib/patches.py:apply"]
+    assert Run(tmp_path / "run", *arguments, cwd=tmp_path).code == 0
+    (tmp_path / "mylib/patches.py").write_text("def apply(): pass\n")
+    assert rankdiff("run", *arguments, "--out", "run", "--resume", cwd=tmp_path).returncode == 2
+
+
+def test_a_broken_installation_is_an_error_and_not_unsupported(tmp_path):
+    (tmp_path / "broken.py").write_text(
+        "import sys\n"
+        "class Broken:\n"
+        "    def find_spec(self, name, *rest):\n"
+        "        if name == 'torch.distributed.nn.functional':\n"
+        "            import absent_dependency\n"
+        "sys.modules.pop('torch.distributed.nn.functional', None)\n"
+        "sys.meta_path.insert(0, Broken())\n"
+    )
+    run = Run(
+        tmp_path / "run",
+        *builds("2.14.1"),
+        *cases("collective/entry=nn/dtype=i16"),
+        "--preload",
+        tmp_path / "broken.py",
+    )
+    assert (run.code, run.results[0]["status"]) == (1, "error")

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support import PRELOADS, PROGRAM, Run, builds, cases, processes_naming, start, wait_until
+from support import PRELOADS, PROGRAM, Run, builds, cases, processes_naming, rankdiff, start, wait_until
 
 MISHAPS = ["--backend", "gloo", "--jobs", "1", "--preload", PRELOADS / "mishaps.py"]
 
@@ -80,6 +80,7 @@ def test_a_stopped_run_leaves_nothing_behind_and_resumes(tmp_path, ending):
         try:
             wait_until(lambda: (out / "results.jsonl").exists() and (out / "results.jsonl").read_text())
             assert processes_naming(scratch)
+            assert "another run is writing" in rankdiff("run", "--out", out, "--resume", *arguments).stderr
         finally:
             process.send_signal(ending)
     assert process.returncode == (3 if ending == signal.SIGINT else -signal.SIGKILL)

@@ -227,6 +227,8 @@ std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& r
   std::vector<Problem> problems;
   for (int rank = 0; rank < std::ssize(replies); ++rank) {
     for (const Buffer& buffer : plan.buffers.at(rank)) {
+      // A rank that raised may not have got as far as its buffers.
+      if (replies[rank].outcome != Outcome::returned && !replies[rank].values.contains(buffer.name)) continue;
       if (std::optional<Problem> problem = check_buffer(buffer, rank, replies))
         problems.push_back(std::move(*problem));
     }

@@ -58,25 +58,34 @@ Result mismatch(const std::vector<Problem>& problems) {
   return {.status = Status::mismatch, .symptom = problems.at(0).symptom, .detail = join(lines, "\n")};
 }
 
-Result judge_exception(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
-  if (!plan.must_refuse.empty()) return {.status = Status::pass, .digest = digest_of_refusal()};
-
-  // A wrong forward often makes the backward raise. The earlier fault is the one to report, and no excuse
-  // covers it.
-  if (const std::vector<Problem> problems = check_early_values(plan, replies); !problems.empty()) {
-    Result result = mismatch(problems);
-    result.detail += "\n" + account_of(replies);
-    return result;
-  }
+Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
+  if (!plan.must_refuse.empty() && !raiser.accident)
+    return {.status = Status::pass, .digest = digest_of_refusal()};
   const std::string symptom = symptom_of(raiser.cause);
   for (const Excuse& excuse : plan.excuses) {
-    if (!excuse.after.empty() && !raiser.values.contains(excuse.after)) continue;
+    if ((raiser.accident && !excuse.covers_accidents) ||
+        (!excuse.after.empty() && !raiser.values.contains(excuse.after)))
+      continue;
     return {.status = Status::unsupported,
             .symptom = symptom,
             .detail = fmt::format("refused, as the specification allows ({})\n{}", excuse.reason,
                                   split(raiser.cause, '\n')[0])};
   }
   return {.status = Status::error, .symptom = symptom, .detail = account_of(replies)};
+}
+
+// A wrong forward often makes the backward raise. The earlier fault is the one to report, and no excuse
+// covers it.
+Verdict judge_exception(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
+  std::vector<Problem> problems =
+      plan.must_refuse.empty() ? check_early_values(plan, replies) : std::vector<Problem>();
+  const std::vector<Problem> damage = check_buffers(plan, replies);
+  problems.insert(problems.end(), damage.begin(), damage.end());
+  const bool spoils_group = !damage.empty() || !are_in_step(replies, raiser);
+  if (problems.empty()) return {judge_refusal(plan, replies, raiser), spoils_group};
+  Result result = mismatch(problems);
+  result.detail += "\n" + account_of(replies);
+  return {result, spoils_group};
 }
 
 Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
@@ -105,7 +114,7 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
             !are_in_step(replies, *lacking)};
   }
   if (const Reply* raiser = first_with(replies, Outcome::raised))
-    return {judge_exception(plan, replies, *raiser), !are_in_step(replies, *raiser)};
+    return judge_exception(plan, replies, *raiser);
   if (first_with(replies, Outcome::silent) != nullptr) {
     return {{.status = Status::timeout, .symptom = "a rank never returns", .detail = account_of(replies)},
             true};

@@ -130,6 +130,24 @@ TEST(Judge, AnExcuseForTheBackwardDoesNotCoverTheForward) {
   EXPECT_EQ(status(plan, {reply}), Status::unsupported);
 }
 
+TEST(Judge, AnAccidentIsNoRefusal) {
+  Plan plan = local_plan({{numbers({1})}});
+  plan.may_refuse_if(true, "B1: why");
+  plan.must_refuse_if(true, "C11: why");
+  Reply reply = raising("AttributeError: no");
+  reply.accident = true;
+  EXPECT_EQ(status(plan, {reply}), Status::error);
+}
+
+TEST(Judge, ARefusalDoesNotExcuseAStrayWrite) {
+  const View view = lay_out(numbers({1}), Layout::contiguous, 0);
+  Plan plan{{{{"input", view}}}};
+  plan.must_refuse_if(true, "C11: why");
+  Reply reply = raising("E: no");
+  reply.values["input"].view.emplace(view).storage[0] = 0;
+  EXPECT_EQ(symptom(plan, {reply}), "write outside input");
+}
+
 TEST(Judge, OnlyRanksThatRaisedAlikeStayTogether) {
   const Plan plan = logical_plan(Replicate{});
   EXPECT_FALSE(judge(plan, {raising("E: rank 0"), raising("E: rank 1")}).spoils_group);

@@ -119,7 +119,8 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
     Reply reply{static_cast<Outcome>(outcome - outcomes.begin()),
                 {},
                 header.value("cause", ""),
-                header.value("text", "")};
+                header.value("text", ""),
+                header.value("accident", false)};
     std::string_view block = frame.block;
     for (const json& entry : header.value("values", json::array()))
       reply.values[entry.at("name")] = decode_value(driver, entry, block);

@@ -37,8 +37,9 @@ enum class Outcome {
 struct Reply {
   Outcome outcome = Outcome::silent;
   std::map<std::string, Value> values;
-  std::string cause;  // the first exception, the missing name or the way the process ended
-  std::string text;   // the exception chain, or the rank's last output and stack
+  std::string cause;      // the first exception, the missing name or the way the process ended
+  std::string text;       // the exception chain, or the rank's last output and stack
+  bool accident = false;  // the exception is a slip, such as a missing attribute, and so no refusal
 };
 
 // The fork server's side. Decoding throws RunError if a frame is not what it should be.

@@ -59,7 +59,8 @@ Result CaseRunner::attempt(const Case& c, const Plan& plan, const Program& progr
   for (int rank = 0; rank < c.world(); ++rank)
     requests.push_back(encode_request(build_.server.driver(), program, plan, rank));
   auto [result, spoils_group] = judge(plan, group.exchange(requests, build_.timeout));
-  if (spoils_group || !group.alive()) group_.reset();
+  if (spoils_group || !group.alive() || (program.leaves_messages && result.status != Status::pass))
+    group_.reset();
 
   result.case_id = c.id();
   result.cell = cell_.id();

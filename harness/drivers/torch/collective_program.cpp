@@ -166,6 +166,7 @@ class Writer {
   }
 
   void point_to_point() {
+    program_.leaves_messages = true;
     const int size = group_size(case_);
     const int base = by_global_rank() ? program_.first_rank : 0;
     if (case_["addressing"] == "group") program_.needs.emplace_back("dist.send group_dst");

@@ -87,6 +87,7 @@ def report_exception(error: BaseException) -> wire.Header:
     message = str(first) or (f"in {frames[-1].name}" if frames else "")
     return {
         "outcome": "raised",
+        "accident": isinstance(first, (AttributeError, ImportError, NameError)),
         "cause": f"{type(first).__name__}: {message}",
         "text": "".join(traceback.format_exception(type(error), error, error.__traceback__)),
     }
@@ -108,6 +109,8 @@ class Rank:
         try:
             execute(request["imports"], "<imports>", namespace)
         except ImportError as error:
+            if (error.name or "").partition(".")[0] != "torch":
+                raise  # a broken installation, not a feature that the build lacks
             raise MissingError(str(error).partition(" (")[0]) from error
         return namespace
 
@@ -126,7 +129,9 @@ class Rank:
             return {"outcome": "missing", "cause": str(error)}, b""
         except Exception as error:
             values, storage = tensors.salvage(request["observe"], namespace)
-            return {**report_exception(error), "values": values}, storage
+            reply = {**report_exception(error), "values": values}
+            reply["accident"] |= not namespace  # the set-up failed, so the call was never made
+            return reply, storage
         finally:
             namespace.clear()
         return {"outcome": "returned", "values": values}, storage

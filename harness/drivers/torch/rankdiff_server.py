@@ -18,9 +18,9 @@ import sys
 import traceback
 from pathlib import Path
 
-import rankdiff_wire as wire
+sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
 
-HERE = Path(__file__).parent
+import rankdiff_wire as wire
 
 # Modules that cases import lazily. Loading them here makes a new group ten times cheaper.
 WARM_MODULES = (
@@ -53,7 +53,6 @@ def preload(spec: str, number: int) -> None:
         module = sys.modules[name] = importlib.util.module_from_spec(found)
         found.loader.exec_module(module)
     else:
-        sys.path.append(str(Path.cwd()))
         module = importlib.import_module(target)
     if function:
         getattr(module, function)()
@@ -82,6 +81,8 @@ def load(preloads: list[str]) -> wire.Header:
     if not dist.is_available():
         raise UnusableError("its torch was built without torch.distributed")
 
+    if preloads:  # as under `python -m`, but only now, so that a torch checkout cannot shadow the build
+        sys.path.insert(0, str(Path.cwd()))
     for number, spec in enumerate(preloads):
         try:
             preload(spec, number)
@@ -153,7 +154,7 @@ def main() -> None:
         serve(control)
     except (EOFError, ConnectionError):
         # If the harness was killed, nobody else will clean up. The ranks die with this process.
-        shutil.rmtree(HERE, ignore_errors=True)
+        shutil.rmtree(Path(__file__).parent, ignore_errors=True)
     os._exit(0)
 
 
