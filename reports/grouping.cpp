@@ -47,7 +47,8 @@ std::string shared_settings(const std::vector<CaseId>& ids) {
     const auto has_it = [&](const CaseId& id) { return std::ranges::count(id.settings, setting) > 0; };
     if (std::ranges::all_of(ids, has_it)) shared.push_back(setting.first + "=" + setting.second);
   }
-  return shared.empty() ? "" : " with " + join(shared, " and ");
+  // A long list says only that the group has few cases.
+  return shared.empty() || shared.size() > 3 ? "" : " with " + join(shared, " and ");
 }
 
 Finding finding_of(const std::vector<const Change*>& group, const DefectIndex& defects) {

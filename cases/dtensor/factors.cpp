@@ -97,9 +97,15 @@ std::vector<Factor> tensor_factors(const std::vector<int>& worlds) {
     for (std::string& order : rank_orders_of(world)) ranks.isolated.push_back(std::move(order));
   }
   ranks.values.insert(ranks.values.end(), ranks.isolated.begin(), ranks.isolated.end());
+  // What size does to the backends is the collective suite's business; here one large shape on a few meshes
+  // is enough.
+  Factor shape = shape_factor("12x12");
+  shape.allows = [](const Picks& picks, std::string_view value) {
+    return value != "262147" && (value != "66048x4" || contains({"2", "3", "2x1"}, picks["mesh"]));
+  };
   return {mesh, ranks,
-          factor_if("flatten", {"1"}, [](const Picks& picks) { return dims_in(picks["mesh"]) > 1; }),
-          shape_factor("12x12"), dtype_factor()};
+          factor_if("flatten", {"1"}, [](const Picks& picks) { return dims_in(picks["mesh"]) > 1; }), shape,
+          dtype_factor()};
 }
 
 std::vector<Factor> placement_factors(const std::string& key, bool required, const PlacementRule& rule) {

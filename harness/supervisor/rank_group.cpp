@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "matrix/interrupt.h"
@@ -15,21 +16,13 @@ constexpr double kStartSeconds = 120;
 constexpr double kQuietSeconds = 0.03;
 constexpr std::size_t kLogBytes = 6000;
 
-// Whether any thread of the process is running or waiting for a core or a disk.
+// Whether the main thread is running, or waiting for a core or a disk. Gloo's own threads spin when a peer
+// gives up.
 bool is_busy(int pid) {
-  std::error_code gone;
-  for (fs::directory_iterator task(fmt::format("/proc/{}/task", pid), gone), end; task != end;
-       task.increment(gone)) {
-    try {
-      const std::string stat = read_file(task->path() / "stat");
-      const std::size_t name_end = stat.rfind(") ");
-      if (name_end != std::string::npos && (stat[name_end + 2] == 'R' || stat[name_end + 2] == 'D'))
-        return true;
-    } catch (const RunError&) {
-      continue;  // the thread has just ended
-    }
-  }
-  return false;
+  std::string stat;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat);
+  const std::string state = stat.substr(stat.rfind(')') + 1, 2);
+  return state == " R" || state == " D";
 }
 
 }  // namespace
