@@ -30,7 +30,7 @@ Strings rank_orders_of(int world) {
   Indices ranks = ascending_mesh({world}).ranks;
   Strings orders;
   if (world >= 2) orders.push_back(spell_list({ranks.rbegin(), ranks.rend()}, ","));
-  std::ranges::stable_partition(ranks, [](std::int64_t rank) { return rank % 2 == 0; });
+  std::stable_partition(ranks.begin(), ranks.end(), [](std::int64_t rank) { return rank % 2 == 0; });
   if (world >= 3) orders.push_back(spell_list(ranks, ","));
   return orders;
 }
