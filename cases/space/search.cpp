@@ -113,7 +113,9 @@ std::optional<Picks> sample(const Space& space, Random& random) {
     for (std::int64_t i = first; i < std::ssize(order); ++i)
       std::swap(order[i], order[i + random.below(std::ssize(order) - i)]);
     if (factor.refines.empty() && !random.one_in(12)) {
-      std::stable_partition(order.begin(), order.end(), [&](std::size_t value) { return !contains(factor.isolated, factor.values[value]); });
+      std::stable_partition(order.begin(), order.end(), [&](std::size_t value) {
+        return !contains(factor.isolated, factor.values[value]);
+      });
     }
     return order;
   });
