@@ -10,8 +10,9 @@ option(BUILD_TESTING "Build the tests" ON)
 
 # Designated initialisers leave fields at their defaults on purpose. Contraction would change the reference's bits.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)  # GCC 12 sees overlaps in std::string that are not there
 if(RANKDIFF_WERROR)
-  add_compile_options(-Werror $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)  # GCC 12 sees overlaps in std::string that are not there
+  add_compile_options(-Werror)
 endif()
 
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS filesystem)

@@ -1,12 +1,13 @@
 rankdiff_library(cases
-  SOURCES backend.cpp catalog.cpp inputs.cpp keys.cpp notation.cpp selection.cpp storage.cpp suite.cpp tiers.cpp
+  SOURCES backend.cpp catalog.cpp inputs.cpp keys.cpp neighbours.cpp notation.cpp selection.cpp storage.cpp suite.cpp
+          tiers.cpp
           collective/exchange.cpp collective/operations.cpp collective/plan.cpp collective/refusals.cpp
           collective/space.cpp collective/suite.cpp
           distribute/suite.cpp from_local/suite.cpp local_map/suite.cpp redistribute/suite.cpp to_local/suite.cpp
-          dtensor/factors.cpp dtensor/keys.cpp dtensor/scene.cpp
-          known/defects.cpp
+          dtensor/factors.cpp dtensor/keys.cpp dtensor/scene.cpp dtensor/variations.cpp
+          known/audit.cpp known/defects.cpp known/entries.cpp
           space/factors.cpp space/pairwise.cpp space/search.cpp space/space.cpp
   USES rankdiff::reference rankdiff::model
   PRIVATE tomlplusplus::tomlplusplus
-  TESTS catalog_test.cpp inputs_test.cpp known/defects_test.cpp selection_test.cpp space/space_test.cpp storage_test.cpp)
+  TESTS catalog_test.cpp inputs_test.cpp known/defects_test.cpp neighbours_test.cpp selection_test.cpp space/space_test.cpp storage_test.cpp)
 rankdiff_embed(rankdiff_cases known_defect_files known/torch.toml)

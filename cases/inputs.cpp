@@ -216,13 +216,18 @@ class Columns {
 
 }  // namespace
 
-Inputs::Inputs(std::string_view case_id) : random_(stable_hash(case_id)) {}
+Inputs::Inputs(std::string_view case_id, bool repeating)
+    : random_(stable_hash(case_id)), repeating_(repeating) {}
 
 std::vector<Tensor> Inputs::draw(const Recipe& recipe) {
   const bool complex = recipe.dtype == DType::c64;
   Columns columns(recipe, complex ? DType::f32 : recipe.dtype, random_, counter_);
   std::vector<Tensor> terms(recipe.terms, filled(recipe.dtype, recipe.shape, 0));
   for (std::int64_t i = 0; i < element_count(recipe.shape); ++i) {
+    if (repeating_ && i >= kPeriod) {
+      for (Tensor& term : terms) term.elements[i] = term.elements[i - kPeriod];
+      continue;
+    }
     const Column real = columns.next();
     Column imaginary = complex ? columns.next() : Column();
     if (complex && recipe.op == ReduceOp::prod) std::fill(imaginary.begin() + 1, imaginary.end(), 0);

@@ -33,14 +33,19 @@ struct Recipe {
       rounds_to;  // the terms are cast to this first: they get extra bits, which it must drop
 };
 
+// I5: repeating values start over after this many elements. It is prime, so that shards do not line up with
+// it.
+inline constexpr std::int64_t kPeriod = 13;
+
 class Inputs {
  public:
-  explicit Inputs(std::string_view case_id);
+  explicit Inputs(std::string_view case_id, bool repeating = false);
 
   std::vector<Tensor> draw(const Recipe& recipe);
 
  private:
   Random random_;
+  bool repeating_;
   std::int64_t counter_ = 0;
 };
 

@@ -13,7 +13,7 @@ namespace {
 // In the order of their enumerations.
 Strings layout_names() { return {"contiguous", "transposed", "strided", "offset"}; }
 Strings side_names() { return {"input", "output", "grad"}; }
-Strings values_names() { return {"exact", "small", "extreme", "rounding"}; }
+Strings values_names() { return {"exact", "small", "extreme", "rounding", "repeating"}; }
 
 template <typename Enum>
 Enum named(const Strings& names, const std::string& name) {
@@ -91,8 +91,11 @@ int order_of(const Case& c) { return c.has("order") ? c.integer("order") : 0; }
 bool is_squared(const Case& c) { return c.has("chain") && c["chain"] == "square"; }
 
 Values values_of(const Case& c) {
-  return is_squared(c) ? Values::small : named<Values>(values_names(), c["values"]);
+  return is_squared(c) || c["values"] == "repeating" ? Values::small
+                                                     : named<Values>(values_names(), c["values"]);
 }
+
+Inputs inputs_of(const Case& c) { return Inputs(c.id(), c["values"] == "repeating"); }
 
 void validate_autograd(const Case& c) {
   require(order_of(c) == 0 || !is_integral(c.dtype()), "integers and booleans have no gradient; use order=0");
@@ -100,7 +103,7 @@ void validate_autograd(const Case& c) {
   require(order_of(c) > 0, "chain=square shapes the backward, so it needs order=1 or order=2");
   require(c.dtype() == DType::f32 || c.dtype() == DType::f64,
           "chain=square is exact only with dtype=f32 or f64");
-  require(c["values"] == "exact" || c["values"] == "small",
+  require(contains({"exact", "small", "repeating"}, c["values"]),
           "chain=square draws small values; leave values= out");
 }
 

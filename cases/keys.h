@@ -34,6 +34,7 @@ bool is_squared(const Case& c);
 
 // Products must stay exact, so a non-linear chain always gets small values.
 Values values_of(const Case& c);
+Inputs inputs_of(const Case& c);
 
 void validate_autograd(const Case& c);
 

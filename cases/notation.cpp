@@ -102,6 +102,15 @@ std::string spell(const Placements& placements) {
   return join(parts, ",");
 }
 
+std::string spell_nested(const Strings& items, const Shape& shape) {
+  if (shape.empty()) return items.at(0);
+  const Shape inner(shape.begin() + 1, shape.end());
+  Strings rows;
+  for (auto row = items.begin(); std::ssize(rows) < shape[0]; row += element_count(inner))
+    rows.push_back(spell_nested({row, row + element_count(inner)}, inner));
+  return "[" + join(rows, ", ") + "]";
+}
+
 std::string spell_element(DType dtype, Bits bits) {
   if (dtype == DType::c64) {
     const std::string imaginary = spell_element(DType::f32, imaginary_part(bits));

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "cases/model/text.h"
 #include "reference/placement.h"
 
 namespace rankdiff {
@@ -24,6 +25,9 @@ std::string spell_shape(const Shape& shape);
 std::string spell_list(const Indices& numbers, std::string_view separator);
 std::string spell(DType dtype);
 std::string spell(const Placements& placements);
+
+// Items in row-major order, as nested lists: "[[1, 2], [3, 4]]".
+std::string spell_nested(const Strings& items, const Shape& shape);
 
 // The shortest decimal text that reads back as the same element.
 std::string spell_element(DType dtype, Bits bits);

@@ -29,7 +29,17 @@ struct Buffer {
 struct Expected {
   std::vector<Tensor> alternatives;
   bool signed_zero = true;
+  // What was reduced to give it, before any cast. These decide nothing; they help to explain a result.
+  std::vector<Tensor> terms;
+  ReduceOp op = ReduceOp::sum;
 };
+
+inline Expected part_of(const Expected& expected, const Region& region) {
+  Expected part{{}, expected.signed_zero, {}, expected.op};
+  for (const Tensor& legal : expected.alternatives) part.alternatives.push_back(take(legal, region));
+  for (const Tensor& term : expected.terms) part.terms.push_back(take(term, region));
+  return part;
+}
 
 // One rank has a plain tensor with this value.
 struct LocalCheck {

@@ -53,6 +53,14 @@ Case::Case(const Suite& suite, const std::vector<Setting>& settings) : suite_(&s
 
 Traits Case::traits() const {
   Traits traits = suite_->derived_traits(*this);
+  if (has("shape")) {
+    traits["dims"] = std::to_string(shape().size());
+    traits["elements"] = std::to_string(element_count(shape()));
+  }
+  if (has("dtype")) {
+    static const Strings kinds = {"floating", "integer", "integer", "bool", "complex"};
+    traits["dtype_kind"] = kinds.at(static_cast<std::size_t>(format_of(dtype()).kind));
+  }
   traits["suite"] = suite_->name;
   traits["world"] = std::to_string(world_);
   for (std::size_t i = 0; i < values_.size(); ++i) traits[suite_->keys[i].name] = values_[i];

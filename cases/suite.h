@@ -36,6 +36,9 @@ struct Suite {
   std::function<Space(const std::vector<int>& worlds)> space;
   // Properties that follow from several keys, for conditions to use.
   std::function<Traits(const Case&)> derived_traits;
+  // Ids worth trying in place of a case that fails: smaller ones, and the simpler calls that it is made of.
+  // They need not be valid. Changes to a single key are tried anyway.
+  std::function<std::vector<CaseId>(const Case&)> variations;
 
   // Throws UsageError if there is no such key.
   [[nodiscard]] const Key& key(std::string_view key_name) const;

@@ -111,6 +111,11 @@ CachedBuild BuildCache::provide(const BuildSpec& spec) const {
   return {folder.filename().string(), spec.text(), folder / "bin" / "python"};
 }
 
+Strings BuildCache::versions_of(const BuildSpec& spec) const {
+  const Descriptor held = lock();
+  return spec.conda ? versions_in_conda(spec) : versions_on_index(spec, root_ / "uv");
+}
+
 void BuildCache::remove(const std::string& name_or_spec) const {
   const Descriptor held = lock();
   bool found = false;

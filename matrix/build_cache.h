@@ -30,6 +30,9 @@ class BuildCache {
   // Installs the build unless it is there, waiting for any other install to end. Throws RunError.
   [[nodiscard]] CachedBuild provide(const BuildSpec& spec) const;
 
+  // Every version that the source has of the spec's first package. Throws RunError.
+  [[nodiscard]] Strings versions_of(const BuildSpec& spec) const;
+
   // By name or by spec. Throws UsageError if there is none.
   void remove(const std::string& name_or_spec) const;
 

@@ -66,6 +66,10 @@ class Reader {
              [&](const toml::node& node) { config.timeout = value<double>(node, "a number of seconds"); }},
             {"seed",
              [&](const toml::node& node) { config.seed = value<std::int64_t>(node, "a whole number"); }},
+            {"known", [&](const toml::node& node) { config.known = paths(node); }},
+            {"waive", [&](const toml::node& node) { config.waive = paths(node); }},
+            {"shrink",
+             [&](const toml::node& node) { config.shrink = value<double>(node, "a number of seconds"); }},
             {"strict", [&](const toml::node& node) { config.strict = value<bool>(node, "true or false"); }},
             {"fail_on",
              [&](const toml::node& node) { config.fail_on = list<std::string>(node, "a list of names"); }},
@@ -103,6 +107,12 @@ class Reader {
     std::vector<T> values;
     for (const toml::node& element : *node.as_array()) values.push_back(value<T>(element, wanted));
     return values;
+  }
+
+  [[nodiscard]] Strings paths(const toml::node& node) const {
+    Strings files = list<std::string>(node, "a list of paths");
+    for (std::string& file : files) file = (base_ / file).string();
+    return files;
   }
 
   [[nodiscard]] Strings preloads(const toml::node& node) const {
@@ -195,6 +205,8 @@ void validate(const Config& config) {
     throw UsageError("jobs must be between 1 and 1024");
   if (!(config.timeout > 0 && config.timeout <= 86400))
     throw UsageError("timeout must be more than 0 and at most 86400 seconds");
+  if (!(config.shrink >= 0 && config.shrink <= 86400))
+    throw UsageError("shrink must be from 0 to 86400 seconds");
   if (config.seed && *config.seed < 0) throw UsageError("seed must not be negative");
   std::set<std::string> labels;
   for (const BuildSource& build : config.builds) {

@@ -33,6 +33,9 @@ struct Config {
   std::optional<std::int64_t> seed;
   bool strict = false;
   Strings fail_on;
+  Strings known;  // files of known defects
+  Strings waive;
+  double shrink = 120;  // seconds
 };
 
 // Relative paths start at the file's folder. Throws UsageError, naming the file and the line.

@@ -5,15 +5,38 @@
 #include "matrix/process.h"
 
 namespace rankdiff {
+namespace {
+
+std::string find_micromamba() {
+  const std::optional<fs::path> found = find_program("micromamba");
+  if (!found)
+    throw RunError("micromamba is not on PATH; install it, or name a wheel build such as torch==2.13.0");
+  return found->string();
+}
+
+}  // namespace
+
+Strings versions_in_conda(const BuildSpec& spec) {
+  const Finished finished = run_to_end({find_micromamba(), "search", "--json", "--override-channels",
+                                        "--channel", "conda-forge", spec.packages.at(0)},
+                                       1 << 28);
+  if (!finished.succeeded) throw RunError("micromamba says: " + gist_of(finished.output));
+  Strings versions;
+  for (const std::string& line : split(finished.output, '\n')) {
+    const Strings parts = split(line, '"');
+    if (parts.size() > 3 && parts[1] == "version" && !contains(versions, parts[3]))
+      versions.push_back(parts[3]);
+  }
+  return versions;
+}
 
 void install_with_conda(const BuildSpec& spec, const fs::path& folder, const RoomCheck& need_room) {
-  const std::optional<fs::path> micromamba = find_program("micromamba");
-  if (!micromamba)
-    throw RunError("micromamba is not on PATH; install it, or name a wheel build such as torch==2.13.0");
+  const std::string micromamba = find_micromamba();
   need_room(spec.gpu ? 12 : 4);
 
-  Strings command = {micromamba->string(),  "create",    "--yes",      "--quiet", "--prefix", folder.string(),
-                     "--override-channels", "--channel", "conda-forge"};
+  Strings command = {
+      micromamba,  "create",     "--yes", "--quiet", "--prefix", folder.string(), "--override-channels",
+      "--channel", "conda-forge"};
   command.insert(command.end(), spec.packages.begin(), spec.packages.end());
   command.push_back(spec.python.empty() ? "python" : "python=" + spec.python);
 

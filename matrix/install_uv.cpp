@@ -14,17 +14,23 @@ void run_or_throw(const Strings& command, const std::string& who) {
   if (!finished.succeeded) throw RunError(who + " says: " + gist_of(finished.output));
 }
 
+// An interpreter with pip, in a folder of rankdiff's own.
+std::string tools_python(const fs::path& tools) {
+  std::string own = (tools / "bin" / "python").string();
+  if (fs::exists(own) && run_to_end({own, "-m", "pip", "--version"}).succeeded) return own;
+  const std::optional<fs::path> python = find_program("python3");
+  if (!python) throw RunError("python3 is not on PATH, and is needed to fetch uv or to list an index");
+  run_or_throw({python->string(), "-m", "venv", "--clear", tools.string()}, "python3 -m venv");
+  return own;
+}
+
 std::string find_uv(const fs::path& tools) {
   if (const std::optional<fs::path> uv = find_program("uv")) return uv->string();
-  const fs::path own = tools / "bin" / "uv";
-  if (fs::exists(own) && run_to_end({own.string(), "--version"}).succeeded) return own.string();
-  const std::optional<fs::path> python = find_program("python3");
-  if (!python) throw RunError("neither uv nor python3 is on PATH; install uv");
-  run_or_throw({python->string(), "-m", "venv", "--clear", tools.string()},
-               "uv is not on PATH, and python3 -m venv");
-  run_or_throw({(tools / "bin" / "python").string(), "-m", "pip", "install", "--quiet", "uv"},
+  std::string own = (tools / "bin" / "uv").string();
+  if (fs::exists(own) && run_to_end({own, "--version"}).succeeded) return own;
+  run_or_throw({tools_python(tools), "-m", "pip", "install", "--quiet", "--force-reinstall", "uv"},
                "uv is not on PATH, and pip");
-  return own.string();
+  return own;
 }
 
 // The installed Pythons, newest first, and then those that uv would have to fetch.
@@ -90,14 +96,18 @@ void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::pa
       if (complaint.empty()) complaint = gist_of(resolution.output);
       continue;
     }
-    if (const std::optional<std::string> cpu = spec.gpu ? std::nullopt : cpu_variant(resolution.output)) {
-      packages.push_back(*cpu);
-      Finished smaller = resolver.resolve(packages, python);
-      if (smaller.succeeded)
-        resolution = std::move(smaller);
-      else
+    const auto add_if_there = [&](const std::string& package) {
+      packages.push_back(package);
+      Finished other = resolver.resolve(packages, python);
+      if (other.succeeded) {
+        resolution = std::move(other);
+      } else {
         packages.pop_back();
-    }
+      }
+    };
+    if (const std::optional<std::string> cpu = spec.gpu ? std::nullopt : cpu_variant(resolution.output))
+      add_if_there(*cpu);
+    add_if_there("numpy");  // torch does not ask for it, but its collectives of objects need it
     if (resolution.output.find("nvidia-") != std::string::npos) need_room(10);
 
     run_or_throw({uv, "venv", "--no-project", "--python", python, folder.string()}, "uv");
@@ -115,6 +125,27 @@ void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::pa
   }
   throw RunError(complaint.empty() ? "uv finds no Python 3.9 or later"
                                    : "it resolves for no Python; uv says: " + complaint);
+}
+
+// uv cannot list an index, and pip can.
+Strings versions_on_index(const BuildSpec& spec, const fs::path& tools) {
+  Strings command = {tools_python(tools),
+                     "-m",
+                     "pip",
+                     "index",
+                     "versions",
+                     "--ignore-requires-python",
+                     "--disable-pip-version-check",
+                     spec.packages.at(0)};
+  command.insert(command.end(), spec.options.begin(), spec.options.end());
+  const Finished finished = run_to_end(command);
+  for (const std::string& line : split(finished.output, '\n')) {
+    if (!line.starts_with("Available versions:")) continue;
+    Strings versions = split(split(line, ':')[1], ',');
+    for (std::string& version : versions) version = last_line(version);
+    return versions;
+  }
+  throw RunError("cannot list the versions of " + spec.text() + "; pip says: " + gist_of(finished.output));
 }
 
 }  // namespace rankdiff

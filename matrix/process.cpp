@@ -75,12 +75,12 @@ std::optional<int> Child::wait_for(milliseconds patience) {
   }
 }
 
-Finished run_to_end(const Strings& command) {
+Finished run_to_end(const Strings& command, std::size_t most_output) {
   const Log log;
   Child child(command, -1, log.descriptor());
   for (;;) {
     if (const std::optional<int> status = child.wait_for(milliseconds(50)))
-      return {*status == 0, log.tail(1 << 20)};
+      return {*status == 0, log.tail(most_output)};
     throw_if_interrupted();
   }
 }

@@ -34,7 +34,7 @@ struct Finished {
 };
 
 // Throws Interrupted, after ending the child, on Ctrl-C.
-Finished run_to_end(const Strings& command);
+Finished run_to_end(const Strings& command, std::size_t most_output = 1 << 20);
 
 // "exited with code 3", "was killed by SIGSEGV".
 std::string describe_ending(int wait_status);

@@ -1,5 +1,6 @@
 rankdiff_library(reports
-  SOURCES analysis.cpp grouping.cpp run.cpp store.cpp terminal.cpp verdict.cpp
+  SOURCES analysis.cpp bug_report.cpp clusters.cpp grouping.cpp run.cpp separation.cpp store.cpp terminal.cpp
+          verdict.cpp wording.cpp
   USES rankdiff::model
   PRIVATE nlohmann_json::nlohmann_json
-  TESTS analysis_test.cpp store_test.cpp)
+  TESTS analysis_test.cpp grouping_test.cpp store_test.cpp)

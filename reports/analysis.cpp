@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "cases/model/case_id.h"
+
 namespace rankdiff {
 namespace {
 
@@ -40,13 +42,13 @@ void note_once(Strings& notes, const std::string& note) {
 
 class Comparison {
  public:
-  Comparison(Run& run, const Side& before, const DefectIndex& defects)
+  Comparison(Run& run, const Side& before, const Knowledge& knowledge)
       : run_(run),
         before_(before),
-        defects_(defects),
+        knowledge_(knowledge),
         comparable_(before.run != nullptr && before.run->specification == run.specification) {}
 
-  void of(const Build& build) && {
+  std::vector<Group> of(const Build& build) && {
     std::size_t ran = 0;
     std::size_t paired = 0;
     for (const CellResults& entry : run_.cells) {
@@ -67,17 +69,29 @@ class Comparison {
       run_.caveats.push_back(fmt::format("only {} of the {} of {} could be compared with {}", paired,
                                          counted(ran, "result"), build.label, before_.build.label));
     }
-    for (Finding& finding : group_changes(changes_, defects_)) {
-      finding.build = build.label;
-      finding.baseline = before_.build.label;
-      run_.findings.push_back(std::move(finding));
+    std::vector<Group> groups = group_changes(changes_, run_, before_.run, knowledge_);
+    for (Group& group : groups) {
+      group.finding.build = build.label;
+      group.finding.baseline = before_.build.label;
+      for (Lead& lead : group.leads) {
+        if (group.finding.kind != FindingKind::regression) continue;
+        const CellResults* earlier = before_.cell_like(run_.cell(lead.result->cell)->cell);
+        const Result* old = result_that_ran(earlier, lead.result->case_id);
+        if (old != nullptr && old->status == Status::pass) lead.passed_in = earlier;
+      }
     }
+    return groups;
   }
 
  private:
   void note_skip(const Cell& cell, const Result& result, bool ran_before) {
     if (!cell.build.problem.empty()) {
       note_once(run_.not_run, cell.build.problem);
+    } else if (cell.skip_reason.empty()) {  // the cell ran, but the case needs a package
+      const std::string note =
+          fmt::format("some {} cases on {} were skipped: {}", parse_case_id(result.case_id).suite,
+                      cell.build.label, result.detail);
+      note_once(run_.named || ran_before ? run_.not_run : run_.caveats, note);
     } else if (cell.required || ran_before) {
       note_once(run_.not_run, fmt::format("{} on {}{}: {}", cell.backend, cell.build.label,
                                           cell.required ? "" : ", which the baseline ran", result.detail));
@@ -85,19 +99,19 @@ class Comparison {
   }
 
   void note_changes(const Result* before, const Result& after) {
-    if (!after.flaky.empty()) changes_.push_back({FindingKind::flaky, &after, &after});
+    if (!after.flaky.empty()) changes_.push_back({FindingKind::flaky, before, &after});
     // Another revision of the specification may itself have changed the verdict.
     const bool compared = before != nullptr && comparable_;
     if (compared && regressed(*before, after)) {
-      changes_.push_back({FindingKind::regression, &after, &after});
+      changes_.push_back({FindingKind::regression, before, &after});
     } else if (is_failure(after.status)) {
       changes_.push_back(
-          {FindingKind::failure, &after, &after, before != nullptr && failed_too(*before, after)});
+          {FindingKind::failure, before, &after, before != nullptr && failed_too(*before, after)});
     } else if (compared && is_failure(before->status) && after.flaky.empty()) {
-      changes_.push_back({FindingKind::fixed, &after, before});
+      changes_.push_back({FindingKind::fixed, before, &after});
     } else if (compared && before->digest != after.digest &&
                before_colon(before->digest) == before_colon(after.digest)) {
-      changes_.push_back({FindingKind::drift, &after, &after});
+      changes_.push_back({FindingKind::drift, before, &after});
     }
   }
 
@@ -113,15 +127,15 @@ class Comparison {
     if (after.known.empty())
       return before.status != after.status || before_colon(before.symptom) != before_colon(after.symptom);
     // The earlier build had this defect too, behind another that is on record.
-    const auto defect = defects_.find(after.known);
-    const bool uncovered = !before.known.empty() && defect != defects_.end() &&
+    const auto defect = knowledge_.defects.find(after.known);
+    const bool uncovered = !before.known.empty() && defect != knowledge_.defects.end() &&
                            defect->second.since <= release_of(before_.build.version);
     return before.status != after.status && before.known != after.known && !uncovered;
   }
 
   Run& run_;
   const Side& before_;
-  const DefectIndex& defects_;
+  const Knowledge& knowledge_;
   bool comparable_;
   std::vector<Change> changes_;
 };
@@ -139,19 +153,44 @@ Side side_of(const Run& baseline, Run& run) {
   return {&baseline, build};
 }
 
+// Looks up the finding's first case in every build at hand.
+void note_versions(Finding& finding, const Result& shown, const Run& run, const Run* baseline) {
+  const std::string setting = shown.cell.substr(shown.cell.find('/') + 1);
+  for (const Run* source : {baseline, &run}) {
+    for (std::size_t i = 0; source != nullptr && i < source->cells.size(); ++i) {
+      const CellResults& entry = source->cells[i];
+      const Result* result =
+          entry.cell.setting() == setting ? result_that_ran(&entry, shown.case_id) : nullptr;
+      if (result == nullptr) continue;
+      if (result->status == Status::pass) note_once(finding.unaffected, entry.cell.build.version);
+      if (family_of(*result) == family_of(shown)) note_once(finding.affected, entry.cell.build.version);
+    }
+  }
+}
+
 }  // namespace
 
-void analyse(Run& run, const Run* baseline, const DefectIndex& defects) {
+std::vector<Lead> analyse(Run& run, const Run* baseline, const Knowledge& knowledge) {
   run.findings.clear();
   run.not_run.clear();
   run.caveats.clear();
+  std::vector<Lead> leads;
   Side before = baseline != nullptr ? side_of(*baseline, run) : Side{};
   for (const Build& build : run.builds()) {
-    Comparison(run, before, defects).of(build);
+    for (Group& group : Comparison(run, before, knowledge).of(build)) {
+      if (group.finding.kind != FindingKind::drift && group.finding.kind != FindingKind::flaky)
+        note_versions(group.finding, *group.shown, run, baseline);
+      run.findings.push_back(std::move(group.finding));
+      leads.insert(leads.end(), group.leads.begin(), group.leads.end());
+    }
     if (build.problem.empty()) before = {&run, build};
   }
   if (!run.complete) run.not_run.emplace_back("the run did not finish; --resume continues it");
   std::ranges::stable_sort(run.findings, {}, &Finding::kind);
+  std::ranges::stable_sort(leads, {}, [](const Lead& lead) {
+    return std::pair(lead.kind != FindingKind::regression && !lead.result->known.empty(), lead.kind);
+  });
+  return leads;
 }
 
 Run last_build_of(Run run) {

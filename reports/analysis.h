@@ -8,7 +8,9 @@ namespace rankdiff {
 
 // Fills in the findings and what was not run. Each build is compared with the usable one before it, and the
 // first with the last build of `baseline`, if there is one.
-void analyse(Run& run, const Run* baseline, const DefectIndex& defects);
+// Returns the results that further trials could tell more about, the most urgent first. Once their
+// investigations are in the run, analysing it again gives fewer and smaller findings.
+std::vector<Lead> analyse(Run& run, const Run* baseline, const Knowledge& knowledge);
 
 // The run with only its last build, which then gates.
 Run last_build_of(Run run);

@@ -18,6 +18,7 @@ Result with(Status status, const std::string& known = "") {
 CellResults cell_of(const std::string& label, const std::map<std::string, Result>& results, int world = 2) {
   CellResults entry{{{.label = label}, "torch", "gloo", world}, results};
   for (auto& [id, result] : entry.results) {
+    if (result.status == Status::skipped && result.detail.empty()) entry.cell.skip_reason = "no GPU";
     result.case_id = id;
     result.cell = entry.cell.id();
   }
@@ -30,7 +31,7 @@ Runs analysed(const std::vector<Result>& history) {
   for (const Result& result : history)
     run.cells.push_back(cell_of("b" + std::to_string(run.cells.size()), {{"s/op=x", result}}));
   run.cells.back().cell.build.gates = true;
-  analyse(run, nullptr, {{"old", {"An old defect"}}, {"new", {"A new defect", {9, 0, 0}}}});
+  analyse(run, nullptr, {{{"old", {"An old defect"}}, {"new", {"A new defect", {9, 0, 0}}}}});
   return run;
 }
 
@@ -141,6 +142,25 @@ TEST(Analysis, OneCauseIsOneFindingWithItsSmallestCase) {
   EXPECT_THAT(terminal_summary(run, {}),
               HasSubstr("FAILURE     a   gloo, 2 to 4 ranks   3 cases\n  x fails with group=raw\n  trouble\n"
                         "  smallest    c/world=2/op=x/shape=3/group=raw\n"));
+}
+
+TEST(Analysis, AMissingPackageCountsIfTheCaseWasNamedOrTheBaselineRanIt) {
+  const Result lacking{.status = Status::skipped, .detail = "install numpy"};
+  EXPECT_EQ(outcome({with(Status::pass), lacking}), "3");
+  Runs run = analysed({lacking});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
+  EXPECT_THAT(terminal_summary(run, {}), HasSubstr("install numpy"));
+  run.named = true;
+  analyse(run, nullptr, {});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
+}
+
+TEST(Analysis, OnlyAWaiverLetsARegressionThrough) {
+  Runs run = analysed({with(Status::pass), with(Status::error, "k")});
+  analyse(run, nullptr, {{{"k", {.title = "Waived", .waived = true}}}});
+  EXPECT_EQ(run.findings.at(0).kind, FindingKind::regression);
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
+  EXPECT_EQ(exit_code_of(run, {.strict = true}), ExitCode::failures);
 }
 
 }  // namespace

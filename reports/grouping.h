@@ -1,30 +1,26 @@
 // Puts the results that share a cause into one finding.
 #pragma once
 
-#include <map>
-#include <vector>
-
-#include "cases/model/finding.h"
-#include "cases/model/result.h"
-#include "cases/model/version.h"
+#include "reports/clusters.h"
 
 namespace rankdiff {
 
-struct Change {
+// A result that stands for a cluster, and has not been investigated.
+struct Lead {
   FindingKind kind = FindingKind::failure;
   const Result* result = nullptr;
-  const Result* evidence = nullptr;  // the result that shows the cause: for a fix, the earlier one
-  bool inherited = false;
+  const CellResults* passed_in = nullptr;  // for a regression, the earlier cell in which it passed
 };
 
-// What a report needs of a known defect.
-struct DefectSummary {
-  std::string title;
-  Release since{};
+struct Group {
+  Finding finding;
+  const Result* shown = nullptr;  // its simplest result
+  std::vector<Lead> leads;
 };
-using DefectIndex = std::map<std::string, DefectSummary>;  // by id
 
-// The largest findings come first.
-std::vector<Finding> group_changes(const std::vector<Change>& changes, const DefectIndex& defects);
+// The changes of one build of `run`, against one of `earlier`, which may be null. The largest groups come
+// first.
+std::vector<Group> group_changes(const std::vector<Change>& changes, const Run& run, const Run* earlier,
+                                 const Knowledge& knowledge);
 
 }  // namespace rankdiff

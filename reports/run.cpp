@@ -16,4 +16,11 @@ std::vector<Build> Run::builds() const {
   return builds;
 }
 
+const CellResults* Run::cell(const std::string& id) const {
+  for (const CellResults& entry : cells) {
+    if (entry.cell.id() == id) return &entry;
+  }
+  return nullptr;
+}
+
 }  // namespace rankdiff

@@ -8,7 +8,7 @@
 
 #include "cases/model/cell.h"
 #include "cases/model/finding.h"
-#include "cases/model/result.h"
+#include "cases/model/investigation.h"
 
 namespace rankdiff {
 
@@ -31,7 +31,14 @@ struct Run {
   Strings not_run;  // requested work that was left undone, one reason a line
   Strings caveats;  // where a comparison says less than it seems to
 
+  std::vector<Investigation> investigations;
+  bool named = false;   // whether the user picked the cases, by selector or by id
+  Strings entry_notes;  // on known defects that are stale, over-broad or expired
+
   [[nodiscard]] std::vector<Build> builds() const;
+
+  // Null if there is none.
+  [[nodiscard]] const CellResults* cell(const std::string& id) const;
 };
 
 }  // namespace rankdiff

@@ -21,7 +21,8 @@ std::string text_of(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-void set_if_given(Json& object, const char* key, const std::string& value) {
+template <typename Value>
+void set_if_given(Json& object, const char* key, const Value& value) {
   if (!value.empty()) object[key] = value;
 }
 
@@ -35,6 +36,10 @@ Json to_json(const Result& result) {
   set_if_given(line, "detail", result.detail);
   set_if_given(line, "known", result.known);
   set_if_given(line, "flaky", result.flaky);
+  set_if_given(line, "origin", result.origin);
+  set_if_given(line, "model", result.model);
+  set_if_given(line, "signs", result.signs);
+  set_if_given(line, "order", result.order);
   return line;
 }
 
@@ -49,7 +54,30 @@ Result result_from(const Json& line) {
           line.value("symptom", ""),
           line.value("detail", ""),
           line.value("known", ""),
-          line.value("flaky", "")};
+          line.value("flaky", ""),
+          line.value("origin", ""),
+          line.value("model", ""),
+          line.value("signs", Strings()),
+          line.value("order", "")};
+}
+
+Json to_json(const Investigation& investigation) {
+  Json json = {{"cell", investigation.cell},
+               {"case", investigation.case_id},
+               {"minimal", to_json(investigation.minimal)}};
+  set_if_given(json, "repeatability", investigation.repeatability);
+  set_if_given(json, "after", investigation.after);
+  set_if_given(json, "passing", investigation.passing);
+  return json;
+}
+
+Investigation investigation_from(const Json& json) {
+  return {json.at("cell"),
+          json.at("case"),
+          result_from(json.at("minimal")),
+          json.value("repeatability", ""),
+          json.value("after", ""),
+          json.value("passing", Strings())};
 }
 
 Json to_json(const CellResults& entry) {
@@ -78,29 +106,48 @@ Cell cell_from(const Json& json) {
           json.value("skip_reason", "")};
 }
 
+// The texts of a finding that may be empty.
+constexpr std::array<std::pair<const char*, std::string Finding::*>, 12> kFindingTexts = {{
+    {"baseline", &Finding::baseline},
+    {"symptom", &Finding::symptom},
+    {"known", &Finding::known},
+    {"condition", &Finding::condition},
+    {"status", &Finding::status},
+    {"diagnosis", &Finding::diagnosis},
+    {"model", &Finding::model},
+    {"repeatability", &Finding::repeatability},
+    {"after", &Finding::after},
+    {"detail", &Finding::detail},
+    {"repro", &Finding::repro},
+    {"bug_report", &Finding::bug_report},
+}};
+
 Json to_json(const Finding& finding) {
   Json json = {{"kind", name_of(finding.kind)}, {"title", finding.title}, {"cases", finding.cases},
                {"minimal", finding.minimal},    {"cells", finding.cells}, {"build", finding.build}};
-  set_if_given(json, "baseline", finding.baseline);
-  set_if_given(json, "symptom", finding.symptom);
-  set_if_given(json, "known", finding.known);
+  for (const auto& [key, text] : kFindingTexts) set_if_given(json, key, finding.*text);
+  set_if_given(json, "affected", finding.affected);
+  set_if_given(json, "unaffected", finding.unaffected);
   if (finding.inherited) json["inherited"] = true;
+  if (finding.waived) json["waived"] = true;
   return json;
 }
 
 Finding finding_from(const Json& json) {
   const auto* kind = std::ranges::find(kFindingKindNames, json.at("kind").get<std::string>());
   if (kind == kFindingKindNames.end()) throw UsageError("unknown kind of finding " + json["kind"].dump());
-  return {static_cast<FindingKind>(kind - kFindingKindNames.begin()),
-          json.at("title"),
-          json.value("symptom", ""),
-          json.at("cases"),
-          json.at("minimal"),
-          json.at("cells"),
-          json.at("build"),
-          json.value("baseline", ""),
-          json.value("known", ""),
-          json.value("inherited", false)};
+  Finding finding{.kind = static_cast<FindingKind>(kind - kFindingKindNames.begin()),
+                  .title = json.at("title"),
+                  .cases = json.at("cases"),
+                  .minimal = json.at("minimal"),
+                  .cells = json.at("cells"),
+                  .build = json.at("build"),
+                  .inherited = json.value("inherited", false),
+                  .waived = json.value("waived", false),
+                  .affected = json.value("affected", Strings()),
+                  .unaffected = json.value("unaffected", Strings())};
+  for (const auto& [key, text] : kFindingTexts) finding.*text = json.value(key, "");
+  return finding;
 }
 
 Run run_from(const Json& report) {
@@ -113,6 +160,10 @@ Run run_from(const Json& report) {
   for (const Json& finding : report.at("findings")) run.findings.push_back(finding_from(finding));
   run.not_run = report.at("not_run");
   run.caveats = report.value("caveats", Strings());
+  run.named = report.value("named", false);
+  run.entry_notes = report.value("entry_notes", Strings());
+  for (const Json& json : report.value("investigations", Json::array()))
+    run.investigations.push_back(investigation_from(json));
   return run;
 }
 
@@ -195,6 +246,10 @@ void RunWriter::write_report(const Run& run) const {
       {"caveats", run.caveats},  {"cells", Json::array()},          {"findings", Json::array()}};
   for (const CellResults& entry : run.cells) report["cells"].push_back(to_json(entry));
   for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
+  if (run.named) report["named"] = true;
+  set_if_given(report, "entry_notes", run.entry_notes);
+  for (const Investigation& investigation : run.investigations)
+    report["investigations"].push_back(to_json(investigation));
   replace_file(folder_ / kReport, text_of(report, 2));
 }
 

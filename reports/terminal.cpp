@@ -32,14 +32,25 @@ std::string reach_of(const Run& run, const Finding& finding) {
                      counted(*worlds.rbegin(), "rank"));
 }
 
-std::string entry_of(const Run& run, const Finding& finding) {
+std::string entry_of(const Run& run, const Finding& finding, const std::string& folder) {
   const bool compares = finding.kind != FindingKind::failure && finding.kind != FindingKind::flaky;
   std::string text =
-      fmt::format("{:<11} {}{}   {}   {}{}\n  {}\n  {}\n  smallest    {}\n", capitals(name_of(finding.kind)),
+      fmt::format("{:<11} {}{}   {}   {}{}{}\n  {}\n  {}\n", capitals(name_of(finding.kind)),
                   compares ? finding.baseline + " -> " : "", finding.build, reach_of(run, finding),
                   counted(finding.cases, "case"), finding.inherited ? ", also in " + finding.baseline : "",
-                  one_line(finding.title), one_line(finding.symptom), finding.minimal);
-  if (!finding.known.empty()) text += fmt::format("  known as    {}\n", finding.known);
+                  finding.waived ? ", waived" : "", one_line(finding.title), one_line(finding.symptom));
+  const auto add = [&](const char* label, const std::string& value) {
+    if (!value.empty()) text += fmt::format("  {:<11} {}\n", label, one_line(value));
+  };
+  if (finding.kind != FindingKind::fixed) {
+    add("diagnosis", finding.diagnosis);
+    add("fits", finding.model);
+  }
+  add("smallest", finding.minimal);
+  if (finding.repeatability == kFlaky) add("repeats", "only some of the time");
+  if (finding.repeatability == kAfter) add("only after", finding.after);
+  add("known as", finding.known);
+  if (!finding.repro.empty()) add("reproduce", "python " + folder + "/" + finding.repro);
   return text + "\n";
 }
 
@@ -47,12 +58,12 @@ bool is_known_failure(const Finding& finding) {
   return finding.kind == FindingKind::failure && !finding.known.empty();
 }
 
-std::string entries_of(const Run& run) {
+std::string entries_of(const Run& run, const std::string& folder) {
   std::string text;
   std::map<std::pair<FindingKind, std::string>, std::size_t> seen;
   for (const Finding& finding : run.findings) {
     if (!is_known_failure(finding) && ++seen[{finding.kind, finding.build}] <= kMostShownOfAKind)
-      text += entry_of(run, finding);
+      text += entry_of(run, finding, folder);
   }
   for (const auto& [key, count] : seen) {
     if (count <= kMostShownOfAKind) continue;
@@ -89,6 +100,7 @@ std::string not_run_of(const Run& run) {
   std::string text;
   for (const std::string& line : lines) text += fmt::format("NOT RUN     {}\n", one_line(line));
   for (const std::string& line : run.caveats) text += fmt::format("NOTE        {}\n", one_line(line));
+  for (const std::string& line : run.entry_notes) text += fmt::format("NOTE        {}\n", one_line(line));
   return text.empty() ? text : text + "\n";
 }
 
@@ -131,9 +143,9 @@ std::string verdict_of(const Run& run, const Policy& policy) {
 
 }  // namespace
 
-std::string terminal_summary(const Run& run, const Policy& policy) {
+std::string terminal_summary(const Run& run, const Policy& policy, const std::string& folder) {
   const std::string verdict = verdict_of(run, policy);
-  const std::string body = entries_of(run) + known_defects_of(run);
+  const std::string body = entries_of(run, folder) + known_defects_of(run);
   // The verdict is repeated where it may have scrolled away.
   return verdict + "\n" + body + not_run_of(run) + counts_of(run) + (body.empty() ? "" : verdict);
 }

@@ -11,7 +11,9 @@ bool blocks(const Run& run, const Finding& finding, const Policy& policy) {
   if (std::ranges::none_of(run.cells, gates)) return false;
   if (finding.kind == FindingKind::failure)
     return policy.strict || (finding.known.empty() && !finding.inherited);
-  return finding.kind == FindingKind::regression || contains(policy.fail_on, name_of(finding.kind));
+  if (finding.kind == FindingKind::regression)
+    return !finding.waived || (policy.strict && finding.status != name_of(Status::unsupported));
+  return contains(policy.fail_on, name_of(finding.kind));
 }
 
 ExitCode exit_code_of(const Run& run, const Policy& policy) {

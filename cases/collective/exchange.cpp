@@ -31,12 +31,16 @@ class Lane {
     for (const Pieces& legal : rounds() ? legal_runs(collective_, sent) : std::vector<Pieces>{received}) {
       exchange.outputs.push_back(as_outputs(legal, nothing));
     }
+    for (const Pieces& term : terms_of(collective_, sent))
+      exchange.output_terms.push_back(as_outputs(term, nothing));
     if (order == 0) return exchange;
 
     const Pieces gradients = draw_for(adjoint(collective_), false, true);
     exchange.gradients = as_outputs(gradients, [&] { return inputs_.draw(recipe(shape_))[0]; });
     const auto zero = [&] { return filled(dtype_, shape_, 0); };
     exchange.input_grads = as_inputs(backward(collective_, sent, chained(received, gradients)), zero);
+    for (const Pieces& term : terms_of(adjoint(collective_), gradients))
+      exchange.input_grad_terms.push_back(as_inputs(term, zero));
     if (order == 1) return exchange;
 
     const Pieces seconds = draw_for(adjoint(adjoint(collective_)), false, false);
@@ -88,6 +92,19 @@ class Lane {
       }
     }
     return pieces;
+  }
+
+  // For each member of a reduction, what it adds to every member's result.
+  [[nodiscard]] std::vector<Pieces> terms_of(const Collective& collective, const Pieces& sent) const {
+    std::vector<Pieces> terms;
+    for (int source = 0; reduces(collective.pattern) && source < size_; ++source) {
+      Pieces& term = terms.emplace_back(size_);
+      for (int target = 0; target < size_; ++target) {
+        if (collective.pattern == Pattern::reduce && target != collective.root) continue;
+        term[target] = {sent[source].at(collective.pattern == Pattern::reduce_scatter ? target : 0)};
+      }
+    }
+    return terms;
   }
 
   // G1, piece by piece.
@@ -173,9 +190,12 @@ Exchange draw_exchange(const Case& c, Inputs& inputs) {
                                  &Exchange::seconds, &Exchange::gradient_grads, &Exchange::input_grads2}) {
     both.*slots = interleaved(first.*slots, second.*slots);
   }
-  for (std::size_t i = 0; i < std::max(first.outputs.size(), second.outputs.size()); ++i) {
-    both.outputs.push_back(
-        interleaved(first.outputs[i % first.outputs.size()], second.outputs[i % second.outputs.size()]));
+  for (std::vector<Slots> Exchange::*list :
+       {&Exchange::outputs, &Exchange::output_terms, &Exchange::input_grad_terms}) {
+    const std::vector<Slots>& a = first.*list;
+    const std::vector<Slots>& b = second.*list;
+    for (std::size_t i = 0; i < std::max(a.size(), b.size()); ++i)
+      (both.*list).push_back(interleaved(a[i % a.size()], b[i % b.size()]));
   }
   return both;
 }

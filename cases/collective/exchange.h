@@ -14,6 +14,7 @@ struct Exchange {
   Slots inputs;
   std::vector<Slots> outputs;  // the legal alternatives
   Slots gradients, input_grads;
+  std::vector<Slots> output_terms, input_grad_terms;  // where those are reductions: each member's share
   Slots seconds, gradient_grads, input_grads2;
 };
 

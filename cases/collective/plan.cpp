@@ -21,7 +21,7 @@ class Planner {
         entry_(c["entry"]),
         first_(first_member(c)),
         size_(group_size(c)),
-        inputs_(c.id()) {
+        inputs_(inputs_of(c)) {
     plan_.buffers.resize(c.world());
     consider_collective_refusals(plan_, c, conventions);
   }
@@ -72,7 +72,7 @@ class Planner {
     if (!plan_.must_refuse.empty()) return;
 
     const std::string name = returns_results(entry_) ? "results" : in_place ? "inputs" : "outputs";
-    expect(name, rule_of(op_.pattern), exchange.outputs, true);
+    expect(name, rule_of(op_.pattern), exchange.outputs, true, exchange.output_terms);
     if (op_.pattern == Pattern::all_reduce && exchange.outputs.size() > 1)
       expect_agreement(name, exchange.outputs[0][0].size());
 
@@ -81,7 +81,7 @@ class Planner {
     const std::string rule = reduce_op_of(case_) == ReduceOp::sum ? "G2" : "G3";
     feed("gradients", exchange.gradients, Side::grad, false);
     feed("seconds", exchange.seconds, Side::grad, false);
-    expect("input_grads", rule, {exchange.input_grads}, signed_zero);
+    expect("input_grads", rule, {exchange.input_grads}, signed_zero, exchange.input_grad_terms);
     expect("gradient_grads", rule, {exchange.gradient_grads}, signed_zero);
     expect("input_grads2", rule, {exchange.input_grads2}, signed_zero);
   }
@@ -128,12 +128,13 @@ class Planner {
   }
 
   void expect(const std::string& name, const std::string& rule, const std::vector<Slots>& alternatives,
-              bool signed_zero) {
+              bool signed_zero, const std::vector<Slots>& terms = {}) {
     const Slots& slots = alternatives.at(0);
     for (int member = 0; member < std::ssize(slots); ++member) {
       for (std::size_t i = 0; i < slots[member].size(); ++i) {
         if (!slots[member][i]) continue;
-        Expected expected{{}, signed_zero};
+        Expected expected{{}, signed_zero, {}, reduce_op_of(case_)};
+        for (const Slots& term : terms) expected.terms.push_back(term[member][i].value());
         for (const Slots& alternative : alternatives)
           expected.alternatives.push_back(alternative[member][i].value());
         plan_.checks.push_back(

@@ -3,6 +3,7 @@
 
 #include "cases/catalog.h"
 #include "cases/collective/collective.h"
+#include "cases/neighbours.h"
 #include "cases/notation.h"
 
 namespace rankdiff {
@@ -73,7 +74,34 @@ void validate(const Case& c) {
   }
 }
 
-Traits derived_traits(const Case& c) { return {{"dims", std::to_string(c.shape().size())}}; }
+Traits derived_traits(const Case& c) {
+  const Shape shape = c.shape();
+  const bool dense = c["layout"] == "strided" ? element_count(shape) < 2 && !operation_of(c).coalesced
+                                              : c["layout"] != "transposed" || shape.size() < 2;
+  return {{"members", std::to_string(group_size(c))}, {"dense", dense ? "1" : "0"}};
+}
+
+std::vector<CaseId> variations(const Case& c) {
+  const CaseId id = parse_case_id(c.id());
+  std::vector<CaseId> ids;
+  for (int world = 2; world < std::max(c.world(), 3); ++world) {
+    const std::string last = std::to_string(std::min(c.integer("root"), world - first_member(c) - 1));
+    ids.push_back(id.with("world", std::to_string(world)).with("root", last).without({"shift"}));
+  }
+  const Shape shape = c.shape();
+  for (std::size_t gone = 0; shape.size() > 1 && gone < shape.size(); ++gone) {
+    ids.push_back(id.with("shape", spell_shape(without_dim(shape, gone)))
+                      .with("dim", std::to_string(dim_after_removal(c.integer("dim"), gone, shape.size()))));
+  }
+  // The same collective under its other names, and for one tensor instead of two.
+  const Operation& op = operation_of(c);
+  for (const Operation& other : operations()) {
+    if (&other == &op || (op.form != Form::tensors && !op.coalesced)) continue;
+    if (other.pattern == op.pattern && other.form == op.form && contains(other.entries, c["entry"]))
+      ids.push_back(id.with("op", other.name).with("entry", c["entry"]));
+  }
+  return ids;
+}
 
 }  // namespace
 
@@ -96,7 +124,8 @@ Suite collective_suite() {
       validate,
       plan_collective,
       collective_space,
-      derived_traits};
+      derived_traits,
+      variations};
 }
 
 }  // namespace rankdiff

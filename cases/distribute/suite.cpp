@@ -4,6 +4,7 @@
 #include "cases/catalog.h"
 #include "cases/dtensor/factors.h"
 #include "cases/dtensor/scene.h"
+#include "cases/dtensor/variations.h"
 #include "cases/notation.h"
 
 namespace rankdiff {
@@ -53,6 +54,18 @@ Plan plan(const Case& c, const Conventions& conventions) {
   return scene.plan;
 }
 
+Strings placement_keys() { return {"to"}; }
+
+std::vector<Move> moves(const Case& c) {
+  return {{Placements(c.placements("to").size(), Replicate{}), c.placements("to")}};
+}
+
+std::vector<CaseId> parts(const Case& c) {
+  if (!c.gives("source")) return {};
+  const bool shards = std::ranges::any_of(c.placements("to"), is_shard);
+  return {collective_like(c, shards ? "scatter" : "broadcast").with("root", c["source"])};
+}
+
 Space space(const std::vector<int>& worlds) {
   Space space{tensor_factors(worlds)};
   auto& factors = space.factors;
@@ -82,7 +95,8 @@ Suite distribute_suite() {
           validate,
           plan,
           space,
-          [](const Case& c) { return tensor_traits(c, {"to"}); }};
+          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
 }
 
 }  // namespace rankdiff

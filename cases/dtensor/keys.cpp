@@ -18,6 +18,26 @@ Key placements_key(std::string name, std::function<Placements(const Case&)> fall
           [fallback = std::move(fallback)](const Case& c) { return spell(fallback(c)); }};
 }
 
+// The most mesh dimensions on which one move does each thing.
+Traits move_traits(const Mesh& mesh, std::size_t ndim, const std::vector<Move>& moves) {
+  std::map<std::string, int> most = {{"gathers", 0}, {"reduces", 0}, {"splits", 0}};
+  for (const Move& move : moves) {
+    const Placements from = with_positive_dims(move.from, ndim);
+    const Placements to = with_positive_dims(move.to, ndim);
+    std::map<std::string, int> counts;
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      if (from[i] == to[i] || mesh.shape[i] == 1) continue;
+      counts["gathers"] += is_shard(from[i]) ? 1 : 0;
+      counts["reduces"] += is_partial(from[i]) ? 1 : 0;
+      counts["splits"] += is_shard(to[i]) ? 1 : 0;
+    }
+    for (const auto& [name, count] : counts) most[name] = std::max(most[name], count);
+  }
+  Traits traits;
+  for (const auto& [name, count] : most) traits[name] = std::to_string(count);
+  return traits;
+}
+
 }  // namespace
 
 std::vector<Key> tensor_keys() {
@@ -76,10 +96,10 @@ bool shards_alike(const Placements& a, const Placements& b, std::size_t ndim) {
       [](const Placement& x, const Placement& y) { return x == y || (!is_shard(x) && !is_shard(y)); });
 }
 
-Traits tensor_traits(const Case& c, const Strings& keys) {
+Traits tensor_traits(const Case& c, const Strings& keys, const std::vector<Move>& moves) {
   const Mesh mesh = mesh_of(c);
   const Shape shape = c.shape();
-  Traits traits = {{"dims", std::to_string(shape.size())},
+  Traits traits = {{"mesh_dims", std::to_string(mesh.shape.size())},
                    {"falling_ranks", rises_along_every_dim(mesh) ? "0" : "1"}};
   const auto note = [&](const std::string& name, bool holds) {
     traits[name] = holds || traits[name] == "1" ? "1" : "0";
@@ -91,6 +111,8 @@ Traits tensor_traits(const Case& c, const Strings& keys) {
   for (const std::string& key : keys) {
     const Placements placements = c.stated_placements(key).value_or(Placements{});
     const bool uneven = fits(placements, shape.size()) && !shards_evenly(shape, mesh, placements);
+    note("sharded_" + key, std::ranges::any_of(placements, is_shard));
+    note("partial_" + key, has_partial(placements));
     note("uneven", uneven);
     note("uneven_" + key, uneven);
     note("negative_" + key, placements != with_positive_dims(placements, shape.size()));
@@ -108,6 +130,7 @@ Traits tensor_traits(const Case& c, const Strings& keys) {
   note("nested", std::ranges::any_of(sharders, [](const auto& entry) { return entry.second.size() > 1; }));
   note("nested_strided",
        std::ranges::any_of(strided_dims, [&](int dim) { return sharders[dim].size() > 1; }));
+  traits.merge(move_traits(mesh, shape.size(), moves));
   return traits;
 }
 

@@ -23,7 +23,13 @@ void validate_tensor_case(const Case& c, const Strings& fed, const Strings& aske
 // Whether two placements give every rank the same region.
 bool shards_alike(const Placements& a, const Placements& b, std::size_t ndim);
 
-// What the placements under these keys have among them. docs/cases.md lists the traits.
-Traits tensor_traits(const Case& c, const Strings& keys);
+// A change of placements that a case calls for, in its forward or a backward.
+struct Move {
+  Placements from;
+  Placements to;
+};
+
+// What the placements under these keys, and the moves, have among them. docs/cases.md lists the traits.
+Traits tensor_traits(const Case& c, const Strings& keys, const std::vector<Move>& moves);
 
 }  // namespace rankdiff

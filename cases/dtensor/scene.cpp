@@ -15,7 +15,7 @@ Scene::Scene(const Case& c, const Conventions& conventions)
       squared(is_squared(c)),
       case_(c),
       conventions_(conventions),
-      inputs_(c.id()) {
+      inputs_(inputs_of(c)) {
   plan.buffers.resize(mesh.size());
   consider(dtype);
   if (squared) {  // adding the chain's two branches can turn a replica into a Partial
@@ -38,6 +38,7 @@ DistTensor Scene::draw(const Placements& placements, Recipe recipe, bool may_rou
 }
 
 void Scene::feed(const std::string& name, const DistTensor& tensor, const std::vector<int>& writable) {
+  if (has_partial(tensor.placements)) partials_[name] = tensor;
   for (int rank = 0; rank < mesh.size(); ++rank) {
     const Layout layout = layout_of(case_, name == "input" ? Side::input : Side::grad, rank, mesh.size());
     plan.buffers[rank].push_back({name, lay_out(tensor.locals[rank], layout, rank),
@@ -51,10 +52,22 @@ DistTensor Scene::feed_drawn(const std::string& name, const Placements& placemen
   return tensor;
 }
 
+Expected Scene::expectation(const std::string& name, Tensor value) const {
+  Expected expected{{std::move(value)}, signed_zero_};
+  const auto source = partials_.find(name == "output"       ? "input"
+                                     : name == "input_grad" ? "gradient"
+                                                            : "second");
+  if (source != partials_.end()) {
+    expected.terms = terms_of(source->second);
+    expected.op = partial_ops(source->second.placements).at(0);
+  }
+  return expected;
+}
+
 Expected& Scene::expect(const std::string& name, const std::string& rule, const DistTensor& tensor,
                         Holder holder, const Placements& like) {
   LogicalCheck check{
-      mesh, tensor.placements, {}, {{logical_value(tensor)}, signed_zero_}, holder == Holder::plain};
+      mesh, tensor.placements, {}, expectation(name, logical_value(tensor)), holder == Holder::plain};
   for (std::size_t i = 0; i < tensor.placements.size(); ++i) {
     check.open.push_back(holder == Holder::any_dtensor || (!like.empty() && is_partial(like[i])));
   }

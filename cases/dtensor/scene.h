@@ -36,6 +36,9 @@ class Scene {
   void feed(const std::string& name, const DistTensor& tensor, const std::vector<int>& writable = {});
   DistTensor feed_drawn(const std::string& name, const Placements& placements, const Recipe& recipe);
 
+  // The value that `name` must have, with the terms of the tensor that it comes from.
+  [[nodiscard]] Expected expectation(const std::string& name, Tensor value) const;
+
   // Expects the tensor's logical value. `like` is the input whose gradient it is: its Partial dimensions are
   // open.
   Expected& expect(const std::string& name, const std::string& rule, const DistTensor& tensor, Holder holder,
@@ -66,6 +69,7 @@ class Scene {
   const Case& case_;
   const Conventions& conventions_;
   Inputs inputs_;
+  std::map<std::string, DistTensor> partials_;  // those that were fed, by name
   int spread_ = 1;
   bool signed_zero_ = true;
 };

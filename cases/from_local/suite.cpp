@@ -2,6 +2,7 @@
 #include "cases/catalog.h"
 #include "cases/dtensor/factors.h"
 #include "cases/dtensor/scene.h"
+#include "cases/dtensor/variations.h"
 #include "reference/local_view.h"
 #include "reference/redistribute.h"
 
@@ -71,6 +72,16 @@ Plan plan(const Case& c, const Conventions& conventions) {
   return scene.plan;
 }
 
+Strings placement_keys() { return {"to", "grad", "incoming"}; }
+
+std::vector<Move> moves(const Case& c) {
+  if (order_of(c) == 0) return {};
+  return {{c.placements("incoming"),
+           c.stated_placements("grad").value_or(gradient_placements(c.placements("to")))}};
+}
+
+std::vector<CaseId> parts(const Case& c) { return redistributions(c, moves(c)); }
+
 Space space(const std::vector<int>& worlds) {
   Space space{tensor_factors(worlds)};
   auto& factors = space.factors;
@@ -107,9 +118,8 @@ Suite from_local_suite() {
           validate,
           plan,
           space,
-          [](const Case& c) {
-            return tensor_traits(c, {"to", "grad", "incoming"});
-          }};
+          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
 }
 
 }  // namespace rankdiff

@@ -1,4 +1,4 @@
-// Known upstream defects, as data: when they occur, in which releases, and how they look.
+// Known defects, as data: when they occur, in which releases, and how they look.
 #pragma once
 
 #include <optional>
@@ -11,29 +11,34 @@
 
 namespace rankdiff {
 
+// One way in which a defect shows.
+struct Signature {
+  std::string pattern;  // for `mentions`
+  Condition when;       // if not empty, it shows so only in these cases
+};
+
 struct KnownDefect {
-  std::string id;  // also names its stand-alone script
+  std::string id;  // of a shipped defect, also the name of its stand-alone script
   std::string title;
   std::string reason;
   std::string link;
+  std::string example;          // its smallest known case
   std::vector<Condition> when;  // any one of them
   std::optional<Release> since;
   std::optional<Release> fixed;
   std::vector<Status> statuses;
-  Strings symptoms;  // a failure's symptom must contain one of them
+  std::vector<Signature> signatures;
+  std::string file;     // the user's file, if it is not shipped
+  std::string expires;  // the last day on which it counts, as 2027-01-31
+  bool waives = false;  // whether a regression that it explains is let through
 
   [[nodiscard]] bool affects(const Release& release) const;
   [[nodiscard]] bool covers(const Traits& traits) const;
-  [[nodiscard]] bool looks_like(const Result& result) const;
+  [[nodiscard]] bool shows(Status status, const std::string& sign, const Traits& traits) const;
 };
 
-// Throws UsageError, naming `origin`.
-std::vector<KnownDefect> parse_known_defects(const std::string& toml, const std::string& origin);
-
-// Those that ship with rankdiff.
-const std::vector<KnownDefect>& shipped_defects();
-
-// The first defect that explains the failure, or null. `traits` include the cell's backend.
+// The defect behind the first sign of the result, provided that every sign has one; or null. So a known
+// defect does not hide a second fault in the same case. `traits` include the cell's backend.
 const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
                                    const Traits& traits, const Release& release);
 

@@ -5,6 +5,7 @@
 #include "cases/catalog.h"
 #include "cases/dtensor/factors.h"
 #include "cases/dtensor/scene.h"
+#include "cases/dtensor/variations.h"
 #include "reference/arithmetic.h"
 #include "reference/local_view.h"
 #include "reference/redistribute.h"
@@ -81,6 +82,26 @@ Plan plan(const Case& c, const Conventions& conventions) {
   return scene.plan;
 }
 
+Strings placement_keys() { return {"from", "to", "out", "grad", "incoming"}; }
+
+std::vector<Move> moves(const Case& c) {
+  std::vector<Move> made = {{c.placements("from"), c.placements("to")}};
+  if (order_of(c) == 0) return made;
+  made.push_back({c.placements("incoming"), gradient_placements(c.placements("out"))});
+  made.push_back({c.stated_placements("grad").value_or(gradient_placements(c.placements("to"))),
+                  gradient_placements(c.placements("from"))});
+  return made;
+}
+
+std::vector<CaseId> parts(const Case& c) {
+  std::vector<CaseId> ids = redistributions(c, moves(c));
+  const auto step = [&](const char* suite) { return like(c, suite).with("order", c["order"]); };
+  if (c["from"] != c["to"]) ids.push_back(step("redistribute").with("from", c["from"]).with("to", c["to"]));
+  ids.push_back(step("to_local").with("from", c["to"]).with("grad", c["grad"]));
+  ids.push_back(step("from_local").with("to", c["out"]).with("incoming", c["incoming"]));
+  return ids;
+}
+
 Space space(const std::vector<int>& worlds) {
   Space space{tensor_factors(worlds)};
   auto& factors = space.factors;
@@ -134,9 +155,8 @@ Suite local_map_suite() {
           validate,
           plan,
           space,
-          [](const Case& c) {
-            return tensor_traits(c, {"from", "to", "out", "grad", "incoming"});
-          }};
+          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
 }
 
 }  // namespace rankdiff

@@ -27,6 +27,23 @@ const std::string* CaseId::find(std::string_view key) const {
   return nullptr;
 }
 
+CaseId CaseId::with(const std::string& key, const std::string& value) const {
+  CaseId changed = *this;
+  for (auto& [name, old] : changed.settings) {
+    if (name == key) old = value;
+  }
+  if (find(key) == nullptr) changed.settings.emplace_back(key, value);
+  return changed;
+}
+
+CaseId CaseId::without(const Strings& keys) const {
+  CaseId changed = *this;
+  std::erase_if(changed.settings, [&](const Setting& setting) { return contains(keys, setting.first); });
+  return changed;
+}
+
+std::string subject_of(const CaseId& id) { return id.find("op") != nullptr ? *id.find("op") : id.suite; }
+
 CaseId parse_case_id(std::string_view text) {
   const Strings parts = split(text, '/');
   CaseId id{parts[0], {}};

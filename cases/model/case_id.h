@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "cases/model/text.h"
+
 namespace rankdiff {
 
 using Setting = std::pair<std::string, std::string>;
@@ -17,12 +19,19 @@ struct CaseId {
 
   // Null if the id does not give the key.
   [[nodiscard]] const std::string* find(std::string_view key) const;
+  // The id with this key set, or left out.
+  [[nodiscard]] CaseId with(const std::string& key, const std::string& value) const;
+  [[nodiscard]] CaseId without(const Strings& keys) const;
+
   bool operator==(const CaseId&) const = default;
 };
 
 // Throws UsageError with the cause alone; the caller knows what the text was meant to be.
 CaseId parse_case_id(std::string_view text);
 std::string to_string(const CaseId& id);
+
+// The operation, where the suite has several, and else the suite.
+std::string subject_of(const CaseId& id);
 
 // Orders canonical ids from simple to elaborate: by settings, then ranks, then elements.
 using CaseSize = std::tuple<std::size_t, double, double, std::size_t, std::string>;

@@ -30,6 +30,18 @@ struct Finding {
   std::string baseline;  // the label of the build that it was compared with, if any
   std::string known;
   bool inherited = false;  // a failure that the baseline has too
+  bool waived = false;
+  std::string condition;  // what its cases share, in the syntax of known defects
+  std::string status;     // of the minimal case, as are the next four
+  std::string diagnosis;
+  std::string model;
+  std::string repeatability;
+  std::string after;
+  std::string detail;
+  Strings affected;  // the versions of the compared builds that show it, and that do not
+  Strings unaffected;
+  std::string repro;  // the script and the Markdown report, within the run directory
+  std::string bug_report;
 };
 
 }  // namespace rankdiff

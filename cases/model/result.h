@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "cases/model/text.h"
+
 namespace rankdiff {
 
 enum class Status { pass, mismatch, error, crash, timeout, unsupported, skipped };
@@ -29,7 +31,15 @@ struct Result {
   std::string known;  // the id of the known defect that explains a failure
   std::string flaky;  // what a first attempt gave, if the rerun in a fresh group gave another status
 
+  std::string origin;  // where the exception was raised or the rank died; for a hang, where each rank waits
+  std::string model;   // the wrong model that explains the first difference
+  Strings signs;       // each thing that a mismatch has wrong, with every model that explains it
+  std::string order;   // the order of a rounding reduction that gives these bits
+
   bool operator==(const Result&) const = default;
 };
+
+// Equal for results that one cause may well give: "mismatch: wrong", "error: KeyError: N".
+std::string family_of(const Result& result);
 
 }  // namespace rankdiff

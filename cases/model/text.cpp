@@ -53,6 +53,21 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+bool mentions(std::string_view text, std::string_view pattern) {
+  for (const std::string& part : split(pattern, '*')) {
+    const std::size_t found = text.find(part);
+    if (found == std::string_view::npos) return false;
+    text.remove_prefix(found + part.size());
+  }
+  return true;
+}
+
+std::string indented(std::string_view text, std::size_t spaces) {
+  Strings lines = split(text, '\n');
+  for (std::string& line : lines) line.insert(0, line.empty() ? 0 : spaces, ' ');
+  return join(lines, "\n");
+}
+
 std::string last_line(std::string_view text) {
   text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
   text.remove_prefix(text.find_last_of("\r\n") + 1);

@@ -19,6 +19,12 @@ bool contains(const Strings& strings, std::string_view wanted);
 // Nothing unless the whole text is a decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// Whether the text holds the pattern, in which * stands for anything.
+bool mentions(std::string_view text, std::string_view pattern);
+
+// Every line that is not empty, moved right by this many spaces.
+std::string indented(std::string_view text, std::size_t spaces);
+
 // The last line that is not blank, trimmed.
 std::string last_line(std::string_view text);
 

@@ -13,4 +13,17 @@ Release release_of(std::string_view version) {
   return release;
 }
 
+VersionOrder order_of_version(std::string_view version) {
+  version = version.substr(0, version.find('+'));
+  int stage = 0;
+  for (const std::string_view mark : {"dev", "a", "b", "rc", "", "post"}) {
+    const std::size_t found = mark.empty() ? std::string_view::npos : version.find(mark);
+    if (found != std::string_view::npos)
+      return {release_of(version), stage, release_of(version.substr(found + mark.size()))[0]};
+    ++stage;
+  }
+  constexpr int kFinal = 4;
+  return {release_of(version), kFinal, 0};
+}
+
 }  // namespace rankdiff

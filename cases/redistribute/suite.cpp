@@ -4,6 +4,7 @@
 #include "cases/catalog.h"
 #include "cases/dtensor/factors.h"
 #include "cases/dtensor/scene.h"
+#include "cases/dtensor/variations.h"
 #include "reference/redistribute.h"
 
 namespace rankdiff {
@@ -99,6 +100,27 @@ bool is_worth_asking(const Picks& picks, std::string_view target, int mesh_dim) 
   return source == target || (target == "Psum" && source.starts_with('S'));
 }
 
+Strings placement_keys() { return {"from", "to", "incoming", "incoming2"}; }
+
+std::vector<Move> moves(const Case& c) {
+  std::vector<Move> made = {{c.placements("from"), c.placements("to")}};
+  if (order_of(c) > 0) made.push_back({c.placements("incoming"), gradient_placements(c.placements("from"))});
+  if (order_of(c) > 1)
+    made.push_back({c.placements("incoming2"), gradient_placements(c.placements("incoming"))});
+  return made;
+}
+
+std::vector<CaseId> parts(const Case& c) {
+  std::vector<CaseId> ids = redistributions(c, moves(c));
+  for (const char* op : {"all_gather_tensor", "all_reduce", "reduce_scatter_tensor"}) {
+    if (has_partial(c.placements("from")) == (std::string_view(op) == "all_gather_tensor")) continue;
+    ids.push_back(collective_like(c, op).with("entry", "functional"));
+    if (std::string_view(op) != "all_reduce")
+      ids.push_back(ids.back().with("op", op[0] == 'a' ? "all_gather_single" : "reduce_scatter_single"));
+  }
+  return ids;
+}
+
 Space space(const std::vector<int>& worlds) {
   Space space{tensor_factors(worlds)};
   auto& factors = space.factors;
@@ -160,9 +182,8 @@ Suite redistribute_suite() {
           validate,
           plan,
           space,
-          [](const Case& c) {
-            return tensor_traits(c, {"from", "to", "incoming", "incoming2"});
-          }};
+          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
 }
 
 }  // namespace rankdiff

@@ -4,6 +4,8 @@
 #include "cases/catalog.h"
 #include "cases/dtensor/factors.h"
 #include "cases/dtensor/scene.h"
+#include "cases/dtensor/variations.h"
+#include "cases/notation.h"
 #include "reference/local_view.h"
 #include "reference/redistribute.h"
 
@@ -41,8 +43,10 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const DistTensor input = scene.feed_drawn("input", c.placements("from"), scene.recipe());
   const DistTensor output = gathers(c) ? full_tensor(input) : input;
   for (int rank = 0; rank < scene.mesh.size(); ++rank) {
-    scene.plan.checks.push_back(
-        {"output", gathers(c) ? "L4" : "L1", LocalCheck{rank, {{output.locals[rank]}}}});
+    Expected expected =
+        gathers(c) ? scene.expectation("output", output.locals[rank]) : Expected{{output.locals[rank]}};
+    expected.signed_zero = true;
+    scene.plan.checks.push_back({"output", gathers(c) ? "L4" : "L1", LocalCheck{rank, std::move(expected)}});
   }
   if (scene.order == 0) return scene.plan;
 
@@ -74,6 +78,26 @@ Plan plan(const Case& c, const Conventions& conventions) {
   if (scene.squared)
     scene.expect("input_grad2", "L6", scene.through_chain(carried, gradient), Holder::any_dtensor);
   return scene.plan;
+}
+
+Strings placement_keys() { return {"from", "grad"}; }
+
+std::vector<Move> moves(const Case& c) {
+  if (!gathers(c)) return {};
+  std::vector<Move> made = {{c.placements("from"), local_placements(c)}};
+  if (order_of(c) > 0) made.push_back({labels_of(c), gradient_placements(c.placements("from"))});
+  return made;
+}
+
+std::vector<CaseId> parts(const Case& c) {
+  std::vector<CaseId> ids = redistributions(c, moves(c));
+  if (!gathers(c)) return ids;
+  ids.push_back(like(c, "redistribute")
+                    .with("from", c["from"])
+                    .with("order", c["order"])
+                    .with("incoming", spell(labels_of(c))));
+  ids.push_back(parse_case_id(c.id()).without({"call"}).with("from", spell(local_placements(c))));
+  return ids;
 }
 
 Space space(const std::vector<int>& worlds) {
@@ -116,9 +140,8 @@ Suite to_local_suite() {
           validate,
           plan,
           space,
-          [](const Case& c) {
-            return tensor_traits(c, {"from", "grad"});
-          }};
+          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
 }
 
 }  // namespace rankdiff

@@ -3,7 +3,7 @@
 
 #include "cases/selection.h"
 #include "matrix/config.h"
-#include "reports/grouping.h"
+
 #include "reports/verdict.h"
 
 namespace rankdiff {
@@ -14,9 +14,18 @@ struct Invocation {
   bool resume = false;
 };
 
+struct BisectRequest {
+  Strings cases;
+  std::string releases, wheels, checkout, build_command, good, bad;
+  bool names_builds = false;  // with --build or --python
+};
+
 ExitCode run_command(const Invocation& invocation);
 ExitCode list_command(const Invocation& invocation);
-ExitCode diff_command(const std::string& old_run, const std::string& new_run, const Policy& policy);
+ExitCode diff_command(const Config& config, const std::string& old_run, const std::string& new_run);
+ExitCode explain_command(const Config& config, const std::string& id);
+ExitCode repro_command(const Config& config, const std::string& id);
+ExitCode bisect_command(const Invocation& invocation, const BisectRequest& request);
 ExitCode doctor_command(const Invocation& invocation);
 
 ExitCode add_builds_command(const Strings& specs, bool gpu);
@@ -25,7 +34,7 @@ ExitCode remove_builds_command(const Strings& names);
 
 // Shared by the commands.
 Request request_of(const Invocation& invocation);
-DefectIndex defect_index();
+
 void tell(const std::string& message);  // one line on stderr
 
 }  // namespace rankdiff

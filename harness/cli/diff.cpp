@@ -1,26 +1,29 @@
 // rankdiff diff
 #include <fmt/core.h>
 
-#include "cases/known/defects.h"
 #include "harness/cli/commands.h"
+#include "harness/cli/known.h"
 #include "reports/analysis.h"
 #include "reports/store.h"
 #include "reports/terminal.h"
 
 namespace rankdiff {
 
-DefectIndex defect_index() {
-  DefectIndex defects;
-  for (const KnownDefect& defect : shipped_defects())
-    defects[defect.id] = {defect.title, defect.since.value_or(Release{})};
-  return defects;
-}
-
-ExitCode diff_command(const std::string& old_run, const std::string& new_run, const Policy& policy) {
-  const Run before = last_build_of(load_run(old_run));
+ExitCode diff_command(const Config& config, const std::string& old_run, const std::string& new_run) {
+  const DefectList defects = defects_of(config);
+  Run before = last_build_of(load_run(old_run));
   Run after = last_build_of(load_run(new_run));
-  analyse(after, &before, defect_index());
-  fmt::print("{}", terminal_summary(after, policy));
+  const std::vector<Finding> stored = after.findings;
+  match_again(before, defects);
+  match_again(after, defects);
+  analyse(after, &before, knowledge_of(defects));
+  audit_entries(after, defects);
+  for (Finding& finding : after.findings) {
+    const auto same = std::ranges::find(stored, finding.minimal, &Finding::minimal);
+    if (same != stored.end() && finding.kind <= FindingKind::failure) finding.repro = same->repro;
+  }
+  const Policy policy{config.strict, config.fail_on};
+  fmt::print("{}", terminal_summary(after, policy, new_run));
   return exit_code_of(after, policy);
 }
 

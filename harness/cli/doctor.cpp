@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cases/catalog.h"
+#include "cases/known/entries.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/start.h"
 #include "harness/runner/case_runner.h"

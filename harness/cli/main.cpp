@@ -1,138 +1,13 @@
 // The command line. Flags replace what the config file says.
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
-
-#include "harness/cli/commands.h"
-#include "harness/drivers/driver.h"
+#include "harness/cli/flags.h"
 
 namespace rankdiff {
 
 void tell(const std::string& message) { fmt::print(stderr, "rankdiff: {}\n", one_line(message)); }
 
 namespace {
-
-// The flags of one command. Each, if it is given, changes the invocation that the config file began.
-class Flags {
- public:
-  explicit Flags(CLI::App& command) : command_(command) {
-    command.add_option("--config", config_file_, "Default: ./rankdiff.toml, if there is one")
-        ->type_name("FILE");
-  }
-
-  void add_selection() {
-    // Selectors and cases make one selection, so either replaces both of the file's.
-    const auto select = [this](Config& config) {
-      config.selectors = selectors_;
-      config.cases = cases_;
-    };
-    on(command_.add_option("selector", selectors_,
-                           "A suite with any key=value parts, such as collective/op=all_reduce"),
-       select);
-    on(repeatable("--case", cases_, "Exactly this case, with defaults for omitted keys")->type_name("ID"),
-       select);
-    replace("--tier", &Config::tier, "smoke (the default), nightly or full")->type_name("NAME");
-    list("--world", &Config::worlds, "World sizes; default: all that the tier has")->type_name("N,...");
-    replace("--seed", &Config::seed, "Add random cases, drawn from this seed")->type_name("N");
-    command_.add_option("--shard", shard_, "Take only the Kth of N stable parts")->type_name("K/N");
-  }
-
-  void add_builds() {
-    python_ =
-        repeatable("--python", pythons_, "An installed build, used as it is")->type_name("[LABEL=]PATH");
-    build_ = repeatable("--build", specs_,
-                        "A build to install or reuse: torch==2.13.0, conda:pytorch==2.13.0, a wheel")
-                 ->type_name("[LABEL=]SPEC");
-    list("--backend", &Config::backends, "gloo, nccl or both; one that is named must run")
-        ->type_name("NAME,...");
-    replace("--driver", &Config::driver, "Default: torch")->type_name("NAME");
-    on(repeatable("--preload", preloads_, "Import this first; FILE:FUNCTION also calls the function")
-           ->type_name("FILE_OR_MODULE"),
-       [this](Config& config) {
-         config.preloads.clear();
-         for (const std::string& preload : preloads_)
-           config.preloads.push_back(resolve_preload(preload, "."));
-       });
-    replace("--timeout", &Config::timeout, "For one case; default: 30")->type_name("SECONDS");
-  }
-
-  void add_run() {
-    replace("--baseline", &Config::baseline, "Compare the first build with this stored run")
-        ->type_name("RUN_DIR");
-    replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR");
-    replace("--jobs", &Config::jobs, "Groups of ranks side by side; default: one a core, at most 8")
-        ->type_name("N");
-    command_.add_flag("--resume", resume_, "Continue the run in --out");
-  }
-
-  void add_policy() {
-    on(command_.add_flag("--strict", given_.strict, "Fail on any failure, known or not"),
-       [this](Config& config) { config.strict = given_.strict; });
-    list("--fail-on", &Config::fail_on, "Also fail on drift, on flaky cases or on both")
-        ->type_name("drift,flaky");
-  }
-
-  [[nodiscard]] Invocation invocation() const {
-    const bool has_file = command_.count("--config") > 0 || fs::exists(config_file_);
-    Config config = has_file ? read_config(config_file_) : Config{};
-    for (const auto& [option, change] : changes_) {
-      // An unset variable in a script must not quietly turn a flag off.
-      if (contains(option->results(), ""))
-        throw UsageError(option->get_name() + " is empty; give it a value, or leave it out");
-      if (option->count() > 0) change(config);
-    }
-    if (!pythons_.empty() || !specs_.empty()) config.builds = builds_in_order();
-    if (config.builds.empty()) config.builds = {{.python = "python3"}};
-    validate(config);
-    driver_named(config.driver);
-    return {config, parse_share(shard_), resume_};
-  }
-
- private:
-  using Change = std::function<void(Config&)>;
-
-  CLI::Option* on(CLI::Option* option, Change change) {
-    changes_.emplace_back(option, std::move(change));
-    return option;
-  }
-
-  template <typename T>
-  CLI::Option* replace(const std::string& name, T Config::*field, const std::string& help) {
-    return on(command_.add_option(name, given_.*field, help),
-              [this, field](Config& config) { config.*field = given_.*field; });
-  }
-
-  template <typename T>
-  CLI::Option* list(const std::string& name, T Config::*field, const std::string& help) {
-    return replace(name, field, help)->delimiter(',')->allow_extra_args(false);
-  }
-
-  CLI::Option* repeatable(const std::string& name, Strings& values, const std::string& help) {
-    return command_.add_option(name, values, help + "; repeatable")->allow_extra_args(false);
-  }
-
-  // Each build is compared with the one before it, whichever flag named it.
-  [[nodiscard]] std::vector<BuildSource> builds_in_order() const {
-    std::vector<BuildSource> builds;
-    std::size_t pythons = 0;
-    std::size_t specs = 0;
-    for (const CLI::Option* option : command_.parse_order()) {
-      if (option == python_) builds.push_back(parse_python_flag(pythons_.at(pythons++)));
-      if (option == build_) builds.push_back(parse_build_flag(specs_.at(specs++)));
-    }
-    return builds;
-  }
-
-  CLI::App& command_;
-  std::vector<std::pair<CLI::Option*, Change>> changes_;
-  Config given_;
-  std::string config_file_ = "rankdiff.toml";
-  Strings selectors_, cases_, pythons_, specs_, preloads_;
-  const CLI::Option* python_ = nullptr;
-  const CLI::Option* build_ = nullptr;
-  std::string shard_ = "1/1";
-  bool resume_ = false;
-};
 
 ExitCode dispatch(int argc, char** argv) {
   CLI::App app(
@@ -165,6 +40,36 @@ ExitCode dispatch(int argc, char** argv) {
   Flags diff_flags(diff);
   diff_flags.add_policy();
 
+  std::string case_id;
+  CLI::App& explain =
+      *app.add_subcommand("explain", "Show who holds what before and after a case, and the rules behind it");
+  explain.add_option("case", case_id, "A case id")->required();
+  Flags explain_flags(explain);
+  explain_flags.add_conditions();
+
+  CLI::App& repro = *app.add_subcommand("repro", "Print a script that runs a case with the framework alone");
+  repro.add_option("case", case_id, "A case id")->required();
+  Flags repro_flags(repro);
+  repro_flags.add_conditions();
+
+  CLI::App& bisect = *app.add_subcommand("bisect", "Find the first build on which a case fails");
+  BisectRequest search;
+  bisect.add_option("case", search.cases, "Case ids; a build is bad if any of them fails")->required();
+  bisect
+      .add_option("--releases", search.releases,
+                  "Search an index: torch, conda:pytorch, \"torch --pre --index-url URL\"")
+      ->type_name("SPEC");
+  bisect.add_option("--wheels", search.wheels, "Search the torch wheels in a folder")->type_name("DIR");
+  bisect.add_option("--checkout", search.checkout, "Search the commits of a git checkout")->type_name("DIR");
+  bisect
+      .add_option("--build-command", search.build_command,
+                  "Run in the checkout, to build a commit for --python")
+      ->type_name("COMMAND");
+  bisect.add_option("--good", search.good, "The oldest version or commit to try")->type_name("FROM");
+  bisect.add_option("--bad", search.bad, "The newest version or commit to try")->type_name("TO");
+  Flags bisect_flags(bisect);
+  bisect_flags.add_builds();
+
   CLI::App& doctor = *app.add_subcommand("doctor", "Check that this machine can run cases on the builds");
   Flags doctor_flags(doctor);
   doctor_flags.add_builds();
@@ -191,14 +96,15 @@ ExitCode dispatch(int argc, char** argv) {
   if (run) return run_command(run_flags.invocation());
   if (list) return list_command(list_flags.invocation());
   if (doctor) return doctor_command(doctor_flags.invocation());
-  if (diff) {
-    const Config config = diff_flags.invocation().config;
-    return diff_command(old_run, new_run, {config.strict, config.fail_on});
-  }
+  if (diff) return diff_command(diff_flags.invocation().config, old_run, new_run);
+  if (explain) return explain_command(explain_flags.invocation().config, case_id);
+  if (repro) return repro_command(repro_flags.invocation().config, case_id);
+  search.names_builds = bisect_flags.names_builds();
+  if (bisect) return bisect_command(bisect_flags.invocation(), search);
   if (add) return add_builds_command(names, gpu);
   if (remove) return remove_builds_command(names);
   if (builds) return list_builds_command();
-  throw UsageError("name a command: run, list, diff, doctor or builds; see --help");
+  throw UsageError("name a command: run, list, explain, repro, diff, bisect, doctor or builds; see --help");
 }
 
 }  // namespace

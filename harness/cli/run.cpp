@@ -4,10 +4,13 @@
 #include <algorithm>
 
 #include "harness/cli/commands.h"
+#include "harness/cli/known.h"
 #include "harness/cli/output_folder.h"
+#include "harness/cli/repro_folder.h"
 #include "harness/cli/start.h"
 #include "harness/runner/progress.h"
 #include "harness/runner/scheduler.h"
+#include "harness/triage/triage.h"
 #include "matrix/interrupt.h"
 #include "reference/revision.h"
 #include "reports/analysis.h"
@@ -34,6 +37,7 @@ Run plan_run(const Invocation& invocation, const Selection& selection, const std
   std::vector<int> worlds;
   for (const auto& [world, count] : selection.counts()) worlds.push_back(world);
   Run run{RANKDIFF_VERSION, kSpecificationRevision, fingerprint_of(invocation)};
+  run.named = !invocation.config.selectors.empty() || !invocation.config.cases.empty();
   for (const Probe& probe : probes) {
     for (Cell& cell : plan_cells(invocation.config, probe, worlds)) run.cells.push_back({std::move(cell)});
   }
@@ -66,12 +70,11 @@ class Execution {
   Execution(const Config& config, const Selection& selection, Run& run, RunWriter& writer)
       : config_(config), selection_(selection), run_(run), writer_(writer), progress_(cases_left()) {}
 
-  void run_build(const Build& build, ForkServer* server) {
-    std::optional<BuildContext> context;
-    if (server != nullptr) context.emplace(*server, config_.timeout, shipped_defects());
+  // `context` is null for an unusable build.
+  void run_build(const Build& build, BuildContext* context) {
     for (CellResults& entry : run_.cells) {
       if (entry.cell.build.label != build.label) continue;
-      if (context && entry.cell.skip_reason.empty()) {
+      if (context != nullptr && entry.cell.skip_reason.empty()) {
         run_cases(*context, entry);
       } else {
         skip_cases(entry);
@@ -126,6 +129,24 @@ class Execution {
   Progress progress_;
 };
 
+// Finds the findings, and then shrinks them on the builds, which are still up.
+void conclude(Run& run, const Run* baseline, const Config& config, const DefectList& defects,
+              const Contexts& contexts, const RunWriter& writer) {
+  const Knowledge knowledge = knowledge_of(defects);
+  const std::vector<Lead> leads = analyse(run, baseline, knowledge);
+  audit_entries(run, defects);
+  if (leads.empty() || config.shrink == 0 || interrupted()) return;
+  writer.write_report(run);  // the verdict is safe, whatever happens next
+  fmt::print(stderr, "shrinking {}\n", counted(leads.size(), "failure"));
+  run.investigations = investigate(leads, run, contexts, jobs_of(config), config.shrink);
+  if (const std::size_t left = analyse(run, baseline, knowledge).size(); left > 0) {
+    run.caveats.push_back(
+        fmt::format("{} could not be shrunk and confirmed, so one cause may show as several findings; "
+                    "--shrink gives more time",
+                    counted(left, "failure")));
+  }
+}
+
 }  // namespace
 
 ExitCode run_command(const Invocation& invocation) {
@@ -133,8 +154,10 @@ ExitCode run_command(const Invocation& invocation) {
   const Config& config = invocation.config;
   const Selection selection(request_of(invocation));
   check_output_folder(invocation);
-  const std::optional<Run> baseline =
-      config.baseline.empty() ? std::nullopt : std::optional(last_build_of(load_run(config.baseline)));
+  const DefectList defects = defects_of(config);
+  std::optional<Run> baseline;
+  if (!config.baseline.empty())
+    match_again(baseline.emplace(last_build_of(load_run(config.baseline))), defects);
 
   catch_interrupts();
   StartedBuilds started = start_builds(config);
@@ -146,22 +169,28 @@ ExitCode run_command(const Invocation& invocation) {
   const auto [folder, lock] = claim_output_folder(invocation);
   Run run = plan_run(invocation, selection, started.probes);
   if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
+  match_again(run, defects);
   RunWriter writer(folder, run);
+  Contexts contexts;
   try {
     Execution execution(config, selection, run, writer);
     for (std::size_t i = 0; i < started.servers.size(); ++i) {
-      execution.run_build(started.probes[i].build, started.servers[i].get());
-      started.servers[i].reset();
+      const Build& build = started.probes[i].build;
+      if (started.servers[i])
+        contexts[build.label] =
+            std::make_unique<BuildContext>(*started.servers[i], config.timeout, defects.defects);
+      execution.run_build(build, started.servers[i] ? contexts[build.label].get() : nullptr);
     }
     run.complete = true;
   } catch (const Interrupted& interruption) {
     tell(interruption.what());
   }
 
-  analyse(run, baseline ? &*baseline : nullptr, defect_index());
+  conclude(run, baseline ? &*baseline : nullptr, config, defects, contexts, writer);
+  write_repro_folder(folder, run, config, knowledge_of(defects));
   writer.write_report(run);
   const Policy policy{config.strict, config.fail_on};
-  fmt::print("{}The results are in {}\n", terminal_summary(run, policy), folder.string());
+  fmt::print("{}The results are in {}\n", terminal_summary(run, policy, folder.string()), folder.string());
   return exit_code_of(run, policy);
 }
 

@@ -1,5 +1,6 @@
 // The seam between the harness and a framework. A driver writes each case as the few lines that a user would
-// write, and ships the program that runs such lines on a rank. It never sees an expectation.
+// write, and ships the program that runs such lines on a rank. What it runs never sees an expectation; only
+// its stand-alone scripts hold any.
 #pragma once
 
 #include <map>
@@ -27,12 +28,24 @@ struct Call {
   const std::vector<Buffer>& buffers;  // of rank 0
 };
 
+struct ScriptRequest {
+  const Case& c;
+  Plan plan;
+  Conventions conventions;
+  std::string title;
+  Strings preloads;
+  double timeout = 0;
+  bool watches_memory = true;  // whether it checks guards and inputs (M1), which takes some more lines
+  bool must_answer = false;    // whether a missing name or an allowed refusal counts as the defect
+};
+
 struct Driver {
   std::string name;
   std::map<std::string, std::string> files;
   std::string entry_file;
   Program (*program)(const Call&);
   std::string (*dtype_name)(DType);
+  std::string (*script)(const ScriptRequest&, const Program&);
 };
 
 // Throws UsageError.
@@ -41,6 +54,10 @@ const Driver& driver_named(const std::string& name);
 inline Program program_for(const Driver& driver, const Case& c, const Plan& plan,
                            const Conventions& conventions) {
   return driver.program({c, conventions, plan.arguments, plan.buffers.at(0)});
+}
+
+inline std::string script_for(const Driver& driver, const ScriptRequest& request) {
+  return driver.script(request, program_for(driver, request.c, request.plan, request.conventions));
 }
 
 }  // namespace rankdiff

@@ -6,6 +6,8 @@
 
 #include "cases/model/error.h"
 #include "cases/notation.h"
+#include "harness/judge/models.h"
+#include "harness/judge/order.h"
 
 namespace rankdiff {
 namespace {
@@ -14,9 +16,8 @@ namespace {
 struct Wrong {
   std::string kind;
   std::string text;
+  std::optional<Discrepancy> discrepancy;
 };
-
-std::string stem_of(const std::string& name) { return name.substr(0, name.find('[')); }
 
 std::string spell_bits(DType dtype, Bits bits) {
   return fmt::format("{} (0x{:0{}x})", spell_element(dtype, bits), bits, 2 * format_of(dtype).bytes);
@@ -37,33 +38,38 @@ void compare_form(const std::string& where, const Tensor& actual, DType dtype, c
   }
 }
 
-void compare(const std::string& where, const Tensor& actual, const Expected& expected) {
+void compare(const std::string& where, const Tensor& actual, const Expected& expected,
+             const std::optional<View>& view = {}) {
   const Tensor& first = expected.alternatives.at(0);
-  compare_form(where, actual, first.dtype, first.shape);
-  if (actual.elements == first.elements) return;
-  const auto is_wrong = [&](std::int64_t i) {
-    const Bits bits = canonical(actual.dtype, actual.elements[i], expected.signed_zero);
-    return std::ranges::none_of(expected.alternatives, [&](const Tensor& legal) {
-      return canonical(legal.dtype, legal.elements[i], expected.signed_zero) == bits;
-    });
-  };
-  Indices wrong = whole({std::ssize(actual.elements)})[0];
-  std::erase_if(wrong, std::not_fn(is_wrong));
+  try {
+    compare_form(where, actual, first.dtype, first.shape);
+  } catch (Wrong& wrong) {
+    if (actual.dtype == first.dtype) wrong.discrepancy = {actual, expected, view};
+    throw;
+  }
+  const Indices wrong = wrong_elements(actual, expected);
   if (wrong.empty()) return;
-  throw Wrong{"values", fmt::format("{} has {} at {}, not {}{}; {} of {} differ", where,
-                                    spell_bits(actual.dtype, actual.elements[wrong[0]]),
-                                    spell_index(actual.shape, wrong[0]),
-                                    spell_bits(first.dtype, first.elements[wrong[0]]),
-                                    expected.alternatives.size() > 1 ? " or another legal result" : "",
-                                    wrong.size(), counted(actual.elements.size(), "element"))};
+  throw Wrong{
+      "values",
+      fmt::format("{} has {} at {}, not {}{}; {} of {} differ", where,
+                  spell_bits(actual.dtype, actual.elements[wrong[0]]), spell_index(actual.shape, wrong[0]),
+                  spell_bits(first.dtype, first.elements[wrong[0]]),
+                  expected.alternatives.size() > 1 ? " or another legal result" : "", wrong.size(),
+                  counted(actual.elements.size(), "element")),
+      Discrepancy{actual, expected, view}};
 }
 
 class Checker {
  public:
   Checker(const std::string& name, const std::vector<Reply>& replies) : name_(name), replies_(replies) {}
 
+  std::vector<Wrong> run(const Check& check) && {
+    attempt([&] { std::visit(*this, check.what); });
+    return std::move(wrongs_);
+  }
+
   void operator()(const LocalCheck& check) const {
-    compare(on(check.rank), local(check.rank, false), check.value);
+    compare(on(check.rank), local(check.rank, false), check.value, value(check.rank).view);
   }
 
   void operator()(const FactCheck& check) const {
@@ -80,15 +86,17 @@ class Checker {
     }
   }
 
-  void operator()(const LabelCheck& check) const {
+  void operator()(const LabelCheck& check) {
     const DistTensor& expected = check.value;
     labels(expected.placements, std::vector<bool>(expected.placements.size()), expected.dtype(),
            expected.shape);
     for (int rank = 0; rank < expected.mesh.size(); ++rank)
-      compare(on(rank), local(rank, true), {{expected.locals[rank]}, check.signed_zero});
+      attempt([&] {
+        compare(on(rank), local(rank, true), {{expected.locals[rank]}, check.signed_zero}, value(rank).view);
+      });
   }
 
-  void operator()(const LogicalCheck& check) const {
+  void operator()(const LogicalCheck& check) {
     const Tensor& first = check.value.alternatives.at(0);
     DistTensor actual{
         check.mesh,
@@ -98,13 +106,12 @@ class Checker {
     for (int rank = 0; rank < check.mesh.size(); ++rank) {
       const Tensor& held = actual.locals.emplace_back(local(rank, !check.plain));
       const Region region = region_of(first.shape, check.mesh, actual.placements, rank);
-      compare_form(on(rank), held, first.dtype, shape_of(region));
-      if (partial) continue;
-      Expected part{{}, check.value.signed_zero};
-      for (const Tensor& legal : check.value.alternatives) part.alternatives.push_back(take(legal, region));
-      compare(on(rank), held, part);
+      attempt([&] {
+        if (partial) return compare_form(on(rank), held, first.dtype, shape_of(region));
+        compare(on(rank), held, part_of(check.value, region), value(rank).view);
+      });
     }
-    if (!partial && check.value.alternatives.size() == 1) return;
+    if (!wrongs_.empty() || (!partial && check.value.alternatives.size() == 1)) return;
 
     const DistTensor replicated = from_terms(terms_of(actual), check.mesh, actual.placements);
     for (int rank = 0; rank < check.mesh.size(); ++rank) {
@@ -134,6 +141,15 @@ class Checker {
   [[nodiscard]] std::string on(int rank) const { return fmt::format("{} on rank {}", name_, rank); }
 
  private:
+  template <typename Step>
+  void attempt(const Step& step) {
+    try {
+      step();
+    } catch (Wrong& wrong) {
+      wrongs_.push_back(std::move(wrong));
+    }
+  }
+
   // The placements that all ranks report, once they and the global type and shape are found right.
   Placements labels(const Placements& expected, const std::vector<bool>& open, DType dtype,
                     const Shape& shape) const {
@@ -169,6 +185,7 @@ class Checker {
 
   const std::string& name_;
   const std::vector<Reply>& replies_;
+  std::vector<Wrong> wrongs_;
 };
 
 std::optional<Problem> check_buffer(const Buffer& buffer, int rank, const std::vector<Reply>& replies) {
@@ -194,11 +211,10 @@ std::vector<Problem> check_some(const Plan& plan, const std::vector<Reply>& repl
   std::vector<Problem> problems;
   for (const Check& check : plan.checks) {
     if (!wanted(check)) continue;
-    try {
-      std::visit(Checker(check.name, replies), check.what);
-    } catch (const Wrong& wrong) {
-      problems.push_back(
-          {fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)), check.rule + ": " + wrong.text});
+    for (const Wrong& wrong : Checker(check.name, replies).run(check)) {
+      problems.push_back({fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)),
+                          check.rule + ": " + wrong.text,
+                          wrong.discrepancy ? models_of(*wrong.discrepancy, plan, check.name) : Strings{}});
     }
   }
   return problems;
@@ -221,6 +237,22 @@ std::vector<Problem> check_early_values(const Plan& plan, const std::vector<Repl
     }
     return true;
   });
+}
+
+std::string reduction_order(const Plan& plan, const std::vector<Reply>& replies) {
+  for (const Check& check : plan.checks) {
+    const Checker checker(check.name, replies);
+    const auto* local = std::get_if<LocalCheck>(&check.what);
+    if (local != nullptr && local->value.alternatives.size() > 1)
+      return order_that_gives(checker.local(local->rank, false), local->value);
+    const auto* logical = std::get_if<LogicalCheck>(&check.what);
+    if (logical == nullptr || logical->value.alternatives.size() < 2) continue;
+    DistTensor actual{logical->mesh, logical->placements, logical->value.alternatives[0].shape};
+    for (int rank = 0; rank < logical->mesh.size(); ++rank)
+      actual.locals.push_back(checker.local(rank, !logical->plain));
+    return order_that_gives(logical_value(actual), logical->value);
+  }
+  return "";
 }
 
 std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& replies) {

@@ -8,13 +8,17 @@ namespace rankdiff {
 struct Problem {
   std::string symptom;  // "wrong values in output"
   std::string text;     // with the rank, the index and the bits
+  Strings models;
 };
 
-// The first problem with each check.
+// The first problem with each check, on each rank.
 std::vector<Problem> check_values(const Plan& plan, const std::vector<Reply>& replies);
 
 // The same after an exception, for the results that every rank had produced by then.
 std::vector<Problem> check_early_values(const Plan& plan, const std::vector<Reply>& replies);
+
+// For a case that passed: the order of its first reduction that really rounds, if it has one.
+std::string reduction_order(const Plan& plan, const std::vector<Reply>& replies);
 
 // M1: damaged guards and changed inputs.
 std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& replies);

@@ -27,6 +27,7 @@ std::string account_of(const std::vector<Reply>& replies) {
                           "returned",
                           "raised:\n" + reply.text,
                           "stopped: " + reply.cause,
+                          "stopped: " + reply.cause,
                           reply.cause + ":\n" + reply.text,
                           "did not answer:\n" + reply.text};
     std::string story = told.at(static_cast<std::size_t>(reply.outcome));
@@ -55,7 +56,26 @@ Result mismatch(const std::vector<Problem>& problems) {
     lines.push_back(problems[i].text);
   if (problems.size() > lines.size())
     lines.push_back(fmt::format("and {} more", problems.size() - lines.size()));
-  return {.status = Status::mismatch, .symptom = problems.at(0).symptom, .detail = join(lines, "\n")};
+  Result result{.status = Status::mismatch, .symptom = problems.at(0).symptom, .detail = join(lines, "\n")};
+  if (!problems[0].models.empty()) result.model = problems[0].models[0];
+  for (const Problem& problem : problems) {
+    const std::string sign =
+        problem.symptom + (problem.models.empty() ? "" : ": ") + join(problem.models, ", ");
+    if (!contains(result.signs, sign)) result.signs.push_back(sign);
+  }
+  return result;
+}
+
+std::string whereabouts_of(const std::vector<Reply>& replies) {
+  Strings parts;
+  for (std::size_t rank = 0; rank < replies.size(); ++rank) {
+    const Reply& reply = replies[rank];
+    if (reply.outcome == Outcome::idle) continue;
+    const std::string waits = reply.origin.empty() ? "gives no stack" : "waits in " + reply.origin;
+    parts.push_back(
+        fmt::format("rank {} {}", rank, reply.outcome == Outcome::silent ? waits : "has returned"));
+  }
+  return join(parts, "; ");
 }
 
 Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
@@ -69,9 +89,11 @@ Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const 
     return {.status = Status::unsupported,
             .symptom = symptom,
             .detail = fmt::format("refused, as the specification allows ({})\n{}", excuse.reason,
-                                  split(raiser.cause, '\n')[0])};
+                                  split(raiser.cause, '\n')[0]),
+            .origin = raiser.origin};
   }
-  return {.status = Status::error, .symptom = symptom, .detail = account_of(replies)};
+  return {
+      .status = Status::error, .symptom = symptom, .detail = account_of(replies), .origin = raiser.origin};
 }
 
 // A wrong forward often makes the backward raise. The earlier fault is the one to report, and no excuse
@@ -96,7 +118,10 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
                                                     plan.must_refuse + ")"}};
   const std::vector<Problem> damage = check_buffers(plan, replies);
   problems.insert(problems.end(), damage.begin(), damage.end());
-  if (problems.empty()) return {{.status = Status::pass, .digest = digest_of(plan, replies)}};
+  if (problems.empty())
+    return {{.status = Status::pass,
+             .digest = digest_of(plan, replies),
+             .order = reduction_order(plan, replies)}};
   return {mismatch(problems), !damage.empty() || !plan.must_refuse.empty()};
 }
 
@@ -106,9 +131,12 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
   if (const Reply* crashed = first_with(replies, Outcome::crashed)) {
     return {{.status = Status::crash,
              .symptom = symptom_of_crash(crashed->cause, crashed->text),
-             .detail = account_of(replies)},
+             .detail = account_of(replies),
+             .origin = crashed->origin},
             true};
   }
+  if (const Reply* lacking = first_with(replies, Outcome::lacking))
+    return {{.status = Status::skipped, .detail = lacking->cause}, !are_in_step(replies, *lacking)};
   if (const Reply* lacking = first_with(replies, Outcome::missing)) {
     return {{.status = Status::unsupported, .symptom = lacking->cause, .detail = lacking->cause},
             !are_in_step(replies, *lacking)};
@@ -116,7 +144,10 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
   if (const Reply* raiser = first_with(replies, Outcome::raised))
     return judge_exception(plan, replies, *raiser);
   if (first_with(replies, Outcome::silent) != nullptr) {
-    return {{.status = Status::timeout, .symptom = "a rank never returns", .detail = account_of(replies)},
+    return {{.status = Status::timeout,
+             .symptom = "a rank never returns",
+             .detail = account_of(replies),
+             .origin = whereabouts_of(replies)},
             true};
   }
   return judge_values(plan, replies);

@@ -41,4 +41,13 @@ std::string symptom_of_crash(std::string_view ending, std::string_view output) {
                                         : how + ": " + symptom_of(output.substr(what + kUncaught.size()));
 }
 
+std::string innermost_frame(std::string_view output) {
+  static const std::regex frame(R"re(File "(?:.*/)?([^/]*)", line (\d+) in (.*))re");
+  const std::size_t start = output.rfind("(most recent call first):\n", output.rfind("<module>"));
+  if (start == std::string_view::npos) return "";
+  const std::string line = split(output.substr(start), '\n')[1];
+  std::smatch parts;
+  return std::regex_search(line, parts, frame) ? parts.format("$3 ($1:$2)") : "";
+}
+
 }  // namespace rankdiff

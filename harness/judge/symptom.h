@@ -12,4 +12,7 @@ std::string symptom_of(std::string_view message);
 // How the process ended, with the message of an uncaught C++ exception if its output holds one.
 std::string symptom_of_crash(std::string_view ending, std::string_view output);
 
+// Where the main thread stands in a dump of Python stacks: "all_reduce (c10d.py:12)". Empty if there is none.
+std::string innermost_frame(std::string_view output);
+
 }  // namespace rankdiff

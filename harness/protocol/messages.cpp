@@ -113,14 +113,15 @@ Frame encode_request(const Driver& driver, const Program& program, const Plan& p
 
 Reply decode_reply(const Driver& driver, const Frame& frame) {
   return decoded(frame, [&](const json& header) {
-    static const Strings outcomes = {"idle", "returned", "raised", "missing"};
+    static const Strings outcomes = {"idle", "returned", "raised", "missing", "lacking"};
     const auto outcome = std::find(outcomes.begin(), outcomes.end(), header.at("outcome").get<std::string>());
     if (outcome == outcomes.end()) throw RunError("the driver sent an unknown outcome");
     Reply reply{static_cast<Outcome>(outcome - outcomes.begin()),
                 {},
                 header.value("cause", ""),
                 header.value("text", ""),
-                header.value("accident", false)};
+                header.value("accident", false),
+                header.value("origin", "")};
     std::string_view block = frame.block;
     for (const json& entry : header.value("values", json::array()))
       reply.values[entry.at("name")] = decode_value(driver, entry, block);

@@ -30,6 +30,7 @@ enum class Outcome {
   returned,  // with values
   raised,
   missing,  // the build lacks a name
+  lacking,  // the environment lacks a package
   crashed,
   silent,  // it had not answered when its time ran out
 };
@@ -40,6 +41,7 @@ struct Reply {
   std::string cause;      // the first exception, the missing name or the way the process ended
   std::string text;       // the exception chain, or the rank's last output and stack
   bool accident = false;  // the exception is a slip, such as a missing attribute, and so no refusal
+  std::string origin;     // the innermost frame of the exception or the stack: "all_reduce (c10d.py:12)"
 };
 
 // The fork server's side. Decoding throws RunError if a frame is not what it should be.

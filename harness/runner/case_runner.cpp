@@ -30,19 +30,29 @@ void BuildContext::confirm(const std::string& kind) {
   confirmed_.insert(kind);
 }
 
-Result CaseRunner::run(const Case& c) {
-  const Conventions conventions{cell_.backend};
-  const Plan plan = c.suite().plan(c, conventions);
-  const Program program = program_for(build_.server.driver(), c, plan, conventions);
-  if (!program.missing.empty())
-    return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
+void BuildContext::remember(const Result& result, const std::shared_ptr<Strings>& history) {
+  const std::lock_guard lock(mutex_);
+  histories_[result.cell + " " + result.case_id] = {history, std::ssize(*history)};
+}
 
-  Result first = attempt(c, plan, program);
+Strings BuildContext::history_of(const Result& result) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = histories_.find(result.cell + " " + result.case_id);
+  if (found == histories_.end()) return {};
+  const auto& [history, count] = found->second;
+  return {history->begin(), history->begin() + count};
+}
+
+Result CaseRunner::run(const Case& c) {
+  Result first = run_once(c, build_.timeout);
+  if (is_failure(first.status) && first.known.empty()) build_.remember(first, history_);
+  history_->push_back(c.id());
   const bool violent = first.status == Status::crash || first.status == Status::timeout;
   if (!is_failure(first.status) || (!violent && build_.is_confirmed(kind_of(c, first)))) return first;
 
   group_.reset();
-  Result alone = attempt(c, plan, program);
+  Result alone = run_once(c, build_.timeout);
+  history_->push_back(c.id());
   if (is_failure(alone.status)) build_.confirm(kind_of(c, alone));
   const bool same_defect = !alone.known.empty() && alone.known == first.known;
   if (alone.status != first.status && !same_defect)
@@ -50,7 +60,12 @@ Result CaseRunner::run(const Case& c) {
   return alone;
 }
 
-Result CaseRunner::attempt(const Case& c, const Plan& plan, const Program& program) {
+Result CaseRunner::run_once(const Case& c, double timeout) {
+  const Conventions conventions{cell_.backend};
+  const Plan plan = c.suite().plan(c, conventions);
+  const Program program = program_for(build_.server.driver(), c, plan, conventions);
+  if (!program.missing.empty())
+    return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
   if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
   RankGroup& group = group_ ? *group_ : start_group();
   setups_.insert(program.setup);
@@ -58,13 +73,13 @@ Result CaseRunner::attempt(const Case& c, const Plan& plan, const Program& progr
   std::vector<Frame> requests;
   for (int rank = 0; rank < c.world(); ++rank)
     requests.push_back(encode_request(build_.server.driver(), program, plan, rank));
-  auto [result, spoils_group] = judge(plan, group.exchange(requests, build_.timeout));
+  auto [result, spoils_group] = judge(plan, group.exchange(requests, timeout));
   if (spoils_group || !group.alive() || (program.leaves_messages && result.status != Status::pass))
     group_.reset();
 
   result.case_id = c.id();
   result.cell = cell_.id();
-  if (is_failure(result.status)) {
+  if (result.status != Status::pass) {
     Traits traits = c.traits();
     traits["backend"] = cell_.backend;
     const KnownDefect* defect =
@@ -76,6 +91,7 @@ Result CaseRunner::attempt(const Case& c, const Plan& plan, const Program& progr
 
 RankGroup& CaseRunner::start_group() {
   setups_.clear();
+  history_ = std::make_shared<Strings>();
   try {
     return group_.emplace(build_.server, cell_.backend, cell_.world);
   } catch (const RunError&) {

@@ -22,8 +22,13 @@ class BuildContext {
   [[nodiscard]] bool is_confirmed(const std::string& kind) const;
   void confirm(const std::string& kind);
 
+  // The cases that the group had run before an unknown failure, oldest first.
+  void remember(const Result& result, const std::shared_ptr<Strings>& history);
+  [[nodiscard]] Strings history_of(const Result& result) const;
+
  private:
   mutable std::mutex mutex_;
+  std::map<std::string, std::pair<std::shared_ptr<Strings>, std::ptrdiff_t>> histories_;
   std::set<std::string> confirmed_;
 };
 
@@ -35,14 +40,20 @@ class CaseRunner {
   // stands. Throws RunError if no group can be had, and Interrupted.
   Result run(const Case& c);
 
+  // One attempt, in whatever group is there.
+  Result run_once(const Case& c, double timeout);
+
+  // The next case gets a fresh group.
+  void retire_group() { group_.reset(); }
+
  private:
-  Result attempt(const Case& c, const Plan& plan, const Program& program);
   RankGroup& start_group();
 
   BuildContext& build_;
   Cell cell_;
   std::optional<RankGroup> group_;
   std::set<std::string> setups_;
+  std::shared_ptr<Strings> history_ = std::make_shared<Strings>();  // of the group, in `run`
 };
 
 }  // namespace rankdiff

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <thread>
 
+#include "harness/judge/symptom.h"
 #include "matrix/interrupt.h"
 
 namespace rankdiff {
@@ -111,7 +112,10 @@ void RankGroup::end(std::vector<Reply>& replies) {
   const std::vector<int> statuses = server_.reap(std::exchange(pids_, {}));
   for (std::size_t rank = 0; rank < replies.size(); ++rank) {
     Reply& reply = replies[rank];
-    if (reply.outcome >= Outcome::crashed) reply.text = logs_[rank].tail(kLogBytes);
+    if (reply.outcome >= Outcome::crashed) {
+      reply.text = logs_[rank].tail(kLogBytes);
+      reply.origin = innermost_frame(reply.text);
+    }
     if (reply.outcome == Outcome::crashed && reply.cause.empty())
       reply.cause = describe_ending(statuses.at(rank));
   }

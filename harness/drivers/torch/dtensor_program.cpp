@@ -15,16 +15,6 @@ std::string python_tuple(const Indices& numbers) {
   return "(" + spell_list(numbers, ", ") + (numbers.size() == 1 ? ",)" : ")");
 }
 
-std::string nested_list(const Indices& numbers, const Shape& shape) {
-  if (shape.size() == 1) return python_list(numbers);
-  const Shape inner(shape.begin() + 1, shape.end());
-  Strings rows;
-  for (auto row = numbers.begin(); row != numbers.end(); row += element_count(inner)) {
-    rows.push_back(nested_list({row, row + element_count(inner)}, inner));
-  }
-  return "[" + join(rows, ", ") + "]";
-}
-
 // torch caches plans by mesh, and tells meshes apart by their names, so a flattened one gets names of its
 // own.
 std::string mesh_setup(const Case& c) {
@@ -35,7 +25,8 @@ std::string mesh_setup(const Case& c) {
   return fmt::format(
       "from torch.distributed.device_mesh import DeviceMesh\n"
       "mesh = DeviceMesh(device.type, {}, mesh_dim_names=({},))\n{}",
-      nested_list(mesh.ranks, mesh.shape), join(names, ", "), c.flag("flatten") ? "mesh._flatten()\n" : "");
+      spell_nested(split(c["ranks"], ','), mesh.shape), join(names, ", "),
+      c.flag("flatten") ? "mesh._flatten()\n" : "");
 }
 
 class Writer {
@@ -154,18 +145,14 @@ class Writer {
   }
 
   std::string spelled(const Placement& placement) {
-    if (const auto* partial = std::get_if<Partial>(&placement)) {
-      names_.insert("Partial");
-      return fmt::format("Partial(\"{}\")", partial->op == ReduceOp::prod ? "product" : name_of(partial->op));
+    std::string text = torch_placement(placement);
+    const std::string import = "from torch.distributed.tensor.placement_types import _StridedShard\n";
+    if (!text.starts_with('_')) {
+      names_.insert(split(text, '(')[0]);
+    } else if (program_.imports.find(import) == std::string::npos) {
+      program_.imports += import;
     }
-    const auto* shard = std::get_if<Shard>(&placement);
-    if (shard != nullptr && shard->split_factor) {
-      const std::string import = "from torch.distributed.tensor.placement_types import _StridedShard\n";
-      if (program_.imports.find(import) == std::string::npos) program_.imports += import;
-      return fmt::format("_StridedShard({}, split_factor={})", shard->dim, *shard->split_factor);
-    }
-    names_.insert(shard != nullptr ? "Shard" : "Replicate");
-    return shard != nullptr ? fmt::format("Shard({})", shard->dim) : "Replicate()";
+    return text;
   }
 
   // A keyword that older builds lack.

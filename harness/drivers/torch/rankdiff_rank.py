@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import faulthandler
+import importlib.util
 import inspect
 import linecache
 import os
@@ -13,6 +14,7 @@ import socket
 import sys
 import traceback
 import warnings
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -89,6 +91,7 @@ def report_exception(error: BaseException) -> wire.Header:
         "outcome": "raised",
         "accident": isinstance(first, (AttributeError, ImportError, NameError)),
         "cause": f"{type(first).__name__}: {message}",
+        "origin": "".join(f"{f.name} ({Path(f.filename).name}:{f.lineno})" for f in frames[-1:]),
         "text": "".join(traceback.format_exception(type(error), error, error.__traceback__)),
     }
 
@@ -128,6 +131,8 @@ class Rank:
         except MissingError as error:
             return {"outcome": "missing", "cause": str(error)}, b""
         except Exception as error:
+            if "Numpy is not available" in str(error) and importlib.util.find_spec("numpy") is None:
+                return {"outcome": "lacking", "cause": "torch needs numpy for them; install it in the build"}, b""
             values, storage = tensors.salvage(request["observe"], namespace)
             reply = {**report_exception(error), "values": values}
             reply["accident"] |= not namespace  # the set-up failed, so the call was never made

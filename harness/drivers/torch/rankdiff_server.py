@@ -150,6 +150,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
+    # Importing torch._dynamo makes this folder, which would otherwise outlive the run.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(Path(__file__).parent / "inductor"))
     try:
         serve(control)
     except (EOFError, ConnectionError):

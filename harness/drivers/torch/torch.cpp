@@ -1,5 +1,7 @@
 #include "harness/drivers/torch/torch.h"
 
+#include <fmt/core.h>
+
 #include "cases/notation.h"
 
 namespace rankdiff {
@@ -15,7 +17,7 @@ Program program(const Call& call) {
 }  // namespace
 
 Driver torch_driver() {
-  return {"torch", torch_driver_files(), "rankdiff_server.py", program, torch_dtype_name};
+  return {"torch", torch_driver_files(), "rankdiff_server.py", program, torch_dtype_name, torch_script};
 }
 
 std::string torch_dtype_name(DType dtype) {
@@ -27,5 +29,14 @@ std::string torch_dtype_name(DType dtype) {
 }
 
 std::string python_list(const Indices& numbers) { return "[" + spell_list(numbers, ", ") + "]"; }
+
+std::string torch_placement(const Placement& placement) {
+  if (const auto* partial = std::get_if<Partial>(&placement))
+    return fmt::format("Partial(\"{}\")", partial->op == ReduceOp::prod ? "product" : name_of(partial->op));
+  const auto* shard = std::get_if<Shard>(&placement);
+  if (shard == nullptr) return "Replicate()";
+  if (!shard->split_factor) return fmt::format("Shard({})", shard->dim);
+  return fmt::format("_StridedShard({}, split_factor={})", shard->dim, *shard->split_factor);
+}
 
 }  // namespace rankdiff

@@ -11,6 +11,11 @@ Driver torch_driver();
 Program torch_dtensor_program(const Call& call);
 Program torch_collective_program(const Call& call);
 
+std::string torch_script(const ScriptRequest& request, const Program& program);
+
+// "Shard(0)"
+std::string torch_placement(const Placement& placement);
+
 // "float32"
 std::string torch_dtype_name(DType dtype);
 

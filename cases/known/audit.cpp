@@ -1,0 +1,45 @@
+#include "cases/known/audit.h"
+
+#include <fmt/core.h>
+
+namespace rankdiff {
+namespace {
+
+// Some cases pass inside most conditions: one rank, an empty tensor, values that happen to agree. So a few
+// passes show nothing, least of all about a shipped entry, which the user cannot edit.
+constexpr std::size_t kTellingPasses = 20;
+constexpr std::size_t kMostPassesAFailure = 4;
+
+}  // namespace
+
+Audit::Audit(const std::vector<KnownDefect>& defects, const Release& release) {
+  for (const KnownDefect& defect : defects) {
+    if (defect.affects(release)) tallies_.push_back({&defect});
+  }
+}
+
+void Audit::count(const Result& result, const Traits& traits) {
+  for (Tally& tally : tallies_) {
+    if (result.known == tally.defect->id) ++tally.explained;
+    if (result.status == Status::pass && tally.defect->covers(traits)) ++tally.passed;
+  }
+}
+
+Strings Audit::notes(const std::string& build) const {
+  Strings notes;
+  for (const auto& [defect, explained, passed] : tallies_) {
+    const bool shipped = defect->file.empty();
+    const std::string name = shipped ? "the shipped entry " + defect->id
+                                     : fmt::format("the entry {} in {}", defect->id, defect->file);
+    if (explained == 0 && passed >= (shipped ? kTellingPasses : 1)) {
+      notes.push_back(fmt::format("{} is stale on {}: it explains no failure, and covers {}", name, build,
+                                  counted(passed, "passing case")));
+    } else if (passed > kMostPassesAFailure * explained && (!shipped || passed >= kTellingPasses)) {
+      notes.push_back(fmt::format("{} is over-broad on {}: it explains {}, and covers {}", name, build,
+                                  counted(explained, "failure"), counted(passed, "passing case")));
+    }
+  }
+  return notes;
+}
+
+}  // namespace rankdiff

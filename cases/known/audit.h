@@ -1,0 +1,28 @@
+// Holds the known defects against one build's results, to find entries that are stale or too broad.
+#pragma once
+
+#include "cases/known/defects.h"
+
+namespace rankdiff {
+
+class Audit {
+ public:
+  Audit(const std::vector<KnownDefect>& defects, const Release& release);
+
+  // `traits` include the cell's backend.
+  void count(const Result& result, const Traits& traits);
+
+  // One line an entry. `build` is the label to name.
+  [[nodiscard]] Strings notes(const std::string& build) const;
+
+ private:
+  struct Tally {
+    const KnownDefect* defect = nullptr;
+    std::size_t explained = 0;
+    std::size_t passed = 0;  // of the cases that its condition covers
+  };
+
+  std::vector<Tally> tallies_;
+};
+
+}  // namespace rankdiff

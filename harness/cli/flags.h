@@ -1,0 +1,148 @@
+// The flags that several commands share. Only main.cpp includes this, since CLI11 is slow to compile.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "harness/cli/commands.h"
+#include "harness/drivers/driver.h"
+
+namespace rankdiff {
+
+// The flags of one command. Each, if it is given, changes the invocation that the config file began.
+class Flags {
+ public:
+  explicit Flags(CLI::App& command) : command_(command) {
+    command.add_option("--config", config_file_, "Default: ./rankdiff.toml, if there is one")
+        ->type_name("FILE");
+  }
+
+  void add_selection() {
+    // Selectors and cases make one selection, so either replaces both of the file's.
+    const auto select = [this](Config& config) {
+      config.selectors = selectors_;
+      config.cases = cases_;
+    };
+    on(command_.add_option("selector", selectors_,
+                           "A suite with any key=value parts, such as collective/op=all_reduce"),
+       select);
+    on(repeatable("--case", cases_, "Exactly this case, with defaults for omitted keys")->type_name("ID"),
+       select);
+    replace("--tier", &Config::tier, "smoke (the default), nightly or full")->type_name("NAME");
+    list("--world", &Config::worlds, "World sizes; default: all that the tier has")->type_name("N,...");
+    replace("--seed", &Config::seed, "Add random cases, drawn from this seed")->type_name("N");
+    command_.add_option("--shard", shard_, "Take only the Kth of N stable parts")->type_name("K/N");
+  }
+
+  void add_builds() {
+    python_ =
+        repeatable("--python", pythons_, "An installed build, used as it is")->type_name("[LABEL=]PATH");
+    build_ = repeatable("--build", specs_,
+                        "A build to install or reuse: torch==2.13.0, conda:pytorch==2.13.0, a wheel")
+                 ->type_name("[LABEL=]SPEC");
+    add_conditions();
+  }
+
+  // What a case runs under, whichever build it runs on.
+  void add_conditions() {
+    list("--backend", &Config::backends, "gloo, nccl or both; one that is named must run")
+        ->type_name("NAME,...");
+    replace("--driver", &Config::driver, "Default: torch")->type_name("NAME");
+    on(repeatable("--preload", preloads_, "Import this first; FILE:FUNCTION also calls the function")
+           ->type_name("FILE_OR_MODULE"),
+       [this](Config& config) {
+         config.preloads.clear();
+         for (const std::string& preload : preloads_)
+           config.preloads.push_back(resolve_preload(preload, "."));
+       });
+    replace("--timeout", &Config::timeout, "For one case; default: 30")->type_name("SECONDS");
+  }
+
+  void add_run() {
+    replace("--baseline", &Config::baseline, "Compare the first build with this stored run")
+        ->type_name("RUN_DIR");
+    replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR");
+    replace("--jobs", &Config::jobs, "Groups of ranks side by side; default: one a core, at most 8")
+        ->type_name("N");
+    replace("--shrink", &Config::shrink, "The time for shrinking findings; default: 120; 0 turns it off")
+        ->type_name("SECONDS");
+    command_.add_flag("--resume", resume_, "Continue the run in --out");
+  }
+
+  void add_policy() {
+    on(command_.add_flag("--strict", given_.strict, "Fail on any failure, known or not"),
+       [this](Config& config) { config.strict = given_.strict; });
+    list("--fail-on", &Config::fail_on, "Also fail on drift, on flaky cases or on both")
+        ->type_name("drift,flaky");
+    replace("--known", &Config::known, "Your own known defects; repeatable")
+        ->allow_extra_args(false)
+        ->type_name("FILE");
+    replace("--waive", &Config::waive, "Known defects whose regressions pass too; repeatable")
+        ->allow_extra_args(false)
+        ->type_name("FILE");
+  }
+
+  [[nodiscard]] bool names_builds() const { return !pythons_.empty() || !specs_.empty(); }
+
+  [[nodiscard]] Invocation invocation() const {
+    const bool has_file = command_.count("--config") > 0 || fs::exists(config_file_);
+    Config config = has_file ? read_config(config_file_) : Config{};
+    for (const auto& [option, change] : changes_) {
+      // An unset variable in a script must not quietly turn a flag off.
+      if (contains(option->results(), ""))
+        throw UsageError(option->get_name() + " is empty; give it a value, or leave it out");
+      if (option->count() > 0) change(config);
+    }
+    if (names_builds()) config.builds = builds_in_order();
+    if (config.builds.empty()) config.builds = {{.python = "python3"}};
+    validate(config);
+    driver_named(config.driver);
+    return {config, parse_share(shard_), resume_};
+  }
+
+ private:
+  using Change = std::function<void(Config&)>;
+
+  CLI::Option* on(CLI::Option* option, Change change) {
+    changes_.emplace_back(option, std::move(change));
+    return option;
+  }
+
+  template <typename T>
+  CLI::Option* replace(const std::string& name, T Config::*field, const std::string& help) {
+    return on(command_.add_option(name, given_.*field, help),
+              [this, field](Config& config) { config.*field = given_.*field; });
+  }
+
+  template <typename T>
+  CLI::Option* list(const std::string& name, T Config::*field, const std::string& help) {
+    return replace(name, field, help)->delimiter(',')->allow_extra_args(false);
+  }
+
+  CLI::Option* repeatable(const std::string& name, Strings& values, const std::string& help) {
+    return command_.add_option(name, values, help + "; repeatable")->allow_extra_args(false);
+  }
+
+  // Each build is compared with the one before it, whichever flag named it.
+  [[nodiscard]] std::vector<BuildSource> builds_in_order() const {
+    std::vector<BuildSource> builds;
+    std::size_t pythons = 0;
+    std::size_t specs = 0;
+    for (const CLI::Option* option : command_.parse_order()) {
+      if (option == python_) builds.push_back(parse_python_flag(pythons_.at(pythons++)));
+      if (option == build_) builds.push_back(parse_build_flag(specs_.at(specs++)));
+    }
+    return builds;
+  }
+
+  CLI::App& command_;
+  std::vector<std::pair<CLI::Option*, Change>> changes_;
+  Config given_;
+  std::string config_file_ = "rankdiff.toml";
+  Strings selectors_, cases_, pythons_, specs_, preloads_;
+  const CLI::Option* python_ = nullptr;
+  const CLI::Option* build_ = nullptr;
+  std::string shard_ = "1/1";
+  bool resume_ = false;
+};
+
+}  // namespace rankdiff

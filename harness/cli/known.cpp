@@ -1,0 +1,81 @@
+#include "harness/cli/known.h"
+
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include "cases/catalog.h"
+#include "cases/known/audit.h"
+#include "cases/model/error.h"
+
+namespace rankdiff {
+namespace {
+
+// A stored run may come from a later release, with suites and keys that this one lacks.
+Traits traits_of(const std::string& id) {
+  try {
+    return parse_case(id).traits();
+  } catch (const UsageError&) {
+    return {};
+  }
+}
+
+Traits traits_in(const Cell& cell, const std::string& id) {
+  Traits traits = traits_of(id);
+  traits["backend"] = cell.backend;
+  return traits;
+}
+
+}  // namespace
+
+DefectList defects_of(const Config& config) {
+  std::vector<DefectFile> files;
+  for (const Strings* names : {&config.known, &config.waive}) {
+    for (const std::string& name : *names) {
+      if (!fs::is_regular_file(name))
+        throw UsageError(fmt::format("there is no file '{}' of known defects", name));
+      files.push_back({name, read_file(name), names == &config.waive});
+    }
+  }
+  const std::time_t now = std::time(nullptr);
+  return load_defects(files, fmt::format("{:%Y-%m-%d}", *std::localtime(&now)));
+}
+
+Knowledge knowledge_of(const DefectList& list) {
+  Knowledge knowledge{{}, traits_of, trait_phrases()};
+  for (const KnownDefect& defect : list.defects) {
+    knowledge.defects[defect.id] = {defect.title,  defect.since.value_or(Release{}),
+                                    defect.waives, defect.when.size() == 1 ? to_string(defect.when[0]) : "",
+                                    defect.reason, defect.link};
+  }
+  return knowledge;
+}
+
+void match_again(Run& run, const DefectList& list) {
+  for (CellResults& entry : run.cells) {
+    for (auto& [id, result] : entry.results) {
+      if (result.status == Status::pass || result.status == Status::skipped) continue;
+      // Results from before mismatches had signs keep the shipped defect that they were given.
+      const bool kept =
+          result.signs.empty() && std::ranges::count(shipped_defects(), result.known, &KnownDefect::id) > 0;
+      const KnownDefect* defect = explain_failure(list.defects, result, traits_in(entry.cell, id),
+                                                  release_of(entry.cell.build.version));
+      if (defect != nullptr || !kept) result.known = defect != nullptr ? defect->id : "";
+    }
+  }
+}
+
+void audit_entries(Run& run, const DefectList& list) {
+  run.entry_notes = list.notes;
+  for (const Build& build : run.builds()) {
+    if (!build.gates || !build.problem.empty()) continue;
+    Audit audit(list.defects, release_of(build.version));
+    for (const CellResults& entry : run.cells) {
+      if (entry.cell.build.label != build.label) continue;
+      for (const auto& [id, result] : entry.results)
+        audit.count(result, result.status == Status::pass ? traits_in(entry.cell, id) : Traits{});
+    }
+    for (std::string& note : audit.notes(build.label)) run.entry_notes.push_back(std::move(note));
+  }
+}
+
+}  // namespace rankdiff

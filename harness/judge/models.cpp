@@ -1,0 +1,326 @@
+#include "harness/judge/models.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "cases/notation.h"
+#include "reference/arithmetic.h"
+
+namespace rankdiff {
+namespace {
+
+template <typename Change>
+Tensor mapped(Tensor tensor, const Change& change) {
+  for (Bits& element : tensor.elements) element = change(element);
+  return tensor;
+}
+
+// What the view's memory holds for one who takes it to be contiguous.
+std::optional<Tensor> read_densely(View view) {
+  view.strides = row_major_strides(view.shape);
+  return read(view);
+}
+
+// What any rank must hold under names of this stem, and the logical values that those are parts of.
+std::vector<Tensor> expected_anywhere(const Plan& plan, const std::string& stem) {
+  std::vector<Tensor> tensors;
+  for (const Check& check : plan.checks) {
+    if (stem_of(check.name) != stem) continue;
+    if (const auto* local = std::get_if<LocalCheck>(&check.what))
+      tensors.push_back(local->value.alternatives.at(0));
+    if (const auto* label = std::get_if<LabelCheck>(&check.what))
+      tensors.insert(tensors.end(), label->value.locals.begin(), label->value.locals.end());
+    if (const auto* logical = std::get_if<LogicalCheck>(&check.what)) {
+      const Tensor& value = logical->value.alternatives.at(0);
+      tensors.insert(tensors.end(), logical->value.alternatives.begin(), logical->value.alternatives.end());
+      for (int rank = 0; rank < logical->mesh.size(); ++rank)
+        tensors.push_back(take(value, region_of(value.shape, logical->mesh, logical->placements, rank)));
+    }
+  }
+  return tensors;
+}
+
+class Modeller {
+ public:
+  Modeller(const Discrepancy& discrepancy, const Plan& plan, const std::string& name)
+      : plan_(plan),
+        view_(discrepancy.view),
+        actual_(discrepancy.actual),
+        expected_(discrepancy.expected),
+        right_(expected_.alternatives.at(0)),
+        dtype_(right_.dtype),
+        world_(std::ssize(plan.buffers)),
+        same_shape_(actual_.shape == right_.shape),
+        wrong_(same_shape_ ? wrong_elements(actual_, expected_) : whole({std::ssize(actual_.elements)})[0]),
+        elsewhere_(expected_anywhere(plan, stem_of(name))) {
+    for (const Tensor& term : expected_.terms) {
+      if (term.shape == right_.shape) terms_.push_back(cast(term, dtype_));
+    }
+  }
+
+  [[nodiscard]] Strings models() const {
+    Strings found;
+    const auto note = [&](bool explains, const std::string& model) {
+      if (explains) found.push_back(model);
+    };
+    if (same_shape_) {
+      note(ignores_strides(), "strides ignored");
+      note(all_wrong_are({poison(dtype_, {}).elements[0]}), "output never written");
+      note(std::ranges::any_of(terms_, [&](const Tensor& term) { return gives(term); }),
+           "reduction left out");
+      note(drops_a_term(), "a term left out");
+      const std::string scaling = scaled();
+      note(!scaling.empty(), scaling);
+      const std::string narrow = narrower_type();
+      note(!narrow.empty(), fmt::format("a narrower type ({})", narrow));
+      note(skips_a_cast(), "a cast left out");
+      note(adds_truths(), "booleans added as bytes");
+      note(reduces_parts(), "real and imaginary parts reduced apart");
+    }
+    note(permutes_ranks(), "ranks permuted");
+    note(keeps_padding(), "padding kept");
+    std::unordered_set<Bits> pool = elements_elsewhere();
+    const bool misplaced = all_wrong_are(pool);
+    pool.insert({0, canonical(dtype_, is_floating(dtype_) ? sign_bit(dtype_) : 0)});
+    note(misplaced, "elements misplaced");
+    note(!misplaced && all_wrong_are(pool), "elements misplaced or zeroed");
+    return found;
+  }
+
+ private:
+  [[nodiscard]] bool same(const Tensor& a, const Tensor& b) const {
+    return a.dtype == b.dtype && a.shape == b.shape &&
+           wrong_elements(a, {{b}, expected_.signed_zero}).empty();
+  }
+  [[nodiscard]] bool gives(const Tensor& prediction) const { return same(actual_, prediction); }
+
+  [[nodiscard]] bool all_wrong_are(const std::unordered_set<Bits>& pool) const {
+    return !wrong_.empty() && std::ranges::all_of(wrong_, [&](std::int64_t i) {
+      return pool.contains(canonical(dtype_, actual_.elements[i]));
+    });
+  }
+
+  // Where terms need not add up exactly, any order will do.
+  [[nodiscard]] bool reduces_to(const std::vector<Tensor>& terms, const Tensor& result) const {
+    if (terms.empty() || !is_defined(expected_.op, terms[0].dtype)) return false;
+    const bool few = terms.size() <= 4 && result.elements.size() <= 1024;
+    Expected legal{few ? legal_reductions(expected_.op, terms) : std::vector{reduce(expected_.op, terms)},
+                   false};
+    for (Tensor& alternative : legal.alternatives) alternative = cast(alternative, dtype_);
+    return wrong_elements(result, legal).empty();
+  }
+
+  // Each element of a view stands for the one at its position in a contiguous tensor.
+  [[nodiscard]] bool ignores_strides() const {
+    std::unordered_multimap<Bits, Bits> instead;
+    bool any_view = false;
+    for (const std::vector<Buffer>& buffers : plan_.buffers) {
+      for (const Buffer& buffer : buffers) {
+        any_view = any_view || buffer.view.strides != row_major_strides(buffer.view.shape);
+        const Tensor meant = read(buffer.view).value_or(Tensor{});
+        const Tensor dense = read_densely(buffer.view).value_or(meant);
+        for (std::size_t i = 0; i < meant.elements.size() && i < kMostTraced; ++i)
+          instead.emplace(canonical(meant.dtype, meant.elements[i]),
+                          canonical(meant.dtype, dense.elements[i]));
+      }
+    }
+    if (!any_view || actual_.elements.size() > kMostTraced) return false;
+    const std::optional<Tensor> dense = view_ ? read_densely(*view_) : std::nullopt;
+    return follows(actual_, instead) || (dense && (follows(*dense, instead) || same(*dense, right_)));
+  }
+
+  [[nodiscard]] bool follows(const Tensor& result, const std::unordered_multimap<Bits, Bits>& instead) const {
+    const auto stand_ins = [&](Bits element) {
+      std::set<Bits> found;
+      for (auto [at, end] = instead.equal_range(canonical(dtype_, element)); at != end; ++at)
+        found.insert(at->second);
+      return found;
+    };
+    for (std::size_t i = 0; i < result.elements.size(); ++i) {
+      if (terms_.empty() && !stand_ins(right_.elements[i]).contains(canonical(dtype_, result.elements[i])))
+        return false;
+      // Equal values in several places have several stand-ins, so each choice is tried.
+      std::vector<std::vector<Tensor>> columns(terms_.empty() ? 0 : 1);
+      for (const Tensor& term : terms_) {
+        std::vector<std::vector<Tensor>> longer;
+        for (const Bits stand_in : stand_ins(term.elements[i])) {
+          for (const std::vector<Tensor>& column : columns)
+            longer.emplace_back(column).push_back(filled(dtype_, {}, stand_in));
+        }
+        if (longer.size() > kMostTraced) return false;
+        columns = std::move(longer);
+      }
+      const auto explains = [&](const std::vector<Tensor>& column) {
+        return reduces_to(column, filled(dtype_, {}, result.elements[i]));
+      };
+      if (!terms_.empty() && std::ranges::none_of(columns, explains)) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool drops_a_term() const {
+    for (std::ptrdiff_t gone = 0; terms_.size() > 2 && gone < std::ssize(terms_); ++gone) {
+      std::vector<Tensor> rest = terms_;
+      rest.erase(rest.begin() + gone);
+      if (reduces_to(rest, actual_)) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string scaled() const {
+    for (std::int64_t count = world_; count > 1 && dtype_ != DType::boolean; --count) {
+      if (world_ % count != 0 && count != world_ - 1) continue;  // a mesh dimension, or a subgroup
+      const char* what = count == world_ ? "world" : "group";
+      if (gives(
+              mapped(right_, [&](Bits bits) { return multiply(dtype_, bits, from_integer(dtype_, count)); })))
+        return fmt::format("scaled by the {} size (times {})", what, count);
+      if (gives(mapped(right_, [&](Bits bits) { return divide(dtype_, bits, count); })))
+        return fmt::format("scaled by the {} size (divided by {})", what, count);
+    }
+    return "";
+  }
+
+  [[nodiscard]] std::string narrower_type() const {
+    for (const Format& narrow : kFormats) {
+      if (narrow.bytes >= format_of(dtype_).bytes && !(is_integral(dtype_) && narrow.dtype == DType::f32) &&
+          !(dtype_ == DType::i64 && narrow.dtype == DType::f64) &&
+          (narrow.bytes != 2 || !is_floating(dtype_)))
+        continue;
+      if (is_floating(dtype_) && is_floating(narrow.dtype) && narrow.dtype != dtype_) {
+        std::vector<Tensor> terms;
+        for (const Tensor& term : terms_) terms.push_back(cast(term, narrow.dtype));
+        if (gives(cast(cast(right_, narrow.dtype), dtype_)) || reduces_to(terms, actual_))
+          return std::string(narrow.name);
+      } else if (is_integral(dtype_) && narrow.kind != Kind::boolean && narrow.kind != Kind::complex) {
+        if (gives(mapped(right_, [&](Bits bits) { return integer_through(bits, narrow.dtype); })))
+          return std::string(narrow.name);
+      }
+    }
+    return "";
+  }
+
+  [[nodiscard]] Bits integer_through(Bits bits, DType narrow) const {
+    const std::int64_t value = integer_value(dtype_, bits);
+    if (is_integral(narrow)) return wrap(dtype_, integer_value(narrow, wrap(narrow, value)));
+    const double rounded = decode(narrow, encode(narrow, static_cast<double>(value)));
+    return wrap(dtype_, std::abs(rounded) < 0x1p63 ? static_cast<std::int64_t>(rounded) : INT64_MIN);
+  }
+
+  // The result follows from what the ranks were given, without the rounding that the call asked for.
+  [[nodiscard]] bool skips_a_cast() const {
+    if (!is_floating(dtype_)) return false;
+    if (reduces_to(terms_, actual_)) return true;
+    return std::ranges::any_of(kFormats, [&](const Format& narrow) {
+      return is_floating(narrow.dtype) && same(cast(cast(actual_, narrow.dtype), dtype_), right_);
+    });
+  }
+
+  [[nodiscard]] bool adds_truths() const {
+    return dtype_ == DType::boolean &&
+           same(mapped(actual_,
+                       [&](Bits byte) { return byte <= static_cast<Bits>(world_) ? Bits{byte != 0} : byte; }),
+                right_);
+  }
+
+  [[nodiscard]] bool reduces_parts() const {
+    const auto explains = [&](Bits (*part)(Bits)) {
+      std::vector<Tensor> terms;
+      for (const Tensor& term : terms_)
+        terms.push_back({DType::f32, term.shape, mapped(term, part).elements});
+      const Tensor result{DType::f32, actual_.shape, mapped(actual_, part).elements};
+      return wrong_elements(result, {{reduce(expected_.op, terms)}, false}).empty();
+    };
+    return dtype_ == DType::c64 && !terms_.empty() && !is_bitwise(expected_.op) && explains(real_part) &&
+           explains(imaginary_part);
+  }
+
+  // The rank has what another should have, or has the ranks' blocks in another order.
+  [[nodiscard]] bool permutes_ranks() const {
+    if (actual_.elements.empty()) return false;
+    if (std::ranges::any_of(elsewhere_, [&](const Tensor& other) { return gives(other); })) return true;
+    for (std::size_t dim = 0; same_shape_ && dim < right_.shape.size(); ++dim) {
+      for (std::int64_t count = 2; count <= world_; ++count) {
+        if (right_.shape[dim] % count == 0 && blocks(actual_, dim, count) == blocks(right_, dim, count))
+          return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::multiset<std::vector<Bits>> blocks(const Tensor& tensor, std::size_t dim,
+                                                        std::int64_t count) const {
+    std::multiset<std::vector<Bits>> found;
+    const Indices all = whole(tensor.shape)[dim];
+    Region region = whole(tensor.shape);
+    for (auto start = all.begin(); start != all.end(); start += std::ssize(all) / count) {
+      region[dim].assign(start, start + std::ssize(all) / count);
+      found.insert(mapped(take(tensor, region), [&](Bits bits) { return canonical(dtype_, bits); }).elements);
+    }
+    return found;
+  }
+
+  // The right elements in their order, with zeros among them that may push the last ones out.
+  [[nodiscard]] bool keeps_padding() const {
+    const auto nonzero = [&](const Tensor& tensor) {
+      std::vector<Bits> kept = mapped(tensor, [&](Bits bits) { return canonical(dtype_, bits); }).elements;
+      std::erase(kept, 0);
+      return kept;
+    };
+    const std::vector<Bits> held = nonzero(actual_);
+    const std::vector<Bits> wanted = nonzero(right_);
+    if (!same_shape_) return actual_.elements.size() > right_.elements.size() && held == wanted;
+    return !held.empty() && held.size() < wanted.size() &&
+           std::equal(held.begin(), held.end(), wanted.begin());
+  }
+
+  [[nodiscard]] std::unordered_set<Bits> elements_elsewhere() const {
+    std::unordered_set<Bits> pool;
+    const auto add = [&](const Tensor& tensor) {
+      if (tensor.dtype != dtype_) return;
+      for (const Bits element : tensor.elements) pool.insert(canonical(dtype_, element));
+    };
+    std::ranges::for_each(elsewhere_, add);
+    for (const std::vector<Buffer>& buffers : plan_.buffers) {
+      for (const Buffer& buffer : buffers) add(read(buffer.view).value_or(Tensor{}));
+    }
+    return pool;
+  }
+
+  static constexpr std::size_t kMostTraced = 4096;
+
+  const Plan& plan_;
+  const std::optional<View>& view_;
+  const Tensor& actual_;
+  const Expected& expected_;
+  const Tensor& right_;
+  DType dtype_;
+  std::int64_t world_;
+  bool same_shape_;
+  Indices wrong_;
+  std::vector<Tensor> elsewhere_;
+  std::vector<Tensor> terms_;  // in the result's type
+};
+
+}  // namespace
+
+Strings models_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name) {
+  return Modeller(discrepancy, plan, name).models();
+}
+
+Indices wrong_elements(const Tensor& actual, const Expected& expected) {
+  Indices wrong;
+  if (actual.elements == expected.alternatives.at(0).elements) return wrong;
+  for (std::int64_t i = 0; i < std::ssize(actual.elements); ++i) {
+    const Bits bits = canonical(actual.dtype, actual.elements[i], expected.signed_zero);
+    const auto allows = [&](const Tensor& legal) {
+      return canonical(legal.dtype, legal.elements[i], expected.signed_zero) == bits;
+    };
+    if (std::ranges::none_of(expected.alternatives, allows)) wrong.push_back(i);
+  }
+  return wrong;
+}
+
+}  // namespace rankdiff

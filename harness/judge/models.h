@@ -1,0 +1,25 @@
+// Wrong models: simple mistakes that would give exactly the bits that a rank returned.
+#pragma once
+
+#include "cases/model/text.h"
+#include "cases/plan.h"
+
+namespace rankdiff {
+
+// A tensor with wrong values or a wrong shape.
+struct Discrepancy {
+  Tensor actual;
+  Expected expected;
+  std::optional<View> view;  // where `actual` lies, if one rank holds it
+};
+
+// Every model that explains it, the most telling first. `name` is the check's.
+Strings models_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name);
+
+// The positions of the elements that no alternative allows. The shapes must agree.
+Indices wrong_elements(const Tensor& actual, const Expected& expected);
+
+// "outputs" for "outputs[1]".
+inline std::string stem_of(const std::string& name) { return name.substr(0, name.find('[')); }
+
+}  // namespace rankdiff

@@ -1,0 +1,32 @@
+#include "harness/triage/lab.h"
+
+#include "cases/catalog.h"
+
+namespace rankdiff {
+
+const Result& Lab::trial(const Case& c) {
+  constexpr double kPatience = 2;
+  auto found = trials_.find(c.id());
+  if (found == trials_.end())
+    found =
+        trials_.emplace(c.id(), runner_for(c.world()).run_once(c, std::min(build_.timeout, kPatience))).first;
+  return found->second;
+}
+
+Result Lab::afresh(const Case& c, const Strings& earlier) {
+  CaseRunner& runner = runner_for(c.world());
+  runner.retire_group();
+  for (const std::string& id : earlier) runner.run_once(parse_case(id), build_.timeout);
+  Result result = runner.run_once(c, build_.timeout);
+  if (!earlier.empty()) runner.retire_group();
+  return result;
+}
+
+CaseRunner& Lab::runner_for(int world) {
+  if (cell_.backend != "gloo" && !runners_.contains(world)) runners_.clear();  // groups never share a GPU
+  Cell cell = cell_;
+  cell.world = world;
+  return runners_.try_emplace(world, build_, cell).first->second;
+}
+
+}  // namespace rankdiff

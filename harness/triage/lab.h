@@ -1,0 +1,31 @@
+// Runs single cases on one build and backend, at whatever world size each needs.
+#pragma once
+
+#include "harness/runner/case_runner.h"
+
+namespace rankdiff {
+
+class Lab {
+ public:
+  // `cell` gives the build and the backend.
+  Lab(BuildContext& build, Cell cell) : build_(build), cell_(std::move(cell)) {}
+
+  // On live ranks, which is quick, and with a short wait for a hang. Each case is run once.
+  const Result& trial(const Case& c);
+
+  // In a fresh group, after these other cases, with the run's own timeout.
+  Result afresh(const Case& c, const Strings& earlier = {});
+
+  // On GPUs, only as many ranks as the cell had are known to fit.
+  [[nodiscard]] bool fits(const Case& c) const { return cell_.backend == "gloo" || c.world() <= cell_.world; }
+
+ private:
+  CaseRunner& runner_for(int world);
+
+  BuildContext& build_;
+  Cell cell_;
+  std::map<int, CaseRunner> runners_;
+  std::map<std::string, Result> trials_;
+};
+
+}  // namespace rankdiff

@@ -1,0 +1,105 @@
+#include "harness/triage/shrink.h"
+
+#include "cases/catalog.h"
+#include "cases/neighbours.h"
+
+namespace rankdiff {
+namespace {
+
+std::string model_name(const Result& result) { return split(result.model, '(')[0]; }
+
+bool same_size(const Case& a, const Case& b) {
+  return &a.suite() == &b.suite() && a.world() == b.world() && (!a.has("shape") || a.shape() == b.shape());
+}
+
+class Walk {
+ public:
+  Walk(const Result& failure, const Trials& trials)
+      : trials_(trials), case_(parse_case(failure.case_id)), shrunk_{failure} {}
+
+  Shrunk finish() && {
+    while (step() || step_with_other_values()) {
+    }
+    const bool large = case_.has("shape") && element_count(case_.shape()) > kFewElements;
+    if (const std::optional<Case> plain = with_plain_values(case_);
+        plain && (large || shrunk_.result.status == Status::mismatch)) {
+      const Strings passing = shrunk_.passing;
+      move_to(*plain);
+      shrunk_.passing = passing;
+    }
+    return std::move(shrunk_);
+  }
+
+ private:
+  static constexpr std::int64_t kFewElements = 4;
+
+  bool step() {
+    shrunk_.passing.clear();
+    return std::ranges::any_of(simpler_neighbours(case_), [&](const Case& c) { return move_to(c); });
+  }
+
+  // A smaller case draws other values, and may pass only because none of them is one that the fault hits.
+  bool step_with_other_values() {
+    constexpr int kMostTried = 4;
+    if (shrunk_.result.status != Status::mismatch || !case_.has("shape") || !shrunk_.result.known.empty())
+      return false;
+    const std::int64_t elements = element_count(case_.shape());
+    if (elements > 4096) return false;
+    const Strings passing = shrunk_.passing;
+    int tried = 0;
+    for (const Case& neighbour : simpler_neighbours(case_)) {
+      if (same_size(neighbour, case_)
+              ? case_["values"] == "exact" && case_["seed"] == "0" && elements <= kFewElements
+              : ++tried > kMostTried && elements <= kFewElements)
+        continue;
+      if (std::ranges::any_of(with_other_values(neighbour),
+                              [&](const Case& c) { return is_progress(c) && move_to(c); }))
+        return true;
+    }
+    shrunk_.passing = passing;
+    return false;
+  }
+
+  // Other values alone are no step forward.
+  [[nodiscard]] bool is_progress(const Case& c) const {
+    return parse_case_id(c.id()).without({"values", "seed"}) !=
+           parse_case_id(case_.id()).without({"values", "seed"});
+  }
+
+  bool move_to(const Case& c) {
+    if (trials_.out_of_time()) return false;
+    Result result = trials_.run(c);
+    if (result.status == Status::pass) shrunk_.passing.push_back(c.id());
+    // Another type or layout may hit another fault, which another model gives away.
+    const bool slips = result.known.empty() && same_size(c, case_) &&
+                       model_name(result) != model_name(shrunk_.result) &&
+                       (c["dtype"] != case_["dtype"] ? is_telling(result) || is_telling(shrunk_.result)
+                                                     : is_telling(result) && is_telling(shrunk_.result));
+    const bool loses_model =
+        c["values"] != case_["values"] && same_size(c, case_) && result.model != shrunk_.result.model;
+    if (!fail_alike(result, shrunk_.result) || slips || loses_model || !trials_.is_eligible(c)) return false;
+    case_ = c;
+    shrunk_.result = std::move(result);
+    return true;
+  }
+
+  // Many mistakes happen to give values that occur elsewhere, zeros, or a neighbouring number.
+  static bool is_telling(const Result& result) {
+    return !result.model.empty() && !result.model.starts_with("elements") &&
+           result.model != "a cast left out";
+  }
+
+  const Trials& trials_;
+  Case case_;
+  Shrunk shrunk_;
+};
+
+}  // namespace
+
+Shrunk shrink(const Result& failure, const Trials& trials) { return Walk(failure, trials).finish(); }
+
+bool fail_alike(const Result& a, const Result& b) {
+  return a.known == b.known && a.status == b.status && (!a.known.empty() || family_of(a) == family_of(b));
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,25 @@
+// Walks from a failing case to the simplest one that fails in the same way.
+#pragma once
+
+#include "cases/model/result.h"
+#include "cases/suite.h"
+
+namespace rankdiff {
+
+struct Trials {
+  std::function<Result(const Case&)> run;
+  std::function<bool(const Case&)> is_eligible;  // asked only of a case that fails alike
+  std::function<bool()> out_of_time;
+};
+
+struct Shrunk {
+  Result result;
+  Strings passing;  // its simpler neighbours that pass
+};
+
+Shrunk shrink(const Result& failure, const Trials& trials);
+
+// Whether two results are the same known defect, or are both unknown and of one family.
+bool fail_alike(const Result& a, const Result& b);
+
+}  // namespace rankdiff

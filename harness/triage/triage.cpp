@@ -1,0 +1,170 @@
+#include "harness/triage/triage.h"
+
+#include <atomic>
+#include <thread>
+
+#include "cases/catalog.h"
+#include "harness/triage/lab.h"
+#include "harness/triage/shrink.h"
+#include "matrix/interrupt.h"
+
+namespace rankdiff {
+namespace {
+
+// A fault that shows every second time passes for a steady one in one investigation of 64.
+constexpr int kRepeats = 6;
+
+class Investigator {
+ public:
+  Investigator(const Lead& lead, const Run& run, const Contexts& contexts, Clock::time_point deadline)
+      : lead_(lead),
+        found_(*lead.result),
+        cell_(run.cell(found_.cell)->cell),
+        build_(*contexts.at(cell_.build.label)),
+        lab_(build_, cell_),
+        deadline_(deadline),
+        made_{found_.cell, found_.case_id, found_} {
+    made_.minimal.flaky = lead.kind == FindingKind::flaky ? found_.flaky : "";
+    if (lead.passed_in != nullptr && run.cell(lead.passed_in->cell.id()) == lead.passed_in)
+      good_.emplace(*contexts.at(lead.passed_in->cell.build.label), lead.passed_in->cell);
+  }
+
+  Investigation finish() && {
+    if (lead_.kind == FindingKind::flaky) {
+      study_repeats(is_failure_at_first());
+    } else if (!take_example() && !take_shrunk()) {
+      study_repeats([&](const Result& result) { return fail_alike(result, found_); });
+    }
+    return std::move(made_);
+  }
+
+ private:
+  using Test = std::function<bool(const Result&)>;
+
+  [[nodiscard]] bool out_of_time() const { return Clock::now() >= deadline_; }
+
+  [[nodiscard]] Test is_failure_at_first() const {
+    return [status = split(found_.flaky, ':')[0]](const Result& result) {
+      return name_of(result.status) == status;
+    };
+  }
+
+  // The smallest case of a regression must be one too.
+  bool is_eligible(const Case& c) {
+    if (lead_.passed_in == nullptr) return true;
+    if (good_) return good_->trial(c).status == Status::pass;
+    // A stored baseline cannot be asked, so what may not have passed there is avoided.
+    const auto stored = lead_.passed_in->results.find(c.id());
+    if (stored != lead_.passed_in->results.end()) return stored->second.status == Status::pass;
+    Traits traits = c.traits();
+    traits["backend"] = cell_.backend;
+    const auto had_it = [&](const KnownDefect& defect) {
+      return defect.affects(release_of(lead_.passed_in->cell.build.version)) && defect.covers(traits);
+    };
+    return found_.status != Status::unsupported && c.suite().plan(c, {cell_.backend}).excuses.empty() &&
+           std::ranges::none_of(build_.defects, had_it);
+  }
+
+  // A known defect brings its smallest case along.
+  bool take_example() {
+    const auto defect = std::ranges::find(build_.defects, found_.known, &KnownDefect::id);
+    if (defect == build_.defects.end() || defect->example.empty()) return false;
+    const Case c = parse_case(defect->example);
+    if (!lab_.fits(c)) return false;
+    Result result = lab_.afresh(c);
+    if (result.known != found_.known || !is_eligible(c)) return false;
+    made_.minimal = std::move(result);
+    made_.repeatability = kAlways;
+    return true;
+  }
+
+  bool take_shrunk() {
+    const Trials trials{[&](const Case& c) { return lab_.fits(c) ? lab_.trial(c) : Result{}; },
+                        [&](const Case& c) { return is_eligible(c); }, [&] { return out_of_time(); }};
+    Shrunk shrunk = shrink(made_.minimal, trials);
+    const Case c = parse_case(shrunk.result.case_id);
+    // Each confirmation of a hang takes a whole timeout.
+    const int repeats = found_.status == Status::timeout || !found_.known.empty() ? 1 : kRepeats;
+    for (int i = 0; i < repeats; ++i) {
+      if (!fail_alike(lab_.afresh(c), shrunk.result)) return false;
+    }
+    made_.minimal = std::move(shrunk.result);
+    made_.passing = std::move(shrunk.passing);
+    made_.repeatability = kAlways;
+    return true;
+  }
+
+  void study_repeats(const Test& fails) {
+    const Case c = parse_case(found_.case_id);
+    int failures = 0;
+    int tries = 0;
+    for (; tries < kRepeats && (tries == 0 || !out_of_time()); ++tries)
+      failures += fails(lab_.afresh(c)) ? 1 : 0;
+    const bool steady = failures == tries && lead_.kind != FindingKind::flaky;
+    made_.repeatability = steady ? kAlways : kFlaky;
+    if (failures == 0) find_culprit(c, fails);
+  }
+
+  // Replays ever more of what the case's group had run before it, then bisects for the case that matters.
+  void find_culprit(const Case& c, const Test& fails) {
+    const Strings history = build_.history_of(found_);
+    const auto fails_after_last = [&](std::size_t count) {
+      return fails(lab_.afresh(c, {history.end() - static_cast<std::ptrdiff_t>(count), history.end()}));
+    };
+    std::size_t too_few = 0;
+    std::size_t enough = std::min<std::size_t>(1, history.size());
+    while (enough > 0 && !fails_after_last(enough)) {
+      if (enough == history.size() || out_of_time()) return;
+      too_few = std::exchange(enough, std::min(2 * enough, history.size()));
+    }
+    while (enough > too_few + 1) {
+      if (out_of_time()) return;
+      const std::size_t middle = (too_few + enough) / 2;
+      (fails_after_last(middle) ? enough : too_few) = middle;
+    }
+    // Twice more, lest a flake pass for a culprit.
+    if (enough == 0 || !fails_after_last(enough) || !fails_after_last(enough)) return;
+    made_.repeatability = kAfter;
+    made_.after = history[history.size() - enough];
+  }
+
+  const Lead& lead_;
+  const Result& found_;
+  Cell cell_;
+  BuildContext& build_;
+  Lab lab_;
+  std::optional<Lab> good_;
+  Clock::time_point deadline_;
+  Investigation made_;
+};
+
+}  // namespace
+
+std::vector<Investigation> investigate(const std::vector<Lead>& leads, const Run& run,
+                                       const Contexts& contexts, int jobs, double seconds) {
+  const Clock::time_point deadline = seconds_from_now(seconds);
+  std::vector<std::optional<Investigation>> slots(leads.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < leads.size() && Clock::now() < deadline && !interrupted(); i = next++) {
+      try {
+        slots[i] = Investigator(leads[i], run, contexts, deadline).finish();
+      } catch (const std::exception&) {
+        continue;  // the finding stands as the run left it, and says that it was not confirmed
+      }
+    }
+  };
+  const bool on_gpus = std::ranges::any_of(
+      leads, [&](const Lead& lead) { return run.cell(lead.result->cell)->cell.backend != "gloo"; });
+  std::vector<std::jthread> threads;
+  while (std::ssize(threads) < (on_gpus ? 1 : jobs)) threads.emplace_back(work);
+  threads.clear();
+
+  std::vector<Investigation> investigations;
+  for (std::optional<Investigation>& slot : slots) {
+    if (slot) investigations.push_back(std::move(*slot));
+  }
+  return investigations;
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,16 @@
+// After a run: shrinks each lead on its real build, and finds out how it repeats.
+#pragma once
+
+#include "harness/runner/case_runner.h"
+#include "reports/grouping.h"
+
+namespace rankdiff {
+
+using Contexts = std::map<std::string, std::unique_ptr<BuildContext>>;  // by label
+
+// Starts no new trial after `seconds`. A lead that there is no time for, or whose build has died, gets no
+// investigation; after Ctrl-C none does.
+std::vector<Investigation> investigate(const std::vector<Lead>& leads, const Run& run,
+                                       const Contexts& contexts, int jobs, double seconds);
+
+}  // namespace rankdiff

@@ -1,0 +1,73 @@
+#include "reports/bug_report.h"
+
+#include <fmt/core.h>
+
+#include <regex>
+
+namespace rankdiff {
+namespace {
+
+constexpr std::size_t kLongestScript = 50000;  // GitHub takes 65,536 characters
+constexpr std::size_t kLongestDetail = 6000;
+
+std::string fenced(std::string text, const char* language) {
+  std::string fence = "```";
+  while (text.find(fence) != std::string::npos) fence += '`';
+  if (!text.ends_with('\n')) text += '\n';
+  return fmt::format("{0}{1}\n{2}{0}\n\n", fence, language, text);
+}
+
+// A report is for pasting in public, so it keeps of each path only what lies inside the package.
+std::string without_folders(const std::string& detail) {
+  static const std::regex folders(R"re(File "/(.*/(site|dist)-packages/|[^"]*/))re");
+  Strings lines = split(detail.substr(0, kLongestDetail), '\n');
+  for (std::string& line : lines) line = std::regex_replace(line, folders, "File \"");
+  return join(lines, "\n");
+}
+
+std::string versions_of(const Run& run, const Finding& finding) {
+  std::string text = fmt::format("- Affected: {}\n", join(finding.affected, ", "));
+  if (!finding.unaffected.empty())
+    text += fmt::format("- Not affected: {}\n", join(finding.unaffected, ", "));
+  if (const CellResults* entry = run.cell(finding.cells.at(0))) {
+    const Build& build = entry->cell.build;
+    text += fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n", entry->cell.driver, build.version,
+                        build.commit.empty() ? "" : " (commit " + build.commit + ")", build.python_version,
+                        entry->cell.backend);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string bug_report(const Run& run, const Finding& finding, const std::string& script,
+                       const Knowledge& knowledge) {
+  std::string text = fmt::format("# {}\n\n", one_line(finding.title));
+  if (finding.kind == FindingKind::regression) text += "This is a regression. ";
+  text += fmt::format("It shows in {}. The smallest is `{}`", counted(finding.cases, "generated case"),
+                      finding.minimal);
+  text += finding.repeatability == kAlways  ? ", which fails in every fresh process group.\n\n"
+          : finding.repeatability == kFlaky ? ", which fails only some of the time.\n\n"
+          : finding.repeatability == kAfter
+              ? fmt::format(", which fails only after `{}` has run in the same processes.\n\n", finding.after)
+              : ".\n\n";
+  const auto defect = knowledge.defects.find(finding.known);
+  if (defect != knowledge.defects.end()) {
+    const std::string& link = defect->second.link;
+    text += fmt::format("{}{}\n\n", defect->second.reason, link.empty() ? "" : " See " + link);
+  }
+
+  text += "## What happens\n\n" + fenced(without_folders(finding.detail), "text");
+  if (finding.status == name_of(Status::timeout)) text += fmt::format("In short, {}.\n\n", finding.diagnosis);
+  if (!finding.model.empty()) text += fmt::format("The wrong output fits this model: {}.\n\n", finding.model);
+  text +=
+      "## To reproduce\n\nThe script starts its own ranks. It exits with 1 while the defect is there, and "
+      "with 0 without it.\n\n";
+  text += script.size() <= kLongestScript
+              ? fenced(script, "python")
+              : fmt::format("It is too long to paste: attach `{}`.\n\n", finding.repro);
+  return text + "## Versions\n\n" + versions_of(run, finding) +
+         fmt::format("- Found by rankdiff {}\n", run.program_version);
+}
+
+}  // namespace rankdiff

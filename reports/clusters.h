@@ -1,0 +1,46 @@
+// The first step of grouping. A cluster holds results that, going by the run alone, must share a cause.
+#pragma once
+
+#include "cases/model/finding.h"
+#include "reports/knowledge.h"
+#include "reports/run.h"
+#include "reports/separation.h"
+
+namespace rankdiff {
+
+struct Change {
+  FindingKind kind = FindingKind::failure;
+  const Result* before = nullptr;
+  const Result* after = nullptr;
+  bool inherited = false;
+
+  // The result that shows the cause.
+  [[nodiscard]] const Result& evidence() const { return kind == FindingKind::fixed ? *before : *after; }
+};
+
+// The traits of cases, worked out once and only when asked for.
+class CaseTable {
+ public:
+  CaseTable(const Run& run, const Knowledge& knowledge) : run_(run), knowledge_(knowledge) {}
+
+  const Traits& traits(const std::string& case_id, const std::string& cell);
+
+  // The cases of a suite that pass on the build of this cell, or an even sample if there are very many.
+  const Rows& passing(const std::string& suite, const std::string& cell);
+
+ private:
+  const Run& run_;
+  const Knowledge& knowledge_;
+  std::map<std::string, Traits> traits_;
+  std::map<std::string, Rows> passing_;
+};
+
+struct Cluster {
+  std::vector<const Change*> members;  // the simplest first; for a regression, one that used to pass
+  std::string bucket;                  // equal for clusters that may turn out to be one
+  Condition condition;                 // empty if it was not found by a condition
+};
+
+std::vector<Cluster> clusters_of(const std::vector<Change>& changes, CaseTable& table);
+
+}  // namespace rankdiff

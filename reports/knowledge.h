@@ -1,0 +1,28 @@
+// What a report needs to know of cases and known defects, and cannot read from a run.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "cases/model/condition.h"
+#include "cases/model/version.h"
+
+namespace rankdiff {
+
+struct DefectSummary {
+  std::string title;
+  Release since{};
+  bool waived = false;
+  std::string condition;
+  std::string reason;
+  std::string link;
+};
+
+struct Knowledge {
+  std::map<std::string, DefectSummary> defects;  // by id
+  // With defaults and derived traits. If it is not set, a case has only the settings that its id spells out.
+  std::function<Traits(const std::string& case_id)> traits_of;
+  std::map<std::string, std::string> phrases;  // for clauses on derived traits
+};
+
+}  // namespace rankdiff

@@ -1,0 +1,139 @@
+#include "reports/separation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace rankdiff {
+namespace {
+
+constexpr std::size_t kMostClauses = 5;
+constexpr std::size_t kMostValuesListed = 3;
+
+// How many rows have each value of each key.
+class Census {
+ public:
+  explicit Census(const Rows& rows) {
+    for (const Traits* row : rows) {
+      for (const auto& [key, value] : *row) ++counts_[key][value];
+    }
+  }
+
+  [[nodiscard]] const std::map<std::string, std::size_t>& values_of(const std::string& key) const {
+    static const std::map<std::string, std::size_t> none;
+    const auto found = counts_.find(key);
+    return found == counts_.end() ? none : found->second;
+  }
+
+  [[nodiscard]] double count(const Clause& clause) const {
+    std::size_t total = 0;
+    for (const auto& [value, rows] : values_of(clause.key)) total += clause.admits(value) ? rows : 0;
+    return static_cast<double>(total);
+  }
+
+ private:
+  std::map<std::string, std::map<std::string, std::size_t>> counts_;
+};
+
+bool is_quantity(const std::string& key) {
+  static const Strings keys = {"world", "members", "elements", "dims",    "mesh_dims",
+                               "order", "root",    "gathers",  "reduces", "splits"};
+  return contains(keys, key);
+}
+
+// What can be said of a key that takes these values. The clauses that are easiest to read come first.
+void add_clauses(std::vector<Clause>& clauses, const std::string& key, const Strings& values,
+                 const Census& passing) {
+  if (key == "seed") return;
+  std::set<std::int64_t> numbers;
+  for (const std::string& value : values) {
+    if (const std::optional<std::int64_t> number = parse_integer(value)) numbers.insert(*number);
+  }
+  const bool quantity = is_quantity(key) && !numbers.empty();
+  if (quantity && *numbers.begin() > 0)
+    clauses.push_back({key, {std::to_string(*numbers.begin())}, Relation::at_least});
+  if (values.size() <= kMostValuesListed) clauses.push_back({key, values});
+  if (quantity) clauses.push_back({key, {std::to_string(*numbers.rbegin())}, Relation::at_most});
+
+  const auto& others = passing.values_of(key);
+  const auto usual = std::ranges::max_element(others, {}, [](const auto& entry) { return entry.second; });
+  if (!quantity && usual != others.end() && !contains(values, usual->first))
+    clauses.push_back({key, {usual->first}, Relation::not_among});
+}
+
+// Drops each clause that the others make needless, the latest chosen last.
+Condition pruned(Condition condition, const Rows& passing) {
+  const std::size_t covered = rows_where(passing, condition).size();
+  for (std::size_t i = 0; i < condition.size();) {
+    Condition shorter = condition;
+    shorter.erase(shorter.begin() + static_cast<std::ptrdiff_t>(i));
+    if (rows_where(passing, shorter).size() == covered) {
+      condition = std::move(shorter);
+    } else {
+      ++i;
+    }
+  }
+  return condition;
+}
+
+}  // namespace
+
+Rows rows_where(const Rows& rows, const Condition& condition, bool wanted) {
+  Rows kept;
+  std::ranges::copy_if(rows, std::back_inserter(kept),
+                       [&](const Traits* row) { return holds(condition, *row) == wanted; });
+  return kept;
+}
+
+// Greedy, by the information gain of Quinlan's FOIL.
+Condition condition_round(const Traits& seed, const Rows& failing, const Rows& passing) {
+  Condition condition;
+  Rows inside = failing;
+  for (Rows outliers = passing; !outliers.empty();) {
+    const Census fails(inside);
+    const Census passes(outliers);
+    std::vector<Clause> clauses;
+    for (const auto& [key, value] : seed) add_clauses(clauses, key, {value}, passes);
+    const auto purity = [](double good, double bad) { return std::log(good / (good + bad)); };
+    const double before = purity(static_cast<double>(inside.size()), static_cast<double>(outliers.size()));
+    const Clause* best = nullptr;
+    double best_gain = 0;
+    for (const Clause& clause : clauses) {
+      const double gain = fails.count(clause) * (purity(fails.count(clause), passes.count(clause)) - before);
+      if (gain > best_gain + 1e-9) std::tie(best, best_gain) = std::pair(&clause, gain);
+    }
+    if (best == nullptr) break;
+    condition.push_back(*best);
+    inside = rows_where(inside, {*best});
+    outliers = rows_where(outliers, {*best});
+  }
+  return pruned(condition, passing);
+}
+
+Condition shared_condition(const Rows& failing, const Rows& passing) {
+  const Census fails(failing);
+  Condition condition;
+  for (Rows outliers = passing; !outliers.empty() && condition.size() < kMostClauses;) {
+    const Census passes(outliers);
+    std::vector<Clause> clauses;
+    for (const auto& [key, ignored] : *failing.at(0)) {
+      Strings values;
+      for (const auto& [value, count] : fails.values_of(key)) values.push_back(value);
+      add_clauses(clauses, key, values, passes);
+    }
+    // A list of values, or the shape, can rule out passes by chance, so it has to do much better to be
+    // chosen.
+    const auto merit = [&](const Clause& clause) {
+      const double chance =
+          clause.values.size() > 1 || contains({"shape", "mesh", "ranks", "values"}, clause.key) ? 0.5 : 1;
+      return (static_cast<double>(outliers.size()) - passes.count(clause)) * chance;
+    };
+    const auto best = std::ranges::max_element(clauses, {}, merit);
+    if (best == clauses.end() || merit(*best) == 0) break;
+    condition.push_back(*best);
+    outliers = rows_where(outliers, {*best});
+  }
+  return pruned(condition, passing);
+}
+
+}  // namespace rankdiff
