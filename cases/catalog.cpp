@@ -31,14 +31,23 @@ Case parse_case(std::string_view id) {
 }
 
 std::map<std::string, std::string> trait_phrases() {
-  return {{"uneven=1", "a shard is uneven"},          {"uneven=0", "all shards are even"},
-          {"nested=1", "shards are nested"},          {"nested_strided=1", "a strided shard is nested"},
-          {"strided_shard=1", "a shard is strided"},  {"falling_ranks=1", "the mesh's ranks do not ascend"},
-          {"partial_sum=1", "a placement is Psum"},   {"partial_avg=1", "a placement is Pavg"},
-          {"partial_prod=1", "a placement is Pprod"}, {"gathers>=1", "shards are gathered"},
-          {"reduces>=1", "a Partial is reduced"},     {"splits>=1", "shards are cut"},
-          {"dense=0", "a buffer is not contiguous"},  {"elements>=1", "the tensor is not empty"},
-          {"elements=0", "the tensor is empty"},      {"members>=2", "the group has several members"},
+  return {{"uneven=1", "a shard is uneven"},
+          {"uneven=0", "all shards are even"},
+          {"nested=1", "shards are nested"},
+          {"nested_strided=1", "a strided shard is nested"},
+          {"unit_axis=1", "a mesh dimension has one rank"},
+          {"strided_shard=1", "a shard is strided"},
+          {"falling_ranks=1", "the mesh's ranks do not ascend"},
+          {"partial_sum=1", "a placement is Psum"},
+          {"partial_avg=1", "a placement is Pavg"},
+          {"partial_prod=1", "a placement is Pprod"},
+          {"gathers>=1", "shards are gathered"},
+          {"reduces>=1", "a Partial is reduced"},
+          {"cuts>=1", "shards are cut"},
+
+          {"elements>=1", "the tensor is not empty"},
+          {"elements=0", "the tensor is empty"},
+          {"members>=2", "the group has several members"},
           {"world>=2", "there are several ranks"}};
 }
 

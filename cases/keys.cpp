@@ -28,11 +28,11 @@ auto always(std::string value) {
 
 Key choice_key(std::string name, Strings choices) {
   auto fallback = always(choices.at(0));
-  auto normalize = [choices = std::move(choices)](std::string_view text) {
+  auto normalize = [choices](std::string_view text) {
     if (!contains(choices, text)) throw UsageError(hint(text, choices));
     return std::string(text);
   };
-  return {std::move(name), std::move(normalize), std::move(fallback)};
+  return {std::move(name), std::move(normalize), std::move(fallback), std::move(choices)};
 }
 
 Key flag_key(std::string name) { return choice_key(std::move(name), {"0", "1"}); }

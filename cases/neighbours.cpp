@@ -32,7 +32,8 @@ std::optional<Case> case_if_valid(const CaseId& id) {
   }
 }
 
-double weight_of_value(const std::string& value) {
+double weight_of_value(const Key& key, const std::string& value) {
+  if (key.name == "op") return static_cast<double>(std::ranges::find(key.choices, value) - key.choices.begin());
   if (const std::optional<std::int64_t> number = parse_integer(value))
     return std::abs(static_cast<double>(*number)) + (*number < 0 ? kMostDims : 0);
   for (const Strings& family : kindred_values()) {
@@ -55,7 +56,7 @@ std::vector<double> weight_of(const Case& c) {
   const Shape shape = c.has("shape") ? c.shape() : Shape{1};
   const double elements = shape.empty() ? 1.5 : static_cast<double>(element_count(shape));
   double values = 0;
-  for (const auto& [key, value] : id.without({"shape"}).settings) values += weight_of_value(value);
+  for (const auto& [key, value] : id.without({"shape"}).settings) values += weight_of_value(c.suite().key(key), value);
   return {id.suite == "local_map" ? 3.0
                                   : static_cast<double>(std::ranges::find(layers, id.suite) - layers.begin()),
           c.world() == 1 ? 2.5 : c.world(),

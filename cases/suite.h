@@ -25,6 +25,7 @@ struct Key {
   std::function<std::string(std::string_view)> normalize;
   // The default, which may depend on the keys before it.
   std::function<std::string(const Case&)> fallback;
+  Strings choices;  // if its values are a list: all of them, the plainest first
 };
 
 struct Suite {

@@ -27,7 +27,7 @@ install(TARGETS rankdiff)
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)
   set(RANKDIFF_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/bin/python CACHE FILEPATH "A Python with ci/requirements.txt")
-  foreach(name builds defects errors preloads releases supervision)
+  foreach(name bisect builds defects errors findings known preloads releases repro supervision)
     add_test(NAME integration.${name}
              COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/integration/test_${name}.py)
     set_tests_properties(integration.${name} PROPERTIES

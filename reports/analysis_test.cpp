@@ -139,9 +139,10 @@ TEST(Analysis, OneCauseIsOneFindingWithItsSmallestCase) {
                cell_of("a", {{"c/world=4/op=x/shape=1/group=raw/async=1", with(Status::error)}}, 4)};
   analyse(run, nullptr, {});
   ASSERT_EQ(run.findings.size(), 2U);
-  EXPECT_THAT(terminal_summary(run, {}),
-              HasSubstr("FAILURE     a   gloo, 2 to 4 ranks   3 cases\n  x fails with group=raw\n  trouble\n"
-                        "  smallest    c/world=2/op=x/shape=3/group=raw\n"));
+  EXPECT_THAT(
+      terminal_summary(run, {}),
+      HasSubstr("FAILURE     a   gloo, 2 to 4 ranks   3 cases\n  x fails in every case tried\n  trouble\n"
+                "  smallest    c/world=2/op=x/shape=3/group=raw\n"));
 }
 
 TEST(Analysis, AMissingPackageCountsIfTheCaseWasNamedOrTheBaselineRanIt) {

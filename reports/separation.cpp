@@ -37,7 +37,7 @@ class Census {
 
 bool is_quantity(const std::string& key) {
   static const Strings keys = {"world", "members", "elements", "dims",    "mesh_dims",
-                               "order", "root",    "gathers",  "reduces", "splits"};
+                               "order", "root",    "gathers",  "reduces", "cuts"};
   return contains(keys, key);
 }
 

@@ -26,8 +26,8 @@ class Store : public testing::Test {
   }
 
   fs::path folder = fs::path(testing::TempDir()) / ("rankdiff-" + std::to_string(::getpid()));
-  Result result{"s/op=x",  "a/torch/gloo/w2", Status::error, "",
-                "symptom", "two\n\"lines\"",  "known",       "crash"};
+  Result result{"s/op=x", "a/torch/gloo/w2", Status::error, "",      "symptom",  "two\n\"lines\"",
+                "known",  "crash",           "origin",      "model", {"a", "b"}, "order"};
 };
 
 TEST_F(Store, ReadsBackWhatItWrote) {

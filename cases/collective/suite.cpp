@@ -74,12 +74,7 @@ void validate(const Case& c) {
   }
 }
 
-Traits derived_traits(const Case& c) {
-  const Shape shape = c.shape();
-  const bool dense = c["layout"] == "strided" ? element_count(shape) < 2 && !operation_of(c).coalesced
-                                              : c["layout"] != "transposed" || shape.size() < 2;
-  return {{"members", std::to_string(group_size(c))}, {"dense", dense ? "1" : "0"}};
-}
+Traits derived_traits(const Case& c) { return {{"members", std::to_string(group_size(c))}}; }
 
 std::vector<CaseId> variations(const Case& c) {
   const CaseId id = parse_case_id(c.id());

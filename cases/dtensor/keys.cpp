@@ -18,18 +18,35 @@ Key placements_key(std::string name, std::function<Placements(const Case&)> fall
           [fallback = std::move(fallback)](const Case& c) { return spell(fallback(c)); }};
 }
 
+// Whether, over all these placements, two mesh dimensions shard one dimension; with `strided`, one of them
+// so.
+bool nests(const std::vector<Placements>& lists, std::size_t ndim, bool strided) {
+  std::map<int, std::set<std::size_t>> sharders;
+  std::set<int> dims;
+  for (const Placements& placements : lists) {
+    for (std::size_t i = 0; i < placements.size(); ++i) {
+      const auto* shard = std::get_if<Shard>(&placements[i]);
+      if (shard == nullptr) continue;
+      sharders[positive_dim(shard->dim, ndim)].insert(i);
+      if (shard->split_factor || !strided) dims.insert(positive_dim(shard->dim, ndim));
+    }
+  }
+  return std::ranges::any_of(dims, [&](int dim) { return sharders[dim].size() > 1; });
+}
+
 // The most mesh dimensions on which one move does each thing.
-Traits move_traits(const Mesh& mesh, std::size_t ndim, const std::vector<Move>& moves) {
-  std::map<std::string, int> most = {{"gathers", 0}, {"reduces", 0}, {"splits", 0}};
+Traits move_traits(std::size_t ndim, const std::vector<Move>& moves) {
+  std::map<std::string, int> most = {{"gathers", 0}, {"reduces", 0}, {"cuts", 0}, {"nested_strided", 0}};
   for (const Move& move : moves) {
     const Placements from = with_positive_dims(move.from, ndim);
     const Placements to = with_positive_dims(move.to, ndim);
-    std::map<std::string, int> counts;
+    std::map<std::string, int> counts = {
+        {"nested_strided", from != to && nests({from, to}, ndim, true) ? 1 : 0}};
     for (std::size_t i = 0; i < from.size(); ++i) {
-      if (from[i] == to[i] || mesh.shape[i] == 1) continue;
+      if (from[i] == to[i]) continue;
       counts["gathers"] += is_shard(from[i]) ? 1 : 0;
       counts["reduces"] += is_partial(from[i]) ? 1 : 0;
-      counts["splits"] += is_shard(to[i]) ? 1 : 0;
+      counts["cuts"] += is_shard(to[i]) ? 1 : 0;
     }
     for (const auto& [name, count] : counts) most[name] = std::max(most[name], count);
   }
@@ -100,14 +117,13 @@ Traits tensor_traits(const Case& c, const Strings& keys, const std::vector<Move>
   const Mesh mesh = mesh_of(c);
   const Shape shape = c.shape();
   Traits traits = {{"mesh_dims", std::to_string(mesh.shape.size())},
+                   {"unit_axis", std::ranges::count(mesh.shape, 1) > 0 ? "1" : "0"},
                    {"falling_ranks", rises_along_every_dim(mesh) ? "0" : "1"}};
   const auto note = [&](const std::string& name, bool holds) {
     traits[name] = holds || traits[name] == "1" ? "1" : "0";
   };
 
-  std::map<int, std::set<std::size_t>>
-      sharders;  // for each dimension of the tensor, the mesh dimensions that shard it
-  std::set<int> strided_dims;
+  std::vector<Placements> lists;
   for (const std::string& key : keys) {
     const Placements placements = c.stated_placements(key).value_or(Placements{});
     const bool uneven = fits(placements, shape.size()) && !shards_evenly(shape, mesh, placements);
@@ -119,18 +135,11 @@ Traits tensor_traits(const Case& c, const Strings& keys, const std::vector<Move>
     for (const ReduceOp op : {ReduceOp::sum, ReduceOp::avg, ReduceOp::prod}) {
       note(fmt::format("partial_{}", name_of(op)), std::ranges::count(partial_ops(placements), op) > 0);
     }
-    for (std::size_t i = 0; i < placements.size(); ++i) {
-      if (const auto* shard = std::get_if<Shard>(&placements[i])) {
-        sharders[positive_dim(shard->dim, shape.size())].insert(i);
-        if (shard->split_factor) strided_dims.insert(positive_dim(shard->dim, shape.size()));
-      }
-    }
+    note("strided_shard", c[key].find("SS") != std::string::npos);
+    lists.push_back(placements);
   }
-  note("strided_shard", !strided_dims.empty());
-  note("nested", std::ranges::any_of(sharders, [](const auto& entry) { return entry.second.size() > 1; }));
-  note("nested_strided",
-       std::ranges::any_of(strided_dims, [&](int dim) { return sharders[dim].size() > 1; }));
-  traits.merge(move_traits(mesh, shape.size(), moves));
+  note("nested", nests(lists, shape.size(), false));
+  traits.merge(move_traits(shape.size(), moves));
   return traits;
 }
 

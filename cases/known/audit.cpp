@@ -8,6 +8,7 @@ namespace {
 // Some cases pass inside most conditions: one rank, an empty tensor, values that happen to agree. So a few
 // passes show nothing, least of all about a shipped entry, which the user cannot edit.
 constexpr std::size_t kTellingPasses = 20;
+constexpr std::size_t kTellingPassesIfSparse = 500;
 constexpr std::size_t kMostPassesAFailure = 4;
 
 }  // namespace
@@ -31,10 +32,12 @@ Strings Audit::notes(const std::string& build) const {
     const bool shipped = defect->file.empty();
     const std::string name = shipped ? "the shipped entry " + defect->id
                                      : fmt::format("the entry {} in {}", defect->id, defect->file);
-    if (explained == 0 && passed >= (shipped ? kTellingPasses : 1)) {
+    const std::size_t telling = defect->sparse ? kTellingPassesIfSparse : shipped ? kTellingPasses : 1;
+    if (passed < telling) continue;
+    if (explained == 0) {
       notes.push_back(fmt::format("{} is stale on {}: it explains no failure, and covers {}", name, build,
                                   counted(passed, "passing case")));
-    } else if (passed > kMostPassesAFailure * explained && (!shipped || passed >= kTellingPasses)) {
+    } else if (passed > kMostPassesAFailure * explained && !defect->sparse) {
       notes.push_back(fmt::format("{} is over-broad on {}: it explains {}, and covers {}", name, build,
                                   counted(explained, "failure"), counted(passed, "passing case")));
     }

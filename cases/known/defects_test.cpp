@@ -1,58 +1,113 @@
-#include "cases/known/defects.h"
-
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
 #include "cases/catalog.h"
+#include "cases/known/audit.h"
+#include "cases/known/entries.h"
 #include "cases/model/testing.h"
 
 namespace rankdiff {
 namespace {
 
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
 constexpr const char* kEntry = R"([[defect]]
 id = "example"
-title = "An example"
 reason = "None."
 when = ["op=broadcast", "op=reduce root!=0"]
 since = "2.13"
 fixed = "2.14.1"
-statuses = ["error"]
-symptoms = ["KeyError"]
+statuses = ["error", "mismatch"]
+symptoms = ["KeyError", "wrong values in *ranks permuted", { text = "wrong shape", when = "world>=3" }]
 )";
 
-bool explains(const char* id, Status status, const char* symptom, const char* version) {
-  return explain_failure(parse_known_defects(kEntry, "x"), {.status = status, .symptom = symptom},
-                         parse_case(id).traits(), release_of(version)) != nullptr;
+DefectList loaded(const std::string& toml, bool waives = false) {
+  return load_defects({{"own.toml", toml, waives}}, "2027-01-31");
+}
+
+bool explains(const char* id, const Result& result, const char* version = "2.13.0") {
+  return explain_failure({loaded(kEntry).defects[0]}, result, parse_case(id).traits(), release_of(version)) !=
+         nullptr;
 }
 
 TEST(KnownDefect, NeedsItsConditionItsReleasesAndItsSignature) {
-  EXPECT_TRUE(explains("collective/op=broadcast", Status::error, "KeyError: N", "2.13.0"));
-  EXPECT_TRUE(explains("collective/op=reduce/root=1", Status::error, "KeyError: N", "2.14.0+cpu"));
-  EXPECT_FALSE(explains("collective/op=reduce", Status::error, "KeyError: N", "2.13.0"));
-  EXPECT_FALSE(explains("collective/op=broadcast", Status::crash, "KeyError: N", "2.13.0"));
-  EXPECT_FALSE(explains("collective/op=broadcast", Status::error, "TypeError", "2.13.0"));
-  EXPECT_FALSE(explains("collective/op=broadcast", Status::error, "KeyError: N", "2.12.1"));
-  EXPECT_FALSE(explains("collective/op=broadcast", Status::error, "KeyError: N", "2.14.1"));
+  const Result raised{.status = Status::error, .symptom = "KeyError: N"};
+  EXPECT_TRUE(explains("collective/op=broadcast", raised));
+  EXPECT_TRUE(explains("collective/op=reduce/root=1", raised, "2.14.0+cpu"));
+  EXPECT_FALSE(explains("collective/op=reduce", raised));
+  EXPECT_FALSE(explains("collective/op=broadcast", {.status = Status::crash, .symptom = "KeyError: N"}));
+  EXPECT_FALSE(explains("collective/op=broadcast", {.status = Status::error, .symptom = "TypeError"}));
+  EXPECT_FALSE(explains("collective/op=broadcast", raised, "2.12.1"));
+  EXPECT_FALSE(explains("collective/op=broadcast", raised, "2.14.1"));
+}
+
+TEST(KnownDefect, MustExplainEverySignOfAMismatch) {
+  const auto with = [](const Strings& signs) { return Result{.status = Status::mismatch, .signs = signs}; };
+  const std::string permuted = "wrong values in inputs: ranks permuted";
+  EXPECT_TRUE(explains("collective/op=broadcast", with({permuted})));
+  EXPECT_FALSE(explains("collective/op=broadcast", with({"wrong values in inputs"})));
+  EXPECT_FALSE(explains("collective/op=broadcast", with({permuted, "write outside inputs"})));
+  EXPECT_FALSE(explains("collective/op=broadcast", with({"wrong shape in inputs"})));
+  EXPECT_TRUE(explains("collective/op=broadcast/world=3", with({permuted, "wrong shape in inputs"})));
 }
 
 TEST(KnownDefect, ABadEntryIsNamedWithItsLine) {
-  EXPECT_EQ(complaint_of([] { parse_known_defects(std::string("\n") + kEntry + "lnk = 'x'\n", "own.toml"); }),
+  const auto complaint = [](const std::string& toml) { return complaint_of([&] { loaded(toml); }); };
+  EXPECT_EQ(complaint(std::string("\n") + kEntry + "lnk = 'x'\n"),
             "own.toml:2: unknown key 'lnk'; did you mean 'link'?");
+  EXPECT_THAT(complaint(std::string(kEntry) + kEntry),
+              HasSubstr("own.toml:9: another entry already has the id"));
+  EXPECT_THAT(complaint(std::string(kEntry) + "expires = 'soon'"), HasSubstr("'expires' must be a date"));
+  EXPECT_THAT(complaint("[[defect]]\nid = 'a'\nreason = 'b'\nwhen = 'dtyp=f32'"),
+              HasSubstr("did you mean 'dtype'?"));
+  EXPECT_THAT(complaint("[[defect]]\nid = 'a'\nreason = 'b'\nwhen = 'dtype=f32'"),
+              HasSubstr("the entry needs 'statuses'"));
 }
 
-TEST(KnownDefect, EachShippedOneHasAScriptAndUsesRealTraits) {
-  Traits every = {{"backend", ""}};
-  for (const Suite& suite : suites()) every.merge(parse_case(suite.name).traits());
+TEST(KnownDefect, CountsUntilTheEndOfItsLastDay) {
+  EXPECT_EQ(loaded(std::string(kEntry) + "expires = 2027-01-31").defects[0].id, "example");
+  const DefectList late = loaded(std::string(kEntry) + "expires = '2027-01-30'");
+  EXPECT_EQ(late.defects.size(), shipped_defects().size());
+  EXPECT_THAT(late.notes, ElementsAre(HasSubstr("expired on 2027-01-30")));
+}
+
+TEST(KnownDefect, AWaiverMayNameAShippedOne) {
+  const std::vector<KnownDefect> defects = loaded("[[defect]]\nid = 'bool_sum'", true).defects;
+  EXPECT_EQ(defects.size(), shipped_defects().size());
+  for (const KnownDefect& defect : defects) EXPECT_EQ(defect.waives, defect.id == "bool_sum");
+  EXPECT_THAT(complaint_of([] { loaded("[[defect]]\nid = 'bool_sun'", true); }),
+              HasSubstr("did you mean 'bool_sum'?"));
+}
+
+TEST(KnownDefect, AStaleOrOverBroadEntryIsReported) {
+  const std::vector<KnownDefect> defects = {loaded(kEntry).defects[0]};
+  const auto notes = [&](int explained, int passed, const char* version = "2.13.0") {
+    Audit audit(defects, release_of(version));
+    const Traits traits = parse_case("collective/op=broadcast").traits();
+    for (int i = 0; i < explained; ++i) audit.count({.status = Status::error, .known = "example"}, traits);
+    for (int i = 0; i < passed; ++i) audit.count({.status = Status::pass}, traits);
+    return audit.notes("b");
+  };
+  EXPECT_THAT(notes(0, 1), ElementsAre(HasSubstr("example in own.toml is stale on b")));
+  EXPECT_THAT(notes(2, 30),
+              ElementsAre(HasSubstr("over-broad on b: it explains 2 failures, and covers 30 passing cases")));
+  EXPECT_THAT(notes(5, 5), IsEmpty());
+  EXPECT_THAT(notes(0, 0), IsEmpty());
+  EXPECT_THAT(notes(0, 9, "2.15.0"), IsEmpty());
+}
+
+TEST(KnownDefect, EachShippedOneHasAScriptAndCoversItsExample) {
   ASSERT_FALSE(shipped_defects().empty());
   for (const KnownDefect& defect : shipped_defects()) {
     EXPECT_TRUE(
         std::filesystem::exists(RANKDIFF_SOURCE_DIR "/harness/drivers/torch/defects/" + defect.id + ".py"))
         << defect.id;
-    for (const Condition& condition : defect.when) {
-      for (const Clause& clause : condition)
-        EXPECT_TRUE(every.contains(clause.key)) << defect.id << ": " << clause.key;
-    }
+    Traits traits = parse_case(defect.example).traits();
+    traits["backend"] = "gloo";
+    EXPECT_TRUE(defect.covers(traits)) << defect.id;
   }
 }
 

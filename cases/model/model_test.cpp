@@ -2,6 +2,7 @@
 
 #include "cases/model/case_id.h"
 #include "cases/model/condition.h"
+#include "cases/model/result.h"
 #include "cases/model/testing.h"
 #include "cases/model/version.h"
 
@@ -49,6 +50,35 @@ TEST(Text, KeepsForeignTextOnOneLine) {
 }
 
 TEST(Text, HashesAsFnv1aIsPublished) { EXPECT_EQ(stable_hash("foobar"), 0x85944171f73967e8U); }
+
+TEST(Condition, BoundsNumbersAndPrintsAsItIsRead) {
+  const char* text = "world>=3 elements<=4 op=a|b layout!=strided";
+  EXPECT_EQ(to_string(parse_condition(text)), text);
+  EXPECT_TRUE(holds(parse_condition("world>=3"), {{"world", "12"}}));
+  EXPECT_FALSE(holds(parse_condition("world<=3"), {{"world", "12"}}));
+  EXPECT_FALSE(holds(parse_condition("source<=3"), {{"source", "none"}}));
+  EXPECT_THROW(parse_condition("world>=many"), UsageError);
+}
+
+TEST(Version, SortsPreReleasesBeforeTheirRelease) {
+  const Strings sorted = {"2.9.1",     "2.13.0.dev9", "2.13.0.dev10+cpu", "2.13.0a0+git1",
+                          "2.13.0rc2", "2.13.0",      "2.13.0.post1"};
+  for (std::size_t i = 1; i < sorted.size(); ++i)
+    EXPECT_LT(order_of_version(sorted[i - 1]), order_of_version(sorted[i])) << sorted[i];
+}
+
+TEST(Result, AFamilyLeavesOutTheTypeAndTheTensor) {
+  const auto family = [](Status status, const char* symptom) {
+    return family_of({.status = status, .symptom = symptom});
+  };
+  EXPECT_EQ(family(Status::error, "E: no torch.bfloat16 or 'Half'"),
+            family(Status::error, "E: no torch.int8 or 'Long'"));
+  EXPECT_NE(family(Status::error, "E: no internal a"), family(Status::error, "E: no integral a"));
+  EXPECT_EQ(family(Status::mismatch, "wrong values in output"),
+            family(Status::mismatch, "wrong shape in input_grad"));
+  EXPECT_NE(family(Status::mismatch, "wrong values in output"),
+            family(Status::mismatch, "write outside input"));
+}
 
 }  // namespace
 }  // namespace rankdiff

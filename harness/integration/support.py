@@ -99,3 +99,19 @@ class Run:
 
     def results_of(self, label):
         return [result for result in self.results if result["cell"].startswith(f"{label}/torch/gloo/")]
+
+    def unknown(self):
+        return [finding for finding in self.report["findings"] if "known" not in finding]
+
+    def scripts(self, findings):
+        return [self.folder / finding["repro"] for finding in findings]
+
+
+def run_scripts(release, scripts):
+    """The exit code and the output of each."""
+    command = [python_of(release), "-B", Path(__file__).parent / "run_scripts.py", *scripts]
+    return json.loads(subprocess.check_output(command, timeout=900))
+
+
+def planted(*names):
+    return [word for name in names for word in ("--preload", f"{ROOT}/harness/detection/faults.py:{name}")]

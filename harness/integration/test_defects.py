@@ -1,18 +1,14 @@
-"""Each known defect has a script that shows it with torch alone."""
+"""Each known defect has a script that shows it with torch alone, and the manual lists it."""
 
 import re
 import subprocess
+import sys
 
 import pytest
 
-from support import RELEASES, ROOT, known_defects, python_of
+from support import RELEASES, ROOT, known_defects, run_scripts
 
 SCRIPTS = ROOT / "harness/drivers/torch/defects"
-
-
-def run_script(defect, release):
-    command = [python_of(release), SCRIPTS / f"{defect['id']}.py"]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
 
 
 def numbers(version):
@@ -23,17 +19,30 @@ def is_fixed_in(defect, release):
     return "fixed" in defect and numbers(release) >= numbers(defect["fixed"])
 
 
-@pytest.mark.parametrize("defect", known_defects(), ids=lambda defect: defect["id"])
-def test_the_script_shows_the_defect_until_it_is_fixed(defect):
-    promised = re.search(r"then prints:\n +(.+)", (SCRIPTS / f"{defect['id']}.py").read_text())[1]
-    done = run_script(defect, [release for release in RELEASES if not is_fixed_in(defect, release)][-1])
-    assert done.returncode == 1
-    assert promised in done.stderr
-    if is_fixed_in(defect, RELEASES[-1]):
-        done = run_script(defect, next(release for release in RELEASES if is_fixed_in(defect, release)))
-        assert done.returncode == 0, done.stderr
+def last_release_with(defect):
+    having = [
+        r for r in RELEASES if numbers(r) >= numbers(defect.get("since", "0")) and not is_fixed_in(defect, r)
+    ]
+    return having[-1] if having else None
 
 
-def test_the_manual_lists_exactly_these_defects():
-    listed = re.findall(r"^\| \[(.+)\]\(.*/(\w+)\.py\)", (ROOT / "docs/defects.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted((defect["title"], defect["id"]) for defect in known_defects())
+@pytest.mark.parametrize("release", RELEASES)
+def test_each_script_shows_its_defect_until_it_is_fixed(release):
+    defects = [d for d in known_defects() if last_release_with(d) == release or is_fixed_in(d, release)]
+    scripts = [SCRIPTS / f"{defect['id']}.py" for defect in defects]
+    assert scripts
+    for defect, script, (code, output) in zip(defects, scripts, run_scripts(release, scripts)):
+        if is_fixed_in(defect, release):
+            assert code == 0, (script, output)
+        else:
+            assert code == 1, script
+            assert re.search(r"then prints:\n +(.+)", script.read_text())[1] in output, (script, output)
+
+
+def test_the_manual_is_generated_from_the_data():
+    page = subprocess.check_output([sys.executable, ROOT / "cases/known/make_page.py"], text=True)
+    assert page == (ROOT / "docs/defects.md").read_text(), "run: cases/known/make_page.py > docs/defects.md"
+
+
+def test_each_has_a_link_or_the_date_of_a_search_for_one():
+    assert [defect["id"] for defect in known_defects() if ("link" in defect) == ("searched" in defect)] == []

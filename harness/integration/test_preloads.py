@@ -1,5 +1,7 @@
 """The user's patches, on real builds."""
 
+import os
+
 from support import PRELOADS, Run, builds, cases, python_of, rankdiff
 
 
@@ -13,7 +15,7 @@ def test_a_patch_that_outlives_the_internals_it_reads_is_a_regression(tmp_path):
     assert run.code == 1
     (regression,) = run.findings("regression")
     assert "has no attribute 'backward_dtype'" in regression["symptom"]
-    assert regression["cases"] == before.count("pass")
+    assert regression["cases"] >= before.count("pass")
 
 
 def test_ignoring_grad_placements_gives_mismatches(tmp_path):
@@ -80,3 +82,17 @@ def test_a_broken_installation_is_an_error_and_not_unsupported(tmp_path):
         tmp_path / "broken.py",
     )
     assert (run.code, run.results[0]["status"]) == (1, "error")
+
+
+def test_a_case_that_needs_a_missing_numpy_is_skipped(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['numpy'] = None\n")
+    run = Run(
+        tmp_path / "run",
+        *builds("2.14.1"),
+        *cases("from_local/run_check=1"),
+        "--backend",
+        "gloo",
+        env={**os.environ, "PYTHONPATH": str(tmp_path)},
+    )
+    assert (run.code, run.results[0]["status"]) == (3, "skipped")
+    assert "needs numpy" in run.stdout

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import RELEASES, Run, builds, known_defects, rankdiff
+from support import RELEASES, Run, builds, known_defects, rankdiff, run_scripts
 
 RAW_GROUP_BREAKS = {
     "raw_group_all_gather_into_tensor",
@@ -21,7 +21,7 @@ def known(findings):
 
 
 def test_the_raw_group_breaks_come_and_go(smoke):
-    assert known(smoke.findings("regression", "2.13.0")) >= RAW_GROUP_BREAKS
+    assert known(smoke.findings("regression", "2.13.0")) == RAW_GROUP_BREAKS
     assert known(smoke.findings("fixed", "2.14.1")) >= RAW_GROUP_BREAKS
 
 
@@ -33,6 +33,25 @@ def test_every_failure_is_a_known_defect(smoke):
     failures = [r for r in smoke.results if r["status"] in ("mismatch", "error", "crash", "timeout")]
     assert [result["case"] for result in failures if "known" not in result] == []
     assert smoke.findings("flaky") == []
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_script_shows_its_finding(smoke, release):
+    findings = smoke.findings("failure", release) + smoke.findings("regression", release)
+    assert 20 <= len(findings) <= 60
+    assert {finding["repeatability"] for finding in findings} == {"always"}
+    outcomes = run_scripts(release, smoke.scripts(findings))
+    assert [finding["title"] for finding, (code, _) in zip(findings, outcomes) if code != 1] == []
+
+
+def test_the_scripts_of_regressions_pass_on_the_good_build(smoke):
+    scripts = smoke.scripts(smoke.findings("regression", "2.13.0"))
+    assert [code for code, _ in run_scripts("2.12.1", scripts)] == [0] * len(RAW_GROUP_BREAKS)
+
+
+def test_known_defects_are_listed_and_none_is_stale_or_over_broad(smoke):
+    assert "KNOWN       2.14.1" in smoke.stdout
+    assert "entry_notes" not in smoke.report
 
 
 def test_most_cases_pass(smoke):

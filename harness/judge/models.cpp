@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -59,6 +60,12 @@ class Modeller {
     for (const Tensor& term : expected_.terms) {
       if (term.shape == right_.shape) terms_.push_back(cast(term, dtype_));
     }
+    // A gradient, say, may be more than the reduction of its terms.
+    rounds_first_ = !reduces_to(terms_, right_);
+    const auto gives_it = [&](const Format& narrow) {
+      return is_floating(narrow.dtype) && reduces_to(terms_in(narrow.dtype), right_);
+    };
+    if (rounds_first_ && !(is_floating(dtype_) && std::ranges::any_of(kFormats, gives_it))) terms_.clear();
   }
 
   [[nodiscard]] Strings models() const {
@@ -86,7 +93,7 @@ class Modeller {
     const bool misplaced = all_wrong_are(pool);
     pool.insert({0, canonical(dtype_, is_floating(dtype_) ? sign_bit(dtype_) : 0)});
     note(misplaced, "elements misplaced");
-    note(!misplaced && all_wrong_are(pool), "elements misplaced or zeroed");
+    note(!misplaced && all_wrong_are(pool), "elements zeroed or misplaced");
     return found;
   }
 
@@ -183,21 +190,28 @@ class Modeller {
     return "";
   }
 
+  [[nodiscard]] std::vector<Tensor> terms_in(DType type) const {
+    std::vector<Tensor> terms;
+    for (const Tensor& term : terms_) terms.push_back(cast(term, type));
+    return terms;
+  }
+
   [[nodiscard]] std::string narrower_type() const {
+    // A narrow type turns most values into one of these, and so would seem to explain them.
+    const auto is_plain = [&](std::int64_t i) {
+      return is_floating(dtype_) ? !std::isnormal(decode(dtype_, actual_.elements[i]))
+                                 : actual_.elements[i] == 0;
+    };
+    if (dtype_ == DType::boolean || dtype_ == DType::c64 || std::ranges::all_of(wrong_, is_plain)) return "";
     for (const Format& narrow : kFormats) {
-      if (narrow.bytes >= format_of(dtype_).bytes && !(is_integral(dtype_) && narrow.dtype == DType::f32) &&
-          !(dtype_ == DType::i64 && narrow.dtype == DType::f64) &&
-          (narrow.bytes != 2 || !is_floating(dtype_)))
-        continue;
-      if (is_floating(dtype_) && is_floating(narrow.dtype) && narrow.dtype != dtype_) {
-        std::vector<Tensor> terms;
-        for (const Tensor& term : terms_) terms.push_back(cast(term, narrow.dtype));
-        if (gives(cast(cast(right_, narrow.dtype), dtype_)) || reduces_to(terms, actual_))
-          return std::string(narrow.name);
-      } else if (is_integral(dtype_) && narrow.kind != Kind::boolean && narrow.kind != Kind::complex) {
-        if (gives(mapped(right_, [&](Bits bits) { return integer_through(bits, narrow.dtype); })))
-          return std::string(narrow.name);
-      }
+      const DType type = narrow.dtype;
+      const bool explains =
+          is_floating(dtype_)
+              ? is_floating(type) && (gives(cast(cast(right_, type), dtype_)) ||
+                                      (!rounds_first_ && reduces_to(terms_in(type), actual_)))
+              : type != DType::boolean && type != DType::c64 && !is_fp8(type) &&
+                    gives(mapped(right_, [&](Bits bits) { return integer_through(bits, type); }));
+      if (explains) return std::string(narrow.name);
     }
     return "";
   }
@@ -212,10 +226,10 @@ class Modeller {
   // The result follows from what the ranks were given, without the rounding that the call asked for.
   [[nodiscard]] bool skips_a_cast() const {
     if (!is_floating(dtype_)) return false;
-    if (reduces_to(terms_, actual_)) return true;
-    return std::ranges::any_of(kFormats, [&](const Format& narrow) {
-      return is_floating(narrow.dtype) && same(cast(cast(actual_, narrow.dtype), dtype_), right_);
-    });
+    if (rounds_first_ && reduces_to(terms_, actual_)) return true;
+    return all_wrong_are(elements_elsewhere()) && std::ranges::any_of(kFormats, [&](const Format& narrow) {
+             return is_floating(narrow.dtype) && same(cast(cast(actual_, narrow.dtype), dtype_), right_);
+           });
   }
 
   [[nodiscard]] bool adds_truths() const {
@@ -279,8 +293,8 @@ class Modeller {
   [[nodiscard]] std::unordered_set<Bits> elements_elsewhere() const {
     std::unordered_set<Bits> pool;
     const auto add = [&](const Tensor& tensor) {
-      if (tensor.dtype != dtype_) return;
-      for (const Bits element : tensor.elements) pool.insert(canonical(dtype_, element));
+      if (tensor.dtype != dtype_ && !(is_floating(tensor.dtype) && is_floating(dtype_))) return;
+      for (const Bits element : cast(tensor, dtype_).elements) pool.insert(canonical(dtype_, element));
     };
     std::ranges::for_each(elsewhere_, add);
     for (const std::vector<Buffer>& buffers : plan_.buffers) {
@@ -302,6 +316,7 @@ class Modeller {
   Indices wrong_;
   std::vector<Tensor> elsewhere_;
   std::vector<Tensor> terms_;  // in the result's type
+  bool rounds_first_ = false;  // whether the terms are cast before they are reduced
 };
 
 }  // namespace

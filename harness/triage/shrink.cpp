@@ -22,7 +22,7 @@ class Walk {
     }
     const bool large = case_.has("shape") && element_count(case_.shape()) > kFewElements;
     if (const std::optional<Case> plain = with_plain_values(case_);
-        plain && (large || shrunk_.result.status == Status::mismatch)) {
+        plain && (large || shrunk_.result.symptom.starts_with("wrong values"))) {
       const Strings passing = shrunk_.passing;
       move_to(*plain);
       shrunk_.passing = passing;
@@ -85,8 +85,7 @@ class Walk {
 
   // Many mistakes happen to give values that occur elsewhere, zeros, or a neighbouring number.
   static bool is_telling(const Result& result) {
-    return !result.model.empty() && !result.model.starts_with("elements") &&
-           result.model != "a cast left out";
+    return !result.model.empty() && !result.model.starts_with("elements");
   }
 
   const Trials& trials_;

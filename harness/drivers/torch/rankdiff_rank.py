@@ -132,7 +132,10 @@ class Rank:
             return {"outcome": "missing", "cause": str(error)}, b""
         except Exception as error:
             if "Numpy is not available" in str(error) and importlib.util.find_spec("numpy") is None:
-                return {"outcome": "lacking", "cause": "torch needs numpy for them; install it in the build"}, b""
+                return {
+                    "outcome": "lacking",
+                    "cause": "torch needs numpy for them; install it in the build",
+                }, b""
             values, storage = tensors.salvage(request["observe"], namespace)
             reply = {**report_exception(error), "values": values}
             reply["accident"] |= not namespace  # the set-up failed, so the call was never made

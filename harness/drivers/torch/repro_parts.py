@@ -21,7 +21,7 @@ import torch.distributed as dist
 
 # Each script defines these for itself.
 WORLD, BACKEND, TIMEOUT = 2, "gloo", 30
-case: Callable[..., None]
+case: Callable[..., None] = print
 
 # What a rank can come to. The highest decides the exit code.
 RIGHT, UNANSWERED, REFUSED, UNTESTED, WRONG = range(5)
@@ -32,7 +32,9 @@ GUARDED: list[tuple[str, torch.Tensor, torch.Tensor, torch.Tensor, bool]] = []
 def require(owner: Any, name: str, keyword: str = "") -> None:
     found = getattr(owner, name, None)
     takes = inspect.signature(found).parameters if found and keyword else {}
-    if not found or (keyword and keyword not in takes and all(p.kind != p.VAR_KEYWORD for p in takes.values())):
+    if not found or (
+        keyword and keyword not in takes and all(p.kind != p.VAR_KEYWORD for p in takes.values())
+    ):
         print(f"this build has no {name}({keyword})")
         sys.exit(UNTESTED)
 
@@ -51,7 +53,9 @@ def poison(shape: list[int], dtype: torch.dtype) -> torch.Tensor:
 def guarded(name: str, value: Any, strides: list[int], offset: int, writable: bool) -> torch.Tensor:
     """The value as a view with these strides, in a storage whose other bytes must stay as they are."""
     size = (offset + 3 * value.numel() + 64) * value.element_size()
-    memory = (0x41 + (torch.arange(size) + dist.get_rank() + 5 * len(GUARDED)) % 13).to(value.device, torch.uint8)
+    memory = (0x41 + (torch.arange(size) + dist.get_rank() + 5 * len(GUARDED)) % 13).to(
+        value.device, torch.uint8
+    )
     view: torch.Tensor = value.new_empty(0).set_(memory.untyped_storage(), offset, value.shape, strides)
     GUARDED.append((name, view.copy_(value).detach(), memory, memory.clone(), writable))
     return view
@@ -68,7 +72,9 @@ def watching_memory() -> Iterator[None]:
                 view.new_empty(0).set_(before.untyped_storage(), *layout).copy_(view)
             if changed := (memory != before).nonzero().flatten().tolist():
                 first, was, now = changed[0], before[changed[0]].item(), memory[changed[0]].item()
-                print(f"rank {dist.get_rank()}: byte {first} of {name}'s storage: expected {was}, actual {now}")
+                print(
+                    f"rank {dist.get_rank()}: byte {first} of {name}'s storage: expected {was}, actual {now}"
+                )
                 sys.exit(WRONG)
 
 
@@ -88,7 +94,8 @@ def refusal(outcome: int, slips: Any = (AttributeError, ImportError, NameError))
 
 def expect(name: str, actual: Any, expected: Any, right: bool | None = None) -> None:
     right = actual == expected if right is None else right
-    print(f"rank {dist.get_rank()}: {name}{'' if right else ' is WRONG'}\n  expected {expected}\n  actual   {actual}")
+    heading = f"rank {dist.get_rank()}: {name}{'' if right else ' is WRONG'}"
+    print(f"{heading}\n  expected {expected}\n  actual   {actual}\n", end="")
     if not right:
         sys.exit(WRONG)
 
@@ -116,7 +123,7 @@ def expect_tensor(name: str, actual: Any, *legal: Any, signed_zero: bool = True)
     wrong = [i for i, x in enumerate(got) if all(x != other[i] for other in allowed)]
     start = wrong[0] // 16 * 16 if wrong else 0
     part = f" from element {start} on" if len(got) > 16 else ""
-    expect(name + part, *(", ".join(row[start : start + 16]) for row in (got, allowed[0])), right=not wrong)
+    expect(name + part, ", ".join(got[start:][:16]), ", ".join(allowed[0][start:][:16]), not wrong)
 
 
 def expect_dtensor(name: str, actual: Any, shape: list[int], placements: list[Any]) -> None:
@@ -134,21 +141,30 @@ def from_every_rank(name: str, value: Any, store: Any, ranks: list[int]) -> list
     return [torch.tensor(flat, dtype=dtype).view(shape) for shape, dtype, flat in held]
 
 
-def expect_logical(name: str, actual: Any, mesh: Any, placements: Any, store: Any, *legal: Any, **how: bool) -> None:
-    """Reduces this rank's part over the Partial mesh dimensions, and holds it against that part of the whole."""
+def expect_logical(
+    name: str, actual: Any, mesh: Any, placements: Any, store: Any, *legal: Any, **how: bool
+) -> None:
+    """Reduces this rank's part over the Partial mesh dimensions, and checks that part of the whole."""
     at = mesh.get_coordinate()
     for size, index, p in zip(mesh.shape, at, placements):
         if hasattr(p, "dim"):
             rows = torch.arange(legal[0].shape[p.dim])
-            pieces = [[*run.chunk(size), *[run[:0]] * size][index] for run in rows.chunk(getattr(p, "split_factor", 1))]
-            legal = tuple(whole[(slice(None),) * (p.dim % whole.dim()) + (torch.cat(pieces),)] for whole in legal)
+            pieces = [
+                [*run.chunk(size), *[run[:0]] * size][index]
+                for run in rows.chunk(getattr(p, "split_factor", 1))
+            ]
+            legal = tuple(
+                whole[(slice(None),) * (p.dim % whole.dim()) + (torch.cat(pieces),)] for whole in legal
+            )
     peers = mesh.mesh[tuple(slice(None) if p.is_partial() else i for i, p in zip(at, placements))]
     terms = from_every_rank(name, actual, store, peers.flatten().tolist())
     dtype = terms[0].dtype
     wide = torch.complex128 if dtype.is_complex else torch.float64 if dtype.is_floating_point else torch.int64
     values = [term.to(wide) for term in terms]
     for size, p in reversed([(size, p) for size, p in zip(mesh.shape, placements) if p.is_partial()]):
-        combine = {"max": torch.maximum, "min": torch.minimum, "product": torch.mul}.get(p.reduce_op, torch.add)
+        combine = {"max": torch.maximum, "min": torch.minimum, "product": torch.mul}.get(
+            p.reduce_op, torch.add
+        )
         groups, values = [values[i : i + size] for i in range(0, len(values), size)], []
         for total, *others in groups:
             for other in others:
@@ -156,7 +172,9 @@ def expect_logical(name: str, actual: Any, mesh: Any, placements: Any, store: An
             if p.reduce_op == "avg":
                 total = total // size if wide == torch.int64 else total / size
             values.append(total)
-    expect_tensor(f"the logical value of {name}", values[0].to(dtype) if len(terms) > 1 else actual, *legal, **how)
+    expect_tensor(
+        f"the logical value of {name}", values[0].to(dtype) if len(terms) > 1 else actual, *legal, **how
+    )
 
 
 def run_rank(rank: int, folder: str, outcomes: Any, done: Any) -> None:
@@ -193,7 +211,10 @@ def main() -> int:
             process.start()
         deadline = time.time() + TIMEOUT
         while time.time() < deadline and not all(done):
-            if any(over and outcome > UNANSWERED or not p.is_alive() for over, outcome, p in zip(done, outcomes, ranks)):
+            if any(
+                (over and outcome > UNANSWERED) or not p.is_alive()
+                for over, outcome, p in zip(done, outcomes, ranks)
+            ):
                 deadline = min(deadline, time.time() + 2)  # the others may wait for it for ever
             time.sleep(0.02)
         for rank, process in enumerate(ranks):
@@ -206,5 +227,7 @@ def main() -> int:
             process.kill()
             process.join()
     code = [0, 1, 0, 2, 1][max(outcomes)]
-    print(["PASS: the build is right", "FAIL: the build has the defect", "The case could not be tested"][code])
+    print(
+        ["PASS: the build is right", "FAIL: the build has the defect", "The case could not be tested"][code]
+    )
     return int(code)

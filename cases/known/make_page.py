@@ -1,0 +1,59 @@
+"""Prints docs/defects.md from torch.toml."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+Defect = dict[str, Any]
+
+HEAD = """\
+<!-- Generated from cases/known/torch.toml by cases/known/make_page.py. -->
+# What rankdiff finds in torch
+
+These defects explain every failure of the `nightly` tier on torch 2.12.1, 2.13.0, 2.14.1 and 2.15.0, with
+Gloo on the CPU. Each title links to a script that needs only torch, starts its own ranks, and exits with 1
+while the defect is there. Under it stands the smallest case, for `rankdiff explain`, `repro` or `bisect`.
+
+"No report found" gives the day on which a stored copy of GitHub's issues and pull requests was searched for
+one. A linked report may cover only a part of the defect. "All" means the four releases above.
+[Known defects](known.md) says how a failure is matched to an entry.
+"""
+
+
+def report_of(defect: Defect) -> str:
+    if "link" not in defect:
+        return f"no report found ({defect['searched']})"
+    project, number = re.findall(r"/([^/]+)/(?:issues|pull)/(\d+)$", defect["link"])[0]
+    return f"[{project} {number}]({defect['link']})"
+
+
+def releases_of(defect: Defect) -> str:
+    bounds = [
+        f"{word} {defect[key]}" for key, word in (("since", "from"), ("fixed", "before")) if key in defect
+    ]
+    return ", ".join(bounds) or "all"
+
+
+def row_of(defect: Defect) -> str:
+    title = f"[{defect['title']}](../harness/drivers/torch/defects/{defect['id']}.py)"
+    cells = [f"{title}<br>`{defect['example']}`", defect["reason"], releases_of(defect), report_of(defect)]
+    return f"| {' | '.join(cells)} |"
+
+
+def table_of(defects: list[Defect]) -> str:
+    return "\n".join(["| Defect | Cause | Releases | Report |", "|---|---|---|---|", *map(row_of, defects)])
+
+
+def main() -> None:
+    defects = tomli.loads((Path(__file__).parent / "torch.toml").read_text())["defect"]
+    print(HEAD)
+    print(f"## Not fixed\n\n{table_of([d for d in defects if 'fixed' not in d])}\n")
+    print(f"## Fixed\n\n{table_of([d for d in defects if 'fixed' in d])}")
+
+
+if __name__ == "__main__":
+    main()

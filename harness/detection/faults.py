@@ -1,0 +1,8 @@
+"""Every planted fault. `rankdiff run --preload harness/detection/faults.py:NAME` plants one."""
+
+import collective_faults
+import dtensor_faults
+
+FAULTS = [*collective_faults.FAULTS, *dtensor_faults.FAULTS]
+
+globals().update({fault.name: fault.plant for fault in FAULTS})

@@ -1,0 +1,36 @@
+"""Runs scripts after one import of torch, each in its own process. Prints their exit codes and output."""
+
+import json
+import os
+import runpy
+import sys
+import tempfile
+import traceback
+
+import torch._dynamo
+import torch.distributed.tensor  # noqa: F401
+
+
+def run(script):
+    with tempfile.TemporaryFile() as output:
+        pid = os.fork()
+        if pid == 0:
+            os.dup2(output.fileno(), 1)
+            os.dup2(output.fileno(), 2)
+            code = 0
+            try:
+                runpy.run_path(script, run_name="__main__")
+            except SystemExit as stop:
+                code = stop.code
+            except Exception:
+                traceback.print_exc()
+                code = 1
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        output.seek(0)
+        return code, output.read().decode(errors="replace")
+
+
+print(json.dumps([run(script) for script in sys.argv[1:]]))

@@ -1,0 +1,134 @@
+"""bisect, over each kind of source. The wheels and the commits all lead to real builds."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support import RELEASES, builds, python_of, rankdiff
+
+BREAK = "collective/op=all_gather_into_tensor/group=raw"
+
+
+def test_it_names_the_release_that_broke_raw_groups():
+    done = rankdiff("bisect", BREAK, *builds("2.12.1"), "--python", "/no/such/python", *builds(*RELEASES[1:]))
+    assert done.returncode == 1
+    assert (
+        "FIRST BAD   2.13.0\n  last good   2.12.1\n  or earlier  build 2, which could not be tested\n"
+        in done.stdout
+    )
+    assert "fixed in    2.14.1\n  pin         torch!=2.13.0\n" in done.stdout
+
+
+@pytest.fixture
+def wheels(tmp_path, monkeypatch):
+    """Nightlies that borrow 2.13.0's packages. The second does not install; the fourth brings a fault."""
+    python = python_of("2.13.0")
+    site = subprocess.check_output(
+        [python, "-c", "import site; print(site.getsitepackages()[0])"], text=True
+    ).strip()
+    folder = tmp_path / "index/torch"
+    folder.mkdir(parents=True)
+    for day in range(1, 6):
+        version = f"2.13.0.dev2026060{day}"
+        fault = "import torch.distributed as dist; dist.all_reduce = lambda *a, **k: None" if day >= 4 else ""
+        with zipfile.ZipFile(folder / f"torch-{version}-py3-none-any.whl", "w") as wheel:
+            wheel.writestr("borrowed.pth", site + "\n")
+            wheel.writestr("nightly_patch.py", fault)
+            needs = "Requires-Dist: absent\n" if day == 2 else ""
+            wheel.writestr(
+                f"torch-{version}.dist-info/METADATA",
+                f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n{needs}",
+            )
+            wheel.writestr(
+                f"torch-{version}.dist-info/WHEEL",
+                "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            )
+            wheel.writestr(f"torch-{version}.dist-info/RECORD", "")
+    (folder / "index.html").write_text(
+        "".join(f'<a href="{w.name}">{w.name}</a>' for w in folder.glob("*.whl"))
+    )
+    monkeypatch.setenv("RANKDIFF_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    # uv must find no other Python than that of the borrowed packages.
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/uv").symlink_to(Path(sys.executable).parent / "uv")
+    (tmp_path / "bin/python3").symlink_to(os.path.realpath(python))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("UV_PYTHON_PREFERENCE", "only-system")
+    return folder
+
+
+@pytest.mark.parametrize("source", ["--wheels", "--releases"])
+def test_it_searches_nightlies_and_removes_them(tmp_path, wheels, source):
+    where = wheels if source == "--wheels" else f"torch --pre --index-url {wheels.parent.as_uri()}"
+    done = rankdiff(
+        "bisect", "collective", source, where, "--good", "2.13.0.dev20260602", "--preload", "nightly_patch"
+    )
+    assert "skipped 2.13.0.dev20260602" in done.stdout, done.stderr
+    assert "FIRST BAD   2.13.0.dev20260604\n  last good   2.13.0.dev20260603\n" in done.stdout
+    assert "pin         torch<2.13.0.dev20260604\n" in done.stdout
+    assert not list((tmp_path / "cache/builds").iterdir())
+
+
+def test_it_builds_commits_and_returns_the_checkout(tmp_path):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        return subprocess.check_output(["git", "-C", tmp_path, *identity, *arguments], text=True).strip()
+
+    git("init", "--quiet", "--initial-branch", "work")
+    for subject, release in [
+        ("Start", "2.12.1"),
+        ("Fail to build", ""),
+        ("Rename", "2.13.0"),
+        ("Tidy", "2.13.0"),
+    ]:
+        script = (
+            f"printf '#!/bin/sh\\nexec {python_of(release)} \"$@\"' > python; chmod +x python"
+            if release
+            else "exit 1"
+        )
+        (tmp_path / "build.sh").write_text(f"{script}\n# {subject}\n")
+        git("add", "build.sh")
+        git("commit", "--quiet", "--message", subject)
+    arguments = [
+        "bisect",
+        BREAK,
+        "--checkout",
+        tmp_path,
+        "--good",
+        "work~3",
+        "--build-command",
+        "sh build.sh",
+        "--python",
+        tmp_path / "python",
+    ]
+    done = rankdiff(*arguments)
+    assert f"FIRST BAD   {git('log', '-1', '--format=%h', 'work~1')} Rename\n" in done.stdout, done.stderr
+    assert "Fail to build, which could not be tested" in done.stdout
+    assert git("branch", "--show-current") == "work"
+
+    (tmp_path / "build.sh").write_text("edited")
+    assert "uncommitted changes" in rankdiff(*arguments).stderr
+    assert (tmp_path / "build.sh").read_text() == "edited"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "name the builds to search"),
+        (["--wheels", "nowhere"], "there is no folder 'nowhere'"),
+        (["--checkout", "."], "--checkout and --build-command go together"),
+        (["--releases", "torch==2.13.0"], "must begin with a bare package name"),
+        (["--releases", "torch", "--wheels", "."], "name the builds in one way"),
+    ],
+)
+def test_bad_arguments_name_their_cause(arguments, cause):
+    done = rankdiff("bisect", BREAK, *arguments)
+    assert done.returncode == 2
+    assert cause in done.stderr
