@@ -94,6 +94,10 @@ Condition condition_round(const Traits& seed, const Rows& failing, const Rows& p
     const Census passes(outliers);
     std::vector<Clause> clauses;
     for (const auto& [key, value] : seed) add_clauses(clauses, key, {value}, passes);
+    // "Any type but f32" would sweep up the failures of other faults; "given at all" is safe.
+    std::erase_if(clauses, [](const Clause& clause) {
+      return clause.relation == Relation::not_among && clause.values[0] != "none";
+    });
     const auto purity = [](double good, double bad) { return std::log(good / (good + bad)); };
     const double before = purity(static_cast<double>(inside.size()), static_cast<double>(outliers.size()));
     const Clause* best = nullptr;

@@ -38,7 +38,7 @@ TEST(Shrink, FindsTheSmallestUnevenNestedShard) {
   };
   EXPECT_EQ(shrunk("redistribute/mesh=2x2x2/flatten=1/shape=7x3/dtype=i8/from=S0,Pmax,S0/to=R,S1,R", build)
                 .result.case_id,
-            "redistribute/mesh=2x2/flatten=1/shape=1/from=S0,S0/to=R,R/values=small");
+            "redistribute/mesh=1x2/flatten=1/shape=1/from=S0,S0/to=R,R/values=small");
 }
 
 TEST(Shrink, ComesCloseToAThreshold) {

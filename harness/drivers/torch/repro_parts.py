@@ -162,13 +162,13 @@ def expect_logical(
     wide = torch.complex128 if dtype.is_complex else torch.float64 if dtype.is_floating_point else torch.int64
     values = [term.to(wide) for term in terms]
     for size, p in reversed([(size, p) for size, p in zip(mesh.shape, placements) if p.is_partial()]):
-        combine = {"max": torch.maximum, "min": torch.minimum, "product": torch.mul}.get(
-            p.reduce_op, torch.add
-        )
         groups, values = [values[i : i + size] for i in range(0, len(values), size)], []
         for total, *others in groups:
             for other in others:
-                total = combine(total, other)
+                if p.reduce_op in ("max", "min"):
+                    total = other.where((other.real > total.real) == (p.reduce_op == "max"), total)
+                else:
+                    total = total * other if p.reduce_op == "product" else total + other
             if p.reduce_op == "avg":
                 total = total // size if wide == torch.int64 else total / size
             values.append(total)
