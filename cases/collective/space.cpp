@@ -181,6 +181,7 @@ Space collective_space(const std::vector<int>& worlds) {
                 "splits",
                 "order"};
   space.nightly_samples = 11000;
+  space.function = {"op", "entry"};
   return space;
 }
 

@@ -15,7 +15,8 @@ struct Level {
 
 class Coverage {
  public:
-  explicit Coverage(const Space& space) : space_(space) {
+  // If `anchor` names a factor, only its pairs are wanted.
+  explicit Coverage(const Space& space, const std::string& anchor = "") : space_(space) {
     for (std::size_t index = 0; index < space.factors.size(); ++index) {
       const Factor& factor = space.factors[index];
       const auto family = std::ranges::find(
@@ -33,9 +34,10 @@ class Coverage {
       possible.push_back(find(level, level).has_value());
     for (std::size_t a = 0; a < levels_.size(); ++a) {
       for (std::size_t b = a; b < levels_.size(); ++b) {
-        covered_[slot(a, b)] =
-            !possible[a] || !possible[b] ||
-            !are_paired(space.factors[levels_[a].factor], space.factors[levels_[b].factor]);
+        const Factor& earlier = space.factors[levels_[a].factor];
+        const Factor& later = space.factors[levels_[b].factor];
+        const bool wanted = anchor.empty() || earlier.name == anchor || later.name == anchor;
+        covered_[slot(a, b)] = !possible[a] || !possible[b] || !wanted || !are_paired(earlier, later);
       }
     }
   }
@@ -122,7 +124,27 @@ bool are_paired(const Factor& earlier, const Factor& later) {
          (later.name.ends_with(".1") && earlier.name == later.name.substr(0, later.name.size() - 1) + "0");
 }
 
-void cover_pairs(const Space& space, const std::vector<Picks>& known, const Visit& visit) {
+void cover_pairs(const Space& space, std::vector<Picks> known, const Visit& visit) {
+  const Visit keep = [&](const Picks& picks) {
+    known.push_back(picks);
+    visit(picks);
+  };
+  const auto& [outer, inner] = space.function;
+  for (const Factor& factor : space.factors) {
+    for (const std::string& value : factor.name == outer ? factor.values : Strings{}) {
+      Space part = space;
+      narrow(part.factors, outer, [&](const Picks&, std::string_view other) { return other == value; });
+      Coverage coverage(part, inner);
+      for (const Picks& picks : known) {
+        if (picks[outer] == value) coverage.add(picks);
+      }
+      coverage.complete([&](const Picks& found) {
+        Picks picks(space);
+        picks.values = found.values;
+        keep(picks);
+      });
+    }
+  }
   Coverage coverage(space);
   for (const Picks& picks : known) coverage.add(picks);
   coverage.complete(visit);

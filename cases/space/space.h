@@ -59,6 +59,9 @@ struct Space {
   std::vector<Crossing> nightly;
   Crossing full;
   int nightly_samples = 0;
+  // Two factors that together pick the function under test, if there are such. A fault lies in one function,
+  // so each of their combinations is paired with every other value.
+  std::pair<std::string, std::string> function;
 };
 
 // A factor that is omitted unless the condition holds.

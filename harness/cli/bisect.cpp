@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cases/catalog.h"
+#include "cases/model/version.h"
 #include "harness/bisect/candidates.h"
 #include "harness/bisect/search.h"
 #include "harness/cli/commands.h"
@@ -53,9 +54,10 @@ class Bisection {
                                                 : fmt::format("build {}", index + 1));
   }
 
-  // An installed build says its version; one that was passed over has only its name.
+  // A name that is no version is the user's label, and then the build has to say.
   [[nodiscard]] std::string version(std::size_t index) const {
-    return split(versions_[index].empty() ? candidates_[index].name : versions_[index], '+')[0];
+    const std::string& own = candidates_[index].name;
+    return split(release_of(own) != Release{} ? own : versions_[index], '+')[0];
   }
 
   void note_gap(const char* label, std::size_t low, std::size_t high) const {

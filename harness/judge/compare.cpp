@@ -188,6 +188,15 @@ class Checker {
   std::vector<Wrong> wrongs_;
 };
 
+// Whether the only guard bytes that changed are ones that a contiguous tensor in the view's place would have.
+bool stays_within_dense_span(View view, const std::string& after) {
+  const std::size_t width = format_of(view.dtype).bytes;
+  const std::size_t span = element_count(view.shape) * width;
+  if (after.size() != view.storage.size()) return false;
+  view.storage.replace(view.offset * width, span, after, view.offset * width, span);
+  return !damaged_guard(view, after);
+}
+
 std::optional<Problem> check_buffer(const Buffer& buffer, int rank, const std::vector<Reply>& replies) {
   const Checker checker(buffer.name, replies);
   try {
@@ -196,7 +205,10 @@ std::optional<Problem> check_buffer(const Buffer& buffer, int rank, const std::v
     if (const std::optional<std::size_t> byte = damaged_guard(buffer.view, after ? after->storage : "")) {
       return Problem{"write outside " + stem_of(buffer.name),
                      fmt::format("M1: {} had byte {} of its storage, which is not in the tensor, overwritten",
-                                 checker.on(rank), *byte)};
+                                 checker.on(rank), *byte),
+                     after && stays_within_dense_span(buffer.view, after->storage)
+                         ? Strings{"strides ignored"}
+                         : Strings{}};
     }
     if (!buffer.writable)
       compare(checker.on(rank), checker.local(rank, false), {{read(buffer.view).value_or(Tensor{})}});
