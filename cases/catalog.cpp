@@ -7,8 +7,9 @@
 namespace rankdiff {
 
 const std::vector<Suite>& suites() {
-  static const std::vector<Suite> all = {redistribute_suite(), to_local_suite(),  from_local_suite(),
-                                         distribute_suite(),   local_map_suite(), collective_suite()};
+  static const std::vector<Suite> all = {redistribute_suite(),  to_local_suite(),  from_local_suite(),
+                                         distribute_suite(),    local_map_suite(), collective_suite(),
+                                         float8_linear_suite(), cast_suite()};
   return all;
 }
 
@@ -45,6 +46,8 @@ std::map<std::string, std::string> trait_phrases() {
           {"reduces>=1", "a Partial is reduced"},
           {"cuts>=1", "shards are cut"},
 
+          {"overflows=1", "an input overflows"},
+          {"autocast_differs=1", "autocast is to another type than the weight's"},
           {"elements>=1", "the tensor is not empty"},
           {"elements=0", "the tensor is empty"},
           {"members>=2", "the group has several members"},

@@ -11,6 +11,8 @@ Suite from_local_suite();
 Suite distribute_suite();
 Suite local_map_suite();
 Suite collective_suite();
+Suite float8_linear_suite();
+Suite cast_suite();
 
 const std::vector<Suite>& suites();
 

@@ -53,7 +53,7 @@ TEST(Catalog, EveryGeneratedIdIsCanonicalAndCitesRulesThatExist) {
   for (const Suite& suite : suites()) {
     for (const Case& c : listed_cases(suite, Tier::smoke, {1, 2, 3, 4}, std::nullopt)) {
       ASSERT_EQ(parse_case(c.id()).id(), c.id());
-      if (element_count(c.shape()) > 1000) continue;
+      if (std::stoll(c.traits().at("elements")) > 10000) continue;
       const Plan plan = suite.plan(c, {});
       ASSERT_TRUE(!plan.checks.empty() || !plan.must_refuse.empty()) << c.id();
       for (const Check& check : plan.checks) cited.insert(check.rule);

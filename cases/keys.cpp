@@ -43,6 +43,8 @@ Key integer_key(std::string name, int fallback, int least, int most) {
           always(std::to_string(fallback))};
 }
 
+Key seed_key() { return integer_key("seed", 0, 0, std::numeric_limits<int>::max()); }
+
 Key shape_key(std::string fallback) {
   return {"shape", [](std::string_view text) { return spell_shape(parse_shape(text)); },
           always(std::move(fallback))};
@@ -75,9 +77,7 @@ std::vector<Key> autograd_keys() {
   return {integer_key("order", 0, 0, 2), choice_key("chain", {"linear", "square"})};
 }
 
-std::vector<Key> value_keys() {
-  return {choice_key("values", values_names()), integer_key("seed", 0, 0, std::numeric_limits<int>::max())};
-}
+std::vector<Key> value_keys() { return {choice_key("values", values_names()), seed_key()}; }
 
 Layout layout_of(const Case& c, Side side, int position, int count) {
   const std::string& ranks = c["layout_ranks"];

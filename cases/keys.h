@@ -12,6 +12,7 @@ namespace rankdiff {
 Key choice_key(std::string name, Strings choices);
 Key flag_key(std::string name);
 Key integer_key(std::string name, int fallback, int least, int most);
+Key seed_key();
 Key shape_key(std::string fallback);
 Key dtype_key(std::string name, std::string fallback);
 

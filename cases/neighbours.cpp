@@ -33,7 +33,8 @@ std::optional<Case> case_if_valid(const CaseId& id) {
 }
 
 double weight_of_value(const Key& key, const std::string& value) {
-  if (key.name == "op") return static_cast<double>(std::ranges::find(key.choices, value) - key.choices.begin());
+  if (key.name == "op")
+    return static_cast<double>(std::ranges::find(key.choices, value) - key.choices.begin());
   if (const std::optional<std::int64_t> number = parse_integer(value))
     return std::abs(static_cast<double>(*number)) + (*number < 0 ? kMostDims : 0);
   for (const Strings& family : kindred_values()) {
@@ -52,20 +53,24 @@ double weight_of_value(const Key& key, const std::string& value) {
 // One rank, a scalar and an empty tensor are corner cases, which read worse than small ones.
 std::vector<double> weight_of(const Case& c) {
   static const Strings layers = {"collective", "redistribute"};  // other suites are built on these
-  const CaseId id = parse_case_id(c.id()).without({"values", "seed"});
-  const Shape shape = c.has("shape") ? c.shape() : Shape{1};
+  const CaseId id = parse_case_id(c.id()).without({"values", "seed", "first", "count", "input"});
+  const Shape shape = c.has("shape") ? c.shape() : Shape{std::stoll(c.traits().at("elements"))};
+  const bool lone_corner = c.world() == 1 && Case(c.suite(), {}).world() > 1;
   const double elements = shape.empty() ? 1.5 : static_cast<double>(element_count(shape));
   double values = 0;
-  for (const auto& [key, value] : id.without({"shape"}).settings) values += weight_of_value(c.suite().key(key), value);
+  for (const auto& [key, value] : id.without({"shape"}).settings)
+    values += weight_of_value(c.suite().key(key), value);
   return {id.suite == "local_map" ? 3.0
                                   : static_cast<double>(std::ranges::find(layers, id.suite) - layers.begin()),
-          c.world() == 1 ? 2.5 : c.world(),
+          lone_corner ? 2.5 : c.world(),
           c.has("mesh") ? static_cast<double>(split(c["mesh"], 'x').size()) : 0,
           static_cast<double>(id.settings.size()),
           elements == 0 ? 2.5 : elements,
           static_cast<double>(shape.size()),
           values,
-          c["values"] == "exact" ? 0.0 : 1.0,
+          c.has("input") && c.gives("input")                   ? -1.0
+          : c["values"] == c.suite().key("values").fallback(c) ? 0.0
+                                                               : 1.0,
           static_cast<double>(c.integer("seed"))};
 }
 
@@ -90,7 +95,7 @@ std::vector<Case> simpler_neighbours(const Case& c) {
   const CaseId id = parse_case_id(c.id());
   std::vector<CaseId> ids = c.suite().variations(c);
   for (const auto& [key, value] : id.settings) {
-    if (contains({"op", "shape", "mesh", "world"}, key)) continue;
+    if (contains({"op", "shape", "mesh", "world", "input"}, key)) continue;
     ids.push_back(id.without({key}));
     for (const Strings& family : kindred_values()) {
       for (std::size_t i = 0; contains(family, value) && family[i] != value; ++i)
@@ -115,7 +120,8 @@ std::vector<Case> with_other_values(const Case& c) {
   constexpr int kSeeds = 8;
   std::vector<Case> cases;
   for (int seed = 0; seed < kSeeds; ++seed) {
-    for (const char* values : {"extreme", "exact"}) {
+    for (const std::string& values :
+         {std::string("extreme"), c["values"] == "extreme" ? "exact" : c["values"]}) {
       const CaseId id = parse_case_id(c.id()).with("values", values).with("seed", std::to_string(seed));
       if (std::optional<Case> other = case_if_valid(id)) cases.push_back(std::move(*other));
     }

@@ -32,6 +32,8 @@ struct Expected {
   // What was reduced to give it, before any cast. These decide nothing; they help to explain a result.
   std::vector<Tensor> terms;
   ReduceOp op = ReduceOp::sum;
+  // An element that shows which way the framework chose, and what it was made from.
+  std::optional<std::pair<std::size_t, std::string>> choice;
 };
 
 inline Expected part_of(const Expected& expected, const Region& region) {

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "kernels/kernels.h"
+
 namespace rankdiff {
 namespace {
 
@@ -38,8 +40,9 @@ View lay_out(const Tensor& tensor, Layout layout, int salt) {
   // A dense access stays within the span; the slack catches one that runs on past the end.
   const std::int64_t span = element_count(tensor.shape) * step * width;
   view.storage.resize(view.offset * width + span + std::min(span, kMostSlackBytes) + kGuardBytes);
-  for (std::size_t i = 0; i < view.storage.size(); ++i)
-    view.storage[i] = static_cast<char>(0x41 + (i + salt) % 13);
+  for (std::size_t i = 0; i < 13; ++i) view.storage[i] = static_cast<char>(0x41 + (i + salt) % 13);
+  for (std::size_t done = 13; done < view.storage.size(); done *= 2)
+    std::memcpy(&view.storage[done], view.storage.data(), std::min(done, view.storage.size() - done));
 
   std::size_t next = 0;
   for (const std::int64_t position : byte_positions(view)) {
@@ -55,6 +58,7 @@ Tensor poison(DType dtype, const Shape& shape) {
 std::optional<Tensor> read(const View& view) {
   const int width = format_of(view.dtype).bytes;
   Tensor tensor{view.dtype, view.shape, {}};
+  tensor.elements.reserve(element_count(view.shape));
   for (const std::int64_t position : byte_positions(view)) {
     if (position < 0 || position + width > std::ssize(view.storage)) return std::nullopt;
     std::memcpy(&tensor.elements.emplace_back(0), &view.storage[position], width);
@@ -68,8 +72,8 @@ std::optional<std::size_t> damaged_guard(const View& before, const std::string& 
   for (const std::int64_t position : byte_positions(before)) {
     std::memcpy(&expected[position], &after[position], format_of(before.dtype).bytes);
   }
-  if (expected == after) return std::nullopt;
-  return std::ranges::mismatch(expected, after).in1 - expected.begin();
+  const std::size_t first = kernels::first_difference(expected.data(), after.data(), after.size());
+  return first < after.size() ? std::optional(first) : std::nullopt;
 }
 
 }  // namespace rankdiff

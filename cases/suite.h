@@ -28,18 +28,33 @@ struct Key {
   Strings choices;  // if its values are a list: all of them, the plainest first
 };
 
+// Asks for the cases that one part of a tier adds at one world size.
+struct Listing {
+  enum class Part { smoke, nightly, seeded, full };
+
+  Part part = Part::smoke;
+  int world = 1;
+  std::uint64_t seed = 0;
+};
+
 struct Suite {
   std::string name;
   std::vector<Key> keys;  // in canonical order, which is fixed once released
   // Throws UsageError if the keys together describe no call.
   std::function<void(const Case&)> validate;
   std::function<Plan(const Case&, const Conventions&)> plan;
-  std::function<Space(const std::vector<int>& worlds)> space;
+  // It has no factors where the suite has no cases to combine.
+  std::function<Space(const std::vector<int>& worlds)> space = [](const std::vector<int>&) {
+    return Space{};
+  };
   // Properties that follow from several keys, for conditions to use.
   std::function<Traits(const Case&)> derived_traits;
   // Ids worth trying in place of a case that fails: smaller ones, and the simpler calls that it is made of.
   // They need not be valid. Changes to a single key are tried anyway.
   std::function<std::vector<CaseId>(const Case&)> variations;
+  // Cases that are listed one by one, beside those of the space.
+  std::function<void(const Listing&, const std::function<void(const CaseId&)>&)> list = [](const Listing&,
+                                                                                           const auto&) {};
 
   // Throws UsageError if there is no such key.
   [[nodiscard]] const Key& key(std::string_view key_name) const;

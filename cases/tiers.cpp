@@ -22,15 +22,21 @@ class Collector {
  public:
   Collector(const Suite& suite, const std::vector<int>& worlds) : suite_(suite), worlds_(worlds) {}
 
-  void add(const Picks& picks) {
-    Case c(suite_, picks.settings());
+  void add(const Picks& picks) { add(Case(suite_, picks.settings())); }
+
+  void add_listed(Listing::Part part, std::uint64_t seed = 0) {
+    for (const int world : worlds_)
+      suite_.list({part, world, seed}, [&](const CaseId& id) { add(Case(suite_, id.settings)); });
+  }
+
+  void add(Case c) {
     if (std::ranges::count(worlds_, c.world()) > 0 && seen_.insert(c.id()).second)
       cases_.push_back(std::move(c));
   }
 
   void add_samples(const Space& space, int count, const std::string& stream) {
     Random random(stable_hash(suite_.name + "/" + stream));
-    for (int i = 0; i < count; ++i) {
+    for (int i = 0; i < count && !space.factors.empty(); ++i) {
       if (const std::optional<Picks> picks = sample(space, random)) add(*picks);
     }
   }
@@ -86,12 +92,17 @@ std::vector<Case> listed_cases(const Suite& suite, Tier tier, const std::vector<
     collector.add_samples(wide, count, fmt::format("w{}", world));
     if (seed) collector.add_samples(wide, count / 4, fmt::format("w{}/{}", world, *seed));
   }
+  collector.add_listed(Listing::Part::smoke);
+  if (tier != Tier::smoke) collector.add_listed(Listing::Part::nightly);
+  if (seed) collector.add_listed(Listing::Part::seeded, *seed);
   return collector.take();
 }
 
 void for_each_exhaustive_case(const Suite& suite, int world, const std::function<void(const Case&)>& visit) {
   const Space space = suite.space({world});
-  cross(space, space.full, [&](const Picks& picks) { visit(Case(suite, picks.settings())); });
+  if (!space.factors.empty())
+    cross(space, space.full, [&](const Picks& picks) { visit(Case(suite, picks.settings())); });
+  suite.list({Listing::Part::full, world}, [&](const CaseId& id) { visit(Case(suite, id.settings)); });
 }
 
 }  // namespace rankdiff

@@ -1,7 +1,7 @@
 rankdiff_library(harness
   SOURCES bisect/candidates.cpp bisect/search.cpp
           drivers/driver.cpp drivers/torch/collective_program.cpp drivers/torch/dtensor_program.cpp
-          drivers/torch/literals.cpp drivers/torch/script.cpp drivers/torch/torch.cpp
+          drivers/torch/float8_program.cpp drivers/torch/literals.cpp drivers/torch/script.cpp drivers/torch/torch.cpp
           explain/explain.cpp
           judge/compare.cpp judge/digest.cpp judge/judge.cpp judge/models.cpp judge/order.cpp judge/symptom.cpp
           protocol/messages.cpp
@@ -27,7 +27,7 @@ install(TARGETS rankdiff)
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)
   set(RANKDIFF_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/bin/python CACHE FILEPATH "A Python with ci/requirements.txt")
-  foreach(name bisect builds defects errors findings known preloads releases repro supervision)
+  foreach(name bisect builds defects errors findings float8 known preloads releases repro supervision)
     add_test(NAME integration.${name}
              COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/integration/test_${name}.py)
     set_tests_properties(integration.${name} PROPERTIES

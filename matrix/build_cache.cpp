@@ -101,6 +101,7 @@ CachedBuild BuildCache::provide(const BuildSpec& spec) const {
       install_with_conda(spec, folder, need_room);
     else
       install_with_uv(spec, folder, root_ / "uv", need_room);
+    if (!spec.wheels.empty()) add_wheels(spec, folder, root_ / "uv");
     write_file(folder / kMarker, spec.text() + "\n");
   } catch (const RunError& error) {
     std::error_code ignored;

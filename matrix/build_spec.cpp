@@ -53,6 +53,10 @@ BuildSpec parse_words(const Strings& words, bool conda, const fs::path& base) {
       if (++i == words.size()) throw UsageError(word + " needs a value");
       spec.options.push_back(is_url(words[i]) ? words[i]
                                               : fs::absolute(base / words[i]).lexically_normal().string());
+    } else if (word.starts_with("pip:")) {
+      if (word.size() == 4 || word[4] == '-')
+        throw UsageError("pip: must be followed by a requirement, as in pip:torchao==0.18.0");
+      (conda ? spec.wheels : spec.packages).push_back(word.substr(4));
     } else if (word.starts_with("python=")) {
       spec.python = word.substr(word.find_last_of('=') + 1);
     } else if (is_wheel(word)) {
@@ -72,6 +76,7 @@ BuildSpec parse_words(const Strings& words, bool conda, const fs::path& base) {
 
 std::string BuildSpec::text() const {
   Strings words = packages;
+  for (const std::string& wheel : wheels) words.push_back("pip:" + wheel);
   if (!python.empty()) words.push_back("python==" + python);
   words.insert(words.end(), options.begin(), options.end());
   return std::string(conda ? kConda : "") + without_credentials(join(words, " "));

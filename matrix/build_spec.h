@@ -15,6 +15,7 @@ struct BuildSpec {
   Strings options;     // for uv: where to look, and whether pre-releases count
   std::string python;  // "3.12" if the spec pins it
   bool gpu = false;
+  Strings wheels;  // for a conda build, what it takes from a package index on top: "pip:torchao==0.18.0"
 
   // One spelling for all specs that mean the same, without credentials.
   [[nodiscard]] std::string text() const;

@@ -35,7 +35,13 @@ void label_builds(const Config& config, std::vector<Probe>& probes) {
   for (std::size_t i = 0; i < probes.size(); ++i) {
     Build& build = probes[i].build;
     build.label = config.builds[i].label;
-    const std::string stem = build.version.empty() ? "unusable" : build.version;
+    std::string stem = build.version.empty() ? "unusable" : build.version;
+    const auto is_sibling = [&](const Probe& other) {
+      return other.build.version == build.version && other.build.packages != build.packages;
+    };
+    for (const auto& [name, version] : build.packages) {
+      if (std::ranges::any_of(probes, is_sibling)) stem += fmt::format("-{}{}", name, version);
+    }
     for (int copy = 1; build.label.empty(); ++copy) {
       const std::string label = copy == 1 ? stem : fmt::format("{}-{}", stem, copy);
       if (taken.insert(label).second) build.label = label;

@@ -148,4 +148,16 @@ Strings versions_on_index(const BuildSpec& spec, const fs::path& tools) {
   throw RunError("cannot list the versions of " + spec.text() + "; pip says: " + gist_of(finished.output));
 }
 
+void add_wheels(const BuildSpec& spec, const fs::path& folder, const fs::path& tools) {
+  Strings command = {find_uv(tools),
+                     "pip",
+                     "install",
+                     "--quiet",
+                     "--compile-bytecode",
+                     "--python",
+                     (folder / "bin" / "python").string()};
+  command.insert(command.end(), spec.wheels.begin(), spec.wheels.end());
+  run_or_throw(command, "uv");
+}
+
 }  // namespace rankdiff

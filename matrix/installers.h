@@ -17,6 +17,9 @@ void install_with_conda(const BuildSpec& spec, const fs::path& folder, const Roo
 void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::path& tools,
                      const RoomCheck& need_room);
 
+// Adds a conda build's wheels to it.
+void add_wheels(const BuildSpec& spec, const fs::path& folder, const fs::path& tools);
+
 // The versions that the source has of the spec's first package.
 Strings versions_in_conda(const BuildSpec& spec);
 Strings versions_on_index(const BuildSpec& spec, const fs::path& tools);

@@ -101,6 +101,13 @@ Bits cast(Bits bits, DType from, DType to) {
   return encode(to, value);
 }
 
+Bits saturating_cast(Bits bits, DType from, DType to) {
+  const double value = decode(from, bits);
+  const Bits rounded = cast(bits, from, to);
+  if (std::isnan(value) || std::isfinite(decode(to, rounded))) return rounded;
+  return largest(to) | (value < 0 ? sign_bit(to) : 0);
+}
+
 Bits canonical(DType dtype, Bits bits, bool signed_zero) {
   if (dtype == DType::c64) {
     return make_complex(canonical(DType::f32, real_part(bits), signed_zero),

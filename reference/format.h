@@ -99,6 +99,9 @@ Bits from_integer(DType dtype, std::int64_t value);
 // N3: conversion between floating types.
 Bits cast(Bits bits, DType from, DType to);
 
+// N9: the same, but what would overflow gives the largest finite value of its sign.
+Bits saturating_cast(Bits bits, DType from, DType to);
+
 // N4: one pattern for all NaNs, so that equal elements have equal bits; and for both zeros, on request.
 Bits canonical(DType dtype, Bits bits, bool signed_zero = true);
 

@@ -93,4 +93,10 @@ Tensor cast(Tensor tensor, DType to) {
   return tensor;
 }
 
+Tensor saturating_cast(Tensor tensor, DType to) {
+  for (Bits& element : tensor.elements) element = saturating_cast(element, tensor.dtype, to);
+  tensor.dtype = to;
+  return tensor;
+}
+
 }  // namespace rankdiff

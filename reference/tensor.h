@@ -47,5 +47,6 @@ Tensor stack(std::vector<Tensor> pieces);
 
 // N3, element by element.
 Tensor cast(Tensor tensor, DType to);
+Tensor saturating_cast(Tensor tensor, DType to);
 
 }  // namespace rankdiff

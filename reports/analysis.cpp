@@ -162,8 +162,8 @@ void note_versions(Finding& finding, const Result& shown, const Run& run, const 
       const Result* result =
           entry.cell.setting() == setting ? result_that_ran(&entry, shown.case_id) : nullptr;
       if (result == nullptr) continue;
-      if (result->status == Status::pass) note_once(finding.unaffected, entry.cell.build.version);
-      if (family_of(*result) == family_of(shown)) note_once(finding.affected, entry.cell.build.version);
+      if (result->status == Status::pass) note_once(finding.unaffected, entry.cell.build.versions());
+      if (family_of(*result) == family_of(shown)) note_once(finding.affected, entry.cell.build.versions());
     }
   }
 }

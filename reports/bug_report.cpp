@@ -31,9 +31,9 @@ std::string versions_of(const Run& run, const Finding& finding) {
     text += fmt::format("- Not affected: {}\n", join(finding.unaffected, ", "));
   if (const CellResults* entry = run.cell(finding.cells.at(0))) {
     const Build& build = entry->cell.build;
-    text += fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n", entry->cell.driver, build.version,
-                        build.commit.empty() ? "" : " (commit " + build.commit + ")", build.python_version,
-                        entry->cell.backend);
+    text += fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n", entry->cell.driver,
+                        build.versions(), build.commit.empty() ? "" : " (commit " + build.commit + ")",
+                        build.python_version, entry->cell.backend);
   }
   return text;
 }

@@ -38,8 +38,21 @@ const Investigation* investigation_of(const Cluster& cluster, const Run* run) {
 std::string essence_of(const Result& minimal, CaseTable& table) {
   const Traits& traits = table.traits(minimal.case_id, minimal.cell);
   const bool small = holds(parse_condition("elements<=64"), traits);
-  return to_string(parse_case_id(minimal.case_id).without({"values", "seed", "shape"})) +
+  return to_string(
+             parse_case_id(minimal.case_id).without({"values", "seed", "shape", "first", "count", "input"})) +
          (small ? " small " : " large ") + family_of(minimal);
+}
+
+// What a minimal case says beside its size, its values and its plain placements.
+CaseId skeleton_of(const Result& minimal) {
+  return parse_case_id(minimal.case_id)
+      .without({"values", "seed", "shape", "first", "count", "input", "mesh", "world", "from", "to", "op"});
+}
+
+// Shrinking can end in several places that need the same keys.
+bool need_the_same_keys(const Result& a, const Result& b) {
+  return !skeleton_of(a).settings.empty() && skeleton_of(a) == skeleton_of(b) && a.symptom == b.symptom &&
+         a.model == b.model && subject_of(parse_case_id(a.case_id)) == subject_of(parse_case_id(b.case_id));
 }
 
 bool share_a_cause(const Studied& a, const Studied& b, CaseTable& table) {
@@ -58,7 +71,9 @@ bool share_a_cause(const Studied& a, const Studied& b, CaseTable& table) {
            a.investigation->after == b.investigation->after;
 
   const Result& minimal = a.minimal();
-  if (b.investigation != nullptr && essence_of(minimal, table) == essence_of(b.minimal(), table)) return true;
+  if (b.investigation != nullptr && (essence_of(minimal, table) == essence_of(b.minimal(), table) ||
+                                     need_the_same_keys(minimal, b.minimal())))
+    return true;
   return !b.cluster.condition.empty() && family_of(minimal) == family_of(other) &&
          holds(b.cluster.condition, table.traits(minimal.case_id, minimal.cell));
 }
@@ -109,6 +124,8 @@ Description description_of(const std::vector<const Studied*>& group, const Studi
   const std::string suite = parse_case_id(minimal.case_id).suite;
   const bool is_fix = leader.first().kind == FindingKind::fixed;
   Description description;
+  Experiments experiments;
+  for (const auto& [key, value] : skeleton_of(minimal).settings) experiments.keys.push_back(key);
   std::set<const Traits*> failing;
   Rows passing = table.passing(suite, leader.first().after->cell);
   const auto add = [&](const Result& result) {
@@ -124,9 +141,10 @@ Description description_of(const std::vector<const Studied*>& group, const Studi
     add(studied->minimal());
     if (studied->investigation == nullptr || is_fix) continue;
     for (const std::string& id : studied->investigation->passing) {
-      if (id.starts_with(suite + "/")) passing.push_back(&table.traits(id, minimal.cell));
+      if (id.starts_with(suite + "/")) experiments.passing.push_back(&table.traits(id, minimal.cell));
     }
   }
+  passing.insert(passing.end(), experiments.passing.begin(), experiments.passing.end());
   std::erase_if(passing, [&](const Traits* traits) {
     return failing.contains(traits);
   });  // those that drift, or are fixed
@@ -138,7 +156,7 @@ Description description_of(const std::vector<const Studied*>& group, const Studi
   description.subject = {{"suite", {suite}}};
   if (!ops.empty() && ops.size() <= 3) description.subject.push_back({"op", {ops.begin(), ops.end()}});
   passing = rows_where(passing, description.subject);
-  description.condition = shared_condition({failing.begin(), failing.end()}, passing);
+  description.condition = shared_condition({failing.begin(), failing.end()}, passing, experiments);
   description.exact = rows_where(passing, description.condition).empty();
   description.informed = !passing.empty();
   return description;

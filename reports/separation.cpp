@@ -44,7 +44,7 @@ bool is_quantity(const std::string& key) {
 // What can be said of a key that takes these values. The clauses that are easiest to read come first.
 void add_clauses(std::vector<Clause>& clauses, const std::string& key, const Strings& values,
                  const Census& passing) {
-  if (key == "seed") return;
+  if (contains({"seed", "first", "count", "input"}, key)) return;
   std::set<std::int64_t> numbers;
   for (const std::string& value : values) {
     if (const std::optional<std::int64_t> number = parse_integer(value)) numbers.insert(*number);
@@ -59,6 +59,24 @@ void add_clauses(std::vector<Clause>& clauses, const std::string& key, const Str
   const auto usual = std::ranges::max_element(others, {}, [](const auto& entry) { return entry.second; });
   if (!quantity && usual != others.end() && !contains(values, usual->first))
     clauses.push_back({key, {usual->first}, Relation::not_among});
+}
+
+double log_choices(double count, double chosen) {
+  return std::lgamma(count + 1) - std::lgamma(chosen + 1) - std::lgamma(count - chosen + 1);
+}
+
+// How unlikely by chance, as a logarithm, a clause must be to be believed. There are hundreds to pick from.
+double suspicion_of(const Clause& clause, const Census& passing, bool tested, bool kept) {
+  const std::string text = to_string(clause);
+  if (contains({"elements>=1", "members>=2", "world>=2"}, text))
+    return 0;  // without these, little can go wrong
+  if (kept && tested && clause.relation != Relation::at_most)
+    return clause.relation == Relation::not_among ? -2 : -4;
+  const double variety = std::log(static_cast<double>(passing.values_of(clause.key).size()) + 1);
+  const double spelling = clause.relation == Relation::not_among
+                              ? 2 * variety + 1
+                              : variety * static_cast<double>(clause.values.size() - 1) * 2;
+  return (tested ? 1 : 4) + spelling;
 }
 
 // Drops each clause that the others make needless, the latest chosen last.
@@ -114,8 +132,10 @@ Condition condition_round(const Traits& seed, const Rows& failing, const Rows& p
   return pruned(condition, passing);
 }
 
-Condition shared_condition(const Rows& failing, const Rows& passing) {
+Condition shared_condition(const Rows& failing, const Rows& passing, const Experiments& experiments) {
   const Census fails(failing);
+  const Census neighbours(experiments.passing);
+  const auto hits = static_cast<double>(failing.size());
   Condition condition;
   for (Rows outliers = passing; !outliers.empty() && condition.size() < kMostClauses;) {
     const Census passes(outliers);
@@ -125,19 +145,23 @@ Condition shared_condition(const Rows& failing, const Rows& passing) {
       for (const auto& [value, count] : fails.values_of(key)) values.push_back(value);
       add_clauses(clauses, key, values, passes);
     }
-    // A list of values, or the shape, can rule out passes by chance, so it has to do much better to be
-    // chosen.
     const auto merit = [&](const Clause& clause) {
-      const double chance =
-          clause.values.size() > 1 || contains({"shape", "mesh", "ranks", "values"}, clause.key) ? 0.5 : 1;
-      return (static_cast<double>(outliers.size()) - passes.count(clause)) * chance;
+      const double surprise = log_choices(hits + static_cast<double>(outliers.size()), hits) -
+                              log_choices(hits + passes.count(clause), hits);
+      const bool tested = neighbours.count(clause) < static_cast<double>(experiments.passing.size());
+      return surprise < 1e-9
+                 ? 0
+                 : surprise - suspicion_of(clause, passes, tested, contains(experiments.keys, clause.key));
     };
     const auto best = std::ranges::max_element(clauses, {}, merit);
-    if (best == clauses.end() || merit(*best) == 0) break;
+    if (best == clauses.end() || merit(*best) <= 0) break;
     condition.push_back(*best);
     outliers = rows_where(outliers, {*best});
   }
-  return pruned(condition, passing);
+  condition = pruned(condition, passing);
+  std::stable_partition(condition.begin(), condition.end(),
+                        [&](const Clause& clause) { return contains(experiments.keys, clause.key); });
+  return condition;
 }
 
 }  // namespace rankdiff

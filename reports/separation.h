@@ -12,8 +12,14 @@ using Rows = std::vector<const Traits*>;
 // Holds for `seed` and for as many of `failing` as it can, and for as few of `passing` as any condition can.
 Condition condition_round(const Traits& seed, const Rows& failing, const Rows& passing);
 
-// Holds for all of `failing`, and rules out as many of `passing` as a few clauses can.
-Condition shared_condition(const Rows& failing, const Rows& passing);
+// What shrinking showed: the keys that the smallest case still has, and its neighbours that pass.
+struct Experiments {
+  Strings keys;
+  Rows passing;
+};
+
+// Holds for all of `failing`. Each clause rules out more of `passing` than chance would explain.
+Condition shared_condition(const Rows& failing, const Rows& passing, const Experiments& experiments);
 
 Rows rows_where(const Rows& rows, const Condition& condition, bool wanted = true);
 

@@ -40,6 +40,7 @@ Json to_json(const Result& result) {
   set_if_given(line, "model", result.model);
   set_if_given(line, "signs", result.signs);
   set_if_given(line, "order", result.order);
+  set_if_given(line, "choice", result.choice);
   return line;
 }
 
@@ -58,7 +59,8 @@ Result result_from(const Json& line) {
           line.value("origin", ""),
           line.value("model", ""),
           line.value("signs", Strings()),
-          line.value("order", "")};
+          line.value("order", ""),
+          line.value("choice", "")};
 }
 
 Json to_json(const Investigation& investigation) {
@@ -86,6 +88,7 @@ Json to_json(const CellResults& entry) {
   set_if_given(build, "commit", cell.build.commit);
   set_if_given(build, "python", cell.build.python_version);
   set_if_given(build, "problem", cell.build.problem);
+  set_if_given(build, "packages", cell.build.packages);
   Json json = {{"id", cell.id()},         {"build", build},      {"driver", cell.driver},
                {"backend", cell.backend}, {"world", cell.world}, {"required", cell.required}};
   set_if_given(json, "skip_reason", cell.skip_reason);
@@ -98,7 +101,8 @@ Json to_json(const CellResults& entry) {
 Cell cell_from(const Json& json) {
   const Json& build = json.at("build");
   return {{build.at("label"), build.at("version"), build.value("commit", ""), build.value("python", ""),
-           build.at("gates"), build.value("problem", "")},
+           build.at("gates"), build.value("problem", ""),
+           build.value("packages", std::map<std::string, std::string>())},
           json.at("driver"),
           json.at("backend"),
           json.at("world"),

@@ -41,6 +41,7 @@ std::string title_in_words(const Description& description, FindingKind kind, Sta
 std::string symptom_in_words(const Change& change, const Result& minimal) {
   if (change.kind == FindingKind::flaky) return "at first " + change.after->flaky;
   if (change.kind != FindingKind::drift) return minimal.symptom;
+  if (change.before->choice != change.after->choice) return "still right, but the rule for overflow changed";
   return change.before->order != change.after->order
              ? "still right, but the order of a reduction changed"
              : "still right, but a stride, a placement or a rounding differs";
@@ -51,6 +52,8 @@ std::string diagnosis_in_words(const Change& change, const Result& minimal) {
     return fmt::format("the order was {} and is now {}",
                        change.before->order.empty() ? "not recorded" : change.before->order,
                        change.after->order);
+  if (change.kind == FindingKind::drift && change.before->choice != change.after->choice)
+    return fmt::format("before, {}; now {}", change.before->choice, change.after->choice);
   if (minimal.status == Status::mismatch) return split(minimal.detail, '\n')[0];
   if (minimal.origin.empty() || minimal.status == Status::timeout) return minimal.origin;
   return (minimal.status == Status::crash ? "the rank died in " : "raised in ") + minimal.origin;

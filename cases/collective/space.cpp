@@ -158,9 +158,14 @@ Space collective_space(const std::vector<int>& worlds) {
   for (Factor& factor : layout_factors({"input", "output", "grad"}, true))
     space.factors.push_back(unless_barrier(factor));
 
-  space.smoke = {{"world=2", "group=default|raw", "op", "entry", "addressing"},
-                 {"world=3", "group=sub", "op", "entry", "root", "order=0|1"},
-                 {"world=2", "op", "entry", "form", "splits", "invalid"}};
+  space.smoke = {
+      {"world=2", "group=default|raw", "op", "entry", "addressing"},
+      {"world=3", "group=sub", "op", "entry", "root", "order=0|1"},
+      {"world=2", "op", "entry", "form", "splits", "invalid"},
+      // On plain values, since an empty tensor, one member or a refused type would hide a fault in these.
+      {"world=3|4", "op", "entry"},
+      {"world=2", "op", "entry", "reduce"},
+      {"world=2", "op", "entry", "shape=5x3", "layout=strided|transposed", "layout_on=input|output"}};
   space.nightly = {
       {"world=2|3", "op", "entry", "shape", "dim", "form", "splits"},
       {"world=2", "op", "entry", "dtype", "reduce"},

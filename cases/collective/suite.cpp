@@ -83,6 +83,10 @@ std::vector<CaseId> variations(const Case& c) {
     const std::string last = std::to_string(std::min(c.integer("root"), world - first_member(c) - 1));
     ids.push_back(id.with("world", std::to_string(world)).with("root", last).without({"shift"}));
   }
+  if (c["group"] == "sub") {  // the same members, or the same global root
+    ids.push_back(id.without({"group"}).with("world", std::to_string(group_size(c))));
+    ids.push_back(id.without({"group"}).with("root", std::to_string(c.integer("root") + 1)));
+  }
   const Shape shape = c.shape();
   for (std::size_t gone = 0; shape.size() > 1 && gone < shape.size(); ++gone) {
     ids.push_back(id.with("shape", spell_shape(without_dim(shape, gone)))

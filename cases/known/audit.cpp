@@ -13,9 +13,9 @@ constexpr std::size_t kMostPassesAFailure = 4;
 
 }  // namespace
 
-Audit::Audit(const std::vector<KnownDefect>& defects, const Release& release) {
+Audit::Audit(const std::vector<KnownDefect>& defects, const Build& build) {
   for (const KnownDefect& defect : defects) {
-    if (defect.affects(release)) tallies_.push_back({&defect});
+    if (defect.affects(build)) tallies_.push_back({&defect});
   }
 }
 

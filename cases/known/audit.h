@@ -7,7 +7,7 @@ namespace rankdiff {
 
 class Audit {
  public:
-  Audit(const std::vector<KnownDefect>& defects, const Release& release);
+  Audit(const std::vector<KnownDefect>& defects, const Build& build);
 
   // `traits` include the cell's backend.
   void count(const Result& result, const Traits& traits);

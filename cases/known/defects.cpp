@@ -4,7 +4,9 @@
 
 namespace rankdiff {
 
-bool KnownDefect::affects(const Release& release) const {
+bool KnownDefect::affects(const Build& build) const {
+  if (!package.empty() && !build.packages.contains(package)) return false;
+  const Release release = release_of(package.empty() ? build.version : build.packages.at(package));
   return (!since || *since <= release) && (!fixed || release < *fixed);
 }
 
@@ -20,11 +22,11 @@ bool KnownDefect::shows(Status status, const std::string& sign, const Traits& tr
 }
 
 const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
-                                   const Traits& traits, const Release& release) {
+                                   const Traits& traits, const Build& build) {
   const KnownDefect* first = nullptr;
   for (const std::string& sign : result.signs.empty() ? Strings{result.symptom} : result.signs) {
     const auto found = std::ranges::find_if(defects, [&](const KnownDefect& defect) {
-      return defect.affects(release) && defect.shows(result.status, sign, traits) && defect.covers(traits);
+      return defect.affects(build) && defect.shows(result.status, sign, traits) && defect.covers(traits);
     });
     if (found == defects.end()) return nullptr;
     if (first == nullptr) first = &*found;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cases/model/cell.h"
 #include "cases/model/condition.h"
 #include "cases/model/result.h"
 #include "cases/model/version.h"
@@ -24,6 +25,7 @@ struct KnownDefect {
   std::string link;
   std::string example;          // its smallest known case
   std::vector<Condition> when;  // any one of them
+  std::string package;          // what `since` and `fixed` are versions of, if not the framework
   std::optional<Release> since;
   std::optional<Release> fixed;
   std::vector<Status> statuses;
@@ -33,7 +35,7 @@ struct KnownDefect {
   std::string expires;  // the last day on which it counts, as 2027-01-31
   bool waives = false;  // whether a regression that it explains is let through
 
-  [[nodiscard]] bool affects(const Release& release) const;
+  [[nodiscard]] bool affects(const Build& build) const;
   [[nodiscard]] bool covers(const Traits& traits) const;
   [[nodiscard]] bool shows(Status status, const std::string& sign, const Traits& traits) const;
 };
@@ -41,6 +43,6 @@ struct KnownDefect {
 // The defect behind the first sign of the result, provided that every sign has one; or null. So a known
 // defect does not hide a second fault in the same case. `traits` include the cell's backend.
 const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
-                                   const Traits& traits, const Release& release);
+                                   const Traits& traits, const Build& build);
 
 }  // namespace rankdiff

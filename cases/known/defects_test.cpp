@@ -29,8 +29,8 @@ DefectList loaded(const std::string& toml, bool waives = false) {
 }
 
 bool explains(const char* id, const Result& result, const char* version = "2.13.0") {
-  return explain_failure({loaded(kEntry).defects[0]}, result, parse_case(id).traits(), release_of(version)) !=
-         nullptr;
+  return explain_failure({loaded(kEntry).defects[0]}, result, parse_case(id).traits(),
+                         {.version = version}) != nullptr;
 }
 
 TEST(KnownDefect, NeedsItsConditionItsReleasesAndItsSignature) {
@@ -85,7 +85,7 @@ TEST(KnownDefect, AWaiverMayNameAShippedOne) {
 TEST(KnownDefect, AStaleOrOverBroadEntryIsReported) {
   const std::vector<KnownDefect> defects = {loaded(kEntry).defects[0]};
   const auto notes = [&](int explained, int passed, const char* version = "2.13.0") {
-    Audit audit(defects, release_of(version));
+    Audit audit(defects, {.version = version});
     const Traits traits = parse_case("collective/op=broadcast").traits();
     for (int i = 0; i < explained; ++i) audit.count({.status = Status::error, .known = "example"}, traits);
     for (int i = 0; i < passed; ++i) audit.count({.status = Status::pass}, traits);

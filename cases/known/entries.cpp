@@ -95,7 +95,7 @@ Signature signature_of(const toml::node& node) {
 
 KnownDefect parse_defect(const toml::table& table) {
   allow_only(table, {"id", "title", "reason", "link", "searched", "example", "when", "since", "fixed",
-                     "statuses", "symptoms", "sparse", "expires"});
+                     "statuses", "symptoms", "sparse", "package", "expires"});
   KnownDefect defect{text_at(table, "id"), text_at(table, "title", false), text_at(table, "reason"),
                      text_at(table, "link", false), text_at(table, "example", false)};
   const auto is_plain = [](unsigned char letter) {
@@ -110,6 +110,7 @@ KnownDefect parse_defect(const toml::table& table) {
   if (table.contains("sparse") && !table["sparse"].is_boolean())
     throw UsageError("'sparse' must be true or false");
   defect.sparse = table["sparse"].value_or(false);
+  defect.package = text_at(table, "package", false);
   defect.since = release_at(table, "since");
   defect.fixed = release_at(table, "fixed");
   const Strings statuses = {"mismatch", "error", "crash", "timeout", "unsupported"};

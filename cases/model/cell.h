@@ -1,6 +1,7 @@
 // Builds, and the cells of the matrix: one build, driver, backend and world size each.
 #pragma once
 
+#include <map>
 #include <string>
 
 namespace rankdiff {
@@ -10,8 +11,16 @@ struct Build {
   std::string version;
   std::string commit;
   std::string python_version;
-  bool gates = false;   // whether its results decide the exit code
-  std::string problem;  // why it could not be used, if so
+  bool gates = false;                           // whether its results decide the exit code
+  std::string problem;                          // why it could not be used, if so
+  std::map<std::string, std::string> packages;  // the versions of what it has beside the framework
+
+  // "2.14.1", "2.14.1 with torchao 0.18.0"
+  [[nodiscard]] std::string versions() const {
+    std::string text = version;
+    for (const auto& [name, number] : packages) text.append(" with ").append(name).append(" ").append(number);
+    return text;
+  }
 };
 
 struct Cell {

@@ -35,6 +35,7 @@ struct Result {
   std::string model;   // the wrong model that explains the first difference
   Strings signs;       // each thing that a mismatch has wrong, with every model that explains it
   std::string order;   // the order of a rounding reduction that gives these bits
+  std::string choice;  // what became of an element for which the specification allows several results
 
   bool operator==(const Result&) const = default;
 };

@@ -33,7 +33,7 @@ void describe_installers(const BuildCache& cache) {
 bool try_build(const Config& config, const Probe& probe, ForkServer& server) {
   const Build& build = probe.build;
   report("ok", build.label,
-         fmt::format("{} {}, Python {}, {}", config.driver, build.version, build.python_version,
+         fmt::format("{} {}, Python {}, {}", config.driver, build.versions(), build.python_version,
                      counted(probe.gpus, "GPU")));
   BuildContext context(server, config.timeout, shipped_defects());
   bool healthy = true;

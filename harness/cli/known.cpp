@@ -43,9 +43,10 @@ DefectList defects_of(const Config& config) {
 Knowledge knowledge_of(const DefectList& list) {
   Knowledge knowledge{{}, traits_of, trait_phrases()};
   for (const KnownDefect& defect : list.defects) {
-    knowledge.defects[defect.id] = {defect.title,  defect.since.value_or(Release{}),
-                                    defect.waives, defect.when.size() == 1 ? to_string(defect.when[0]) : "",
-                                    defect.reason, defect.link};
+    knowledge.defects[defect.id] = {
+        defect.title,  defect.package.empty() ? defect.since.value_or(Release{}) : Release{},
+        defect.waives, defect.when.size() == 1 ? to_string(defect.when[0]) : "",
+        defect.reason, defect.link};
   }
   return knowledge;
 }
@@ -57,8 +58,8 @@ void match_again(Run& run, const DefectList& list) {
       // Results from before mismatches had signs keep the shipped defect that they were given.
       const bool kept =
           result.signs.empty() && std::ranges::count(shipped_defects(), result.known, &KnownDefect::id) > 0;
-      const KnownDefect* defect = explain_failure(list.defects, result, traits_in(entry.cell, id),
-                                                  release_of(entry.cell.build.version));
+      const KnownDefect* defect =
+          explain_failure(list.defects, result, traits_in(entry.cell, id), entry.cell.build);
       if (defect != nullptr || !kept) result.known = defect != nullptr ? defect->id : "";
     }
   }
@@ -68,7 +69,7 @@ void audit_entries(Run& run, const DefectList& list) {
   run.entry_notes = list.notes;
   for (const Build& build : run.builds()) {
     if (!build.gates || !build.problem.empty()) continue;
-    Audit audit(list.defects, release_of(build.version));
+    Audit audit(list.defects, build);
     for (const CellResults& entry : run.cells) {
       if (entry.cell.build.label != build.label) continue;
       for (const auto& [id, result] : entry.results)

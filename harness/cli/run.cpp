@@ -49,8 +49,9 @@ void take_over(Run& run, Run earlier, const fs::path& folder) {
   const auto same = [](const CellResults& a, const CellResults& b) {
     const Build& old = b.cell.build;
     return a.cell.setting() == b.cell.setting() &&
-           (!old.problem.empty() || (a.cell.id() == b.cell.id() && a.cell.build.version == old.version &&
-                                     a.cell.build.commit == old.commit));
+           (!old.problem.empty() ||
+            (a.cell.id() == b.cell.id() && a.cell.build.versions() == old.versions() &&
+             a.cell.build.commit == old.commit));
   };
   if (earlier.request != run.request || earlier.specification != run.specification ||
       earlier.program_version != run.program_version || !std::ranges::equal(run.cells, earlier.cells, same)) {

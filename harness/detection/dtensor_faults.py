@@ -323,7 +323,7 @@ FAULTS = [
         DISTRIBUTE,
         lambda c: c.device_mesh.mesh.flatten()[0] != 0,
         raises,
-        "distribute/ranks=1,0 + mesh=2",
+        "distribute/ranks=1,0 + to=R",
     ),
     Fault(
         "local_map_ignores_grad_placements",

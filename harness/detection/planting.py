@@ -31,7 +31,7 @@ class Call:
     def __getattr__(self, name: str) -> Any:
         return self.bound.arguments[name]
 
-    def run(self, **instead: Any) -> Any:
+    def run(self, /, **instead: Any) -> Any:
         self.bound.arguments.update(instead)
         return self.function(*self.bound.args, **self.bound.kwargs)
 

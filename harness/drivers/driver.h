@@ -18,6 +18,8 @@ struct Program {
   int first_rank = 0;            // the ranks before it only take part in the set-up
   std::string missing;           // set if the framework has never had the call
   bool leaves_messages = false;  // if it does not pass, a send may still be waiting for the next case
+  std::string package;           // what it needs beside the framework
+  int slowness = 1;              // how many timeouts it may take
 };
 
 // What a driver may know of a plan.

@@ -29,7 +29,7 @@ std::string values_of(const Tensor& tensor) {
 
 std::string values_of(const Expected& expected) {
   return values_of(expected.alternatives.at(0)) +
-         (expected.alternatives.size() > 1 ? ", or as another order rounds" : "");
+         (expected.alternatives.size() > 1 ? ", or another legal result" : "");
 }
 
 // "[0:2, 0:1 3:4]"
@@ -195,7 +195,10 @@ std::string rules(const Case& c, const Plan& plan) {
                                                     : nullptr;
     if (expected != nullptr && !expected->terms.empty()) cited.insert(c.has("mesh") ? "D5" : "N6");
     if (expected != nullptr && expected->alternatives.size() > 1)
-      cited.insert(is_extremum(expected->op) ? "N8" : "N7");
+      cited.insert(expected->choice            ? "N9"
+                   : expected->terms.empty()   ? "F3"
+                   : is_extremum(expected->op) ? "N8"
+                                               : "N7");
   }
   for (const Excuse& excuse : plan.excuses) cited.insert(split(excuse.reason, ':')[0]);
   const Traits traits = c.traits();
@@ -205,7 +208,12 @@ std::string rules(const Case& c, const Plan& plan) {
                                         {"strided_shard=1", "D4"},
                                         {"falling_ranks=1", "D1"},
                                         {"flatten=1", "D1"},
-                                        {"chain=square", "G1"}}) {
+                                        {"chain=square", "G1"},
+                                        {"suite=cast", "N2"},
+                                        {"output_gemm=fp8|high", "F5"},
+                                        {"output_gemm=fp8|high", "F7"},
+                                        {"output_gemm=fp8", "F1"},
+                                        {"output_gemm=fp8", "F2"}}) {
     if (holds(parse_condition(condition), traits)) cited.insert(rule);
   }
   std::string text;

@@ -29,9 +29,10 @@ TEST(Explain, EveryCaseHasAnExplanationWithARuleAndAScript) {
   Random random(1);
   for (const Suite& suite : suites()) {
     const Space space = suite.space({2, 3, 4, 1});
+    if (space.factors.empty()) continue;
     for (int round = 0; round < 150; ++round) {
       const Case c(suite, sample(space, random).value().settings());
-      if (element_count(c.shape()) > 1000) continue;
+      if (element_count(c.shape()) > 10000) continue;
       EXPECT_THAT(explanation(driver_named("torch"), c, {}), HasSubstr("\nRules\n  ")) << c.id();
       EXPECT_THAT(script_for(driver_named("torch"), {c, suite.plan(c, {})}), HasSubstr("def case("))
           << c.id();

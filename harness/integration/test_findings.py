@@ -44,7 +44,7 @@ def test_two_unrelated_faults_are_two_small_findings(two_faults):
     assert "dtype=f64" in narrow["condition"]
     assert narrow["model"] == "a narrower type (f32)"
     assert deaf["minimal"].startswith("to_local/")
-    assert "/grad=Psum/order=1" in deaf["minimal"]
+    assert "grad!=none" in deaf["condition"]
     for finding in (narrow, deaf):
         ranks, elements = size_of(finding["minimal"])
         assert ranks <= 2

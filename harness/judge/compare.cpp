@@ -255,7 +255,7 @@ std::string reduction_order(const Plan& plan, const std::vector<Reply>& replies)
   for (const Check& check : plan.checks) {
     const Checker checker(check.name, replies);
     const auto* local = std::get_if<LocalCheck>(&check.what);
-    if (local != nullptr && local->value.alternatives.size() > 1)
+    if (local != nullptr && local->value.alternatives.size() > 1 && !local->value.terms.empty())
       return order_that_gives(checker.local(local->rank, false), local->value);
     const auto* logical = std::get_if<LogicalCheck>(&check.what);
     if (logical == nullptr || logical->value.alternatives.size() < 2) continue;
@@ -263,6 +263,18 @@ std::string reduction_order(const Plan& plan, const std::vector<Reply>& replies)
     for (int rank = 0; rank < logical->mesh.size(); ++rank)
       actual.locals.push_back(checker.local(rank, !logical->plain));
     return order_that_gives(logical_value(actual), logical->value);
+  }
+  return "";
+}
+
+std::string choice_made(const Plan& plan, const std::vector<Reply>& replies) {
+  for (const Check& check : plan.checks) {
+    const auto* local = std::get_if<LocalCheck>(&check.what);
+    if (local == nullptr || !local->value.choice) continue;
+    const auto& [element, source] = *local->value.choice;
+    const Tensor actual = Checker(check.name, replies).local(local->rank, false);
+    return fmt::format("{} becomes {}", source,
+                       spell_element(actual.dtype, canonical(actual.dtype, actual.elements.at(element))));
   }
   return "";
 }

@@ -29,10 +29,12 @@ void append(std::string& bytes, const Value& value) {
   if (!value.view) return;
   bytes += spell(value.view->dtype) + "/" + spell_layout(value.view->shape, value.view->strides) + ":";
   const Tensor tensor = read(*value.view).value_or(Tensor{});
+  const std::size_t width = format_of(tensor.dtype).bytes;
+  std::size_t at = bytes.size();
+  bytes.resize(at + width * tensor.elements.size());
   for (const Bits element : tensor.elements) {
     const Bits bits = canonical(tensor.dtype, element);
-    for (int byte = 0; byte < format_of(tensor.dtype).bytes; ++byte)
-      bytes += static_cast<char>(bits >> 8 * byte);
+    for (std::size_t byte = 0; byte < width; ++byte) bytes[at++] = static_cast<char>(bits >> 8 * byte);
   }
 }
 

@@ -50,7 +50,13 @@ bool are_in_step(const std::vector<Reply>& replies, const Reply& quitter) {
   });
 }
 
-Result mismatch(const std::vector<Problem>& problems) {
+std::string sign_of(const Problem& problem) {
+  return problem.symptom + (problem.models.empty() ? "" : ": ") + join(problem.models, ", ");
+}
+
+Result mismatch(std::vector<Problem> problems, const SignTest& is_known) {
+  std::stable_partition(problems.begin(), problems.end(),
+                        [&](const Problem& problem) { return !is_known || !is_known(sign_of(problem)); });
   Strings lines;
   for (std::size_t i = 0; i < std::min(problems.size(), kMostProblemsShown); ++i)
     lines.push_back(problems[i].text);
@@ -59,9 +65,7 @@ Result mismatch(const std::vector<Problem>& problems) {
   Result result{.status = Status::mismatch, .symptom = problems.at(0).symptom, .detail = join(lines, "\n")};
   if (!problems[0].models.empty()) result.model = problems[0].models[0];
   for (const Problem& problem : problems) {
-    const std::string sign =
-        problem.symptom + (problem.models.empty() ? "" : ": ") + join(problem.models, ", ");
-    if (!contains(result.signs, sign)) result.signs.push_back(sign);
+    if (!contains(result.signs, sign_of(problem))) result.signs.push_back(sign_of(problem));
   }
   return result;
 }
@@ -98,19 +102,20 @@ Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const 
 
 // A wrong forward often makes the backward raise. The earlier fault is the one to report, and no excuse
 // covers it.
-Verdict judge_exception(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
+Verdict judge_exception(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser,
+                        const SignTest& is_known) {
   std::vector<Problem> problems =
       plan.must_refuse.empty() ? check_early_values(plan, replies) : std::vector<Problem>();
   const std::vector<Problem> damage = check_buffers(plan, replies);
   problems.insert(problems.end(), damage.begin(), damage.end());
   const bool spoils_group = !damage.empty() || !are_in_step(replies, raiser);
   if (problems.empty()) return {judge_refusal(plan, replies, raiser), spoils_group};
-  Result result = mismatch(problems);
+  Result result = mismatch(problems, is_known);
   result.detail += "\n" + account_of(replies);
   return {result, spoils_group};
 }
 
-Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
+Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known) {
   std::vector<Problem> problems =
       plan.must_refuse.empty()
           ? check_values(plan, replies)
@@ -121,13 +126,14 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies) {
   if (problems.empty())
     return {{.status = Status::pass,
              .digest = digest_of(plan, replies),
-             .order = reduction_order(plan, replies)}};
-  return {mismatch(problems), !damage.empty() || !plan.must_refuse.empty()};
+             .order = reduction_order(plan, replies),
+             .choice = choice_made(plan, replies)}};
+  return {mismatch(problems, is_known), !damage.empty() || !plan.must_refuse.empty()};
 }
 
 }  // namespace
 
-Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
+Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known) {
   if (const Reply* crashed = first_with(replies, Outcome::crashed)) {
     return {{.status = Status::crash,
              .symptom = symptom_of_crash(crashed->cause, crashed->text),
@@ -142,7 +148,7 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
             !are_in_step(replies, *lacking)};
   }
   if (const Reply* raiser = first_with(replies, Outcome::raised))
-    return judge_exception(plan, replies, *raiser);
+    return judge_exception(plan, replies, *raiser, is_known);
   if (first_with(replies, Outcome::silent) != nullptr) {
     return {{.status = Status::timeout,
              .symptom = "a rank never returns",
@@ -150,7 +156,7 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies) {
              .origin = whereabouts_of(replies)},
             true};
   }
-  return judge_values(plan, replies);
+  return judge_values(plan, replies, is_known);
 }
 
 }  // namespace rankdiff

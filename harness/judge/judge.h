@@ -11,6 +11,9 @@ struct Verdict {
   bool spoils_group = false;  // memory was overwritten, or the ranks may be out of step
 };
 
-Verdict judge(const Plan& plan, const std::vector<Reply>& replies);
+using SignTest = std::function<bool(const std::string& sign)>;
+
+// A mismatch leads with its first sign that `is_known` does not accept.
+Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known = {});
 
 }  // namespace rankdiff

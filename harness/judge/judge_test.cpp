@@ -169,6 +169,7 @@ TEST(AnyId, IsRefusedOrRuns) {
   int runnable = 0;
   for (const Suite& suite : suites()) {
     const Space space = suite.space({2, 3, 4, 1});
+    if (space.factors.empty()) continue;
     for (int round = 0; round < 1500; ++round) {
       Picks picks = sample(space, random).value();
       for (int changes = 0; changes < 2; ++changes) {

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "cases/notation.h"
+#include "kernels/kernels.h"
 #include "reference/arithmetic.h"
 
 namespace rankdiff {
@@ -322,13 +323,22 @@ class Modeller {
 }  // namespace
 
 Strings models_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name) {
-  return Modeller(discrepancy, plan, name).models();
+  constexpr std::size_t kMostModelled = std::size_t{1}
+                                        << 21;  // beyond that it takes seconds; shrinking gets below it
+  return discrepancy.actual.elements.size() > kMostModelled ? Strings{}
+                                                            : Modeller(discrepancy, plan, name).models();
 }
 
 Indices wrong_elements(const Tensor& actual, const Expected& expected) {
   Indices wrong;
-  if (actual.elements == expected.alternatives.at(0).elements) return wrong;
-  for (std::int64_t i = 0; i < std::ssize(actual.elements); ++i) {
+  const std::size_t count = actual.elements.size();
+  std::size_t agreed = 0;  // with one alternative, from the start
+  for (const Tensor& legal : expected.alternatives)
+    agreed = std::max(agreed, kernels::first_difference(actual.elements.data(), legal.elements.data(),
+                                                        count * sizeof(Bits)) /
+                                  sizeof(Bits));
+  for (auto i = static_cast<std::int64_t>(agreed); i < std::ssize(actual.elements); ++i) {
+    if (actual.elements[i] == expected.alternatives[0].elements[i]) continue;
     const Bits bits = canonical(actual.dtype, actual.elements[i], expected.signed_zero);
     const auto allows = [&](const Tensor& legal) {
       return canonical(legal.dtype, legal.elements[i], expected.signed_zero) == bits;

@@ -59,10 +59,12 @@ Value decode_value(const Driver& driver, const json& entry, std::string_view& bl
 Probe decode_hello(const Frame& frame) {
   return decoded(frame, [](const json& hello) {
     if (hello.contains("problem")) throw RunError(hello["problem"].get<std::string>());
-    return Probe{
-        {.version = hello.at("version"), .commit = hello.at("commit"), .python_version = hello.at("python")},
-        hello.at("backends"),
-        hello.at("gpus")};
+    return Probe{{.version = hello.at("version"),
+                  .commit = hello.at("commit"),
+                  .python_version = hello.at("python"),
+                  .packages = hello.at("packages")},
+                 hello.at("backends"),
+                 hello.at("gpus")};
   });
 }
 

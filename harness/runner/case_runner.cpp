@@ -66,6 +66,14 @@ Result CaseRunner::run_once(const Case& c, double timeout) {
   const Program program = program_for(build_.server.driver(), c, plan, conventions);
   if (!program.missing.empty())
     return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
+  if (!program.package.empty() && !cell_.build.packages.contains(program.package)) {
+    return {.case_id = c.id(),
+            .cell = cell_.id(),
+            .status = Status::skipped,
+            .detail = fmt::format("the build has no {0}; add it with 'pip install {0}', or name it in the "
+                                  "build, as in --build \"torch {0}\"",
+                                  program.package)};
+  }
   if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
   RankGroup& group = group_ ? *group_ : start_group();
   setups_.insert(program.setup);
@@ -73,19 +81,22 @@ Result CaseRunner::run_once(const Case& c, double timeout) {
   std::vector<Frame> requests;
   for (int rank = 0; rank < c.world(); ++rank)
     requests.push_back(encode_request(build_.server.driver(), program, plan, rank));
-  auto [result, spoils_group] = judge(plan, group.exchange(requests, timeout));
+  const auto defect_behind = [&](const Result& failure) {
+    Traits traits = c.traits();
+    traits["backend"] = cell_.backend;
+    return explain_failure(build_.defects, failure, traits, cell_.build);
+  };
+  const auto is_known = [&](const std::string& sign) {
+    return defect_behind({.status = Status::mismatch, .symptom = sign}) != nullptr;
+  };
+  auto [result, spoils_group] = judge(plan, group.exchange(requests, timeout * program.slowness), is_known);
   if (spoils_group || !group.alive() || (program.leaves_messages && result.status != Status::pass))
     group_.reset();
 
   result.case_id = c.id();
   result.cell = cell_.id();
-  if (result.status != Status::pass) {
-    Traits traits = c.traits();
-    traits["backend"] = cell_.backend;
-    const KnownDefect* defect =
-        explain_failure(build_.defects, result, traits, release_of(cell_.build.version));
-    if (defect != nullptr) result.known = defect->id;
-  }
+  if (const KnownDefect* defect = result.status == Status::pass ? nullptr : defect_behind(result))
+    result.known = defect->id;
   return result;
 }
 

@@ -9,7 +9,8 @@ namespace {
 std::string model_name(const Result& result) { return split(result.model, '(')[0]; }
 
 bool same_size(const Case& a, const Case& b) {
-  return &a.suite() == &b.suite() && a.world() == b.world() && (!a.has("shape") || a.shape() == b.shape());
+  return &a.suite() == &b.suite() && a.world() == b.world() &&
+         (a.has("shape") ? a.shape() == b.shape() : a.traits().at("elements") == b.traits().at("elements"));
 }
 
 class Walk {
@@ -40,18 +41,16 @@ class Walk {
 
   // A smaller case draws other values, and may pass only because none of them is one that the fault hits.
   bool step_with_other_values() {
-    constexpr int kMostTried = 4;
-    if (shrunk_.result.status != Status::mismatch || !case_.has("shape") || !shrunk_.result.known.empty())
+    if (shrunk_.result.status != Status::mismatch || !shrunk_.result.known.empty() || !case_.has("shape") ||
+        element_count(case_.shape()) > 4096)
       return false;
-    const std::int64_t elements = element_count(case_.shape());
-    if (elements > 4096) return false;
+    const auto passes = [&](const Case& c) {
+      return !trials_.out_of_time() && trials_.run(c).status == Status::pass;
+    };
     const Strings passing = shrunk_.passing;
-    int tried = 0;
-    for (const Case& neighbour : simpler_neighbours(case_)) {
-      if (same_size(neighbour, case_)
-              ? case_["values"] == "exact" && case_["seed"] == "0" && elements <= kFewElements
-              : ++tried > kMostTried && elements <= kFewElements)
-        continue;
+    const bool values_matter =
+        element_count(case_.shape()) > kFewElements || std::ranges::any_of(with_other_values(case_), passes);
+    for (const Case& neighbour : values_matter ? simpler_neighbours(case_) : std::vector<Case>()) {
       if (std::ranges::any_of(with_other_values(neighbour),
                               [&](const Case& c) { return is_progress(c) && move_to(c); }))
         return true;
@@ -71,12 +70,13 @@ class Walk {
     Result result = trials_.run(c);
     if (result.status == Status::pass) shrunk_.passing.push_back(c.id());
     // Another type or layout may hit another fault, which another model gives away.
-    const bool slips = result.known.empty() && same_size(c, case_) &&
-                       model_name(result) != model_name(shrunk_.result) &&
-                       (c["dtype"] != case_["dtype"] ? is_telling(result) || is_telling(shrunk_.result)
-                                                     : is_telling(result) && is_telling(shrunk_.result));
-    const bool loses_model =
-        c["values"] != case_["values"] && same_size(c, case_) && result.model != shrunk_.result.model;
+    const bool slips =
+        result.known.empty() && same_size(c, case_) && model_name(result) != model_name(shrunk_.result) &&
+        (c.has("dtype") && c["dtype"] != case_["dtype"] ? is_telling(result) || is_telling(shrunk_.result)
+                                                        : is_telling(result) && is_telling(shrunk_.result));
+    const bool loses_model = c["values"] != case_["values"] && same_size(c, case_) &&
+                             result.model != shrunk_.result.model &&
+                             (is_telling(result) || is_telling(shrunk_.result));
     if (!fail_alike(result, shrunk_.result) || slips || loses_model || !trials_.is_eligible(c)) return false;
     case_ = c;
     shrunk_.result = std::move(result);

@@ -59,7 +59,7 @@ class Investigator {
     Traits traits = c.traits();
     traits["backend"] = cell_.backend;
     const auto had_it = [&](const KnownDefect& defect) {
-      return defect.affects(release_of(lead_.passed_in->cell.build.version)) && defect.covers(traits);
+      return defect.affects(lead_.passed_in->cell.build) && defect.covers(traits);
     };
     return found_.status != Status::unsupported && c.suite().plan(c, {cell_.backend}).excuses.empty() &&
            std::ranges::none_of(build_.defects, had_it);

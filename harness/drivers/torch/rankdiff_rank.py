@@ -79,6 +79,15 @@ def require(need: str, namespace: Namespace) -> None:
             raise MissingError(f"the build's {name} takes no {keyword}")
 
 
+def lack_behind(error: Exception) -> str:
+    """What the machine lacks, if that is all that the exception says."""
+    if "Numpy is not available" in str(error) and importlib.util.find_spec("numpy") is None:
+        return "torch needs numpy for them; install it in the build"
+    if "No working C++ compiler" in str(error):
+        return "torch.compile needs a C++ compiler for them; install g++"
+    return ""
+
+
 def report_exception(error: BaseException) -> wire.Header:
     # torch's logger can raise while it handles the real exception, so the cause is the first of the chain.
     chain = [error]
@@ -112,7 +121,7 @@ class Rank:
         try:
             execute(request["imports"], "<imports>", namespace)
         except ImportError as error:
-            if (error.name or "").partition(".")[0] != "torch":
+            if (error.name or "").partition(".")[0] not in ("torch", "torchao"):
                 raise  # a broken installation, not a feature that the build lacks
             raise MissingError(str(error).partition(" (")[0]) from error
         return namespace
@@ -131,11 +140,8 @@ class Rank:
         except MissingError as error:
             return {"outcome": "missing", "cause": str(error)}, b""
         except Exception as error:
-            if "Numpy is not available" in str(error) and importlib.util.find_spec("numpy") is None:
-                return {
-                    "outcome": "lacking",
-                    "cause": "torch needs numpy for them; install it in the build",
-                }, b""
+            if lacking := lack_behind(error):
+                return {"outcome": "lacking", "cause": lacking}, b""
             values, storage = tensors.salvage(request["observe"], namespace)
             reply = {**report_exception(error), "values": values}
             reply["accident"] |= not namespace  # the set-up failed, so the call was never made

@@ -30,6 +30,12 @@ WARM_MODULES = (
     "torch.distributed.tensor",
     "torch.distributed.tensor.experimental",
 )
+# The same, where torchao is installed.
+WARM_FOR_TORCHAO = (
+    "torch._inductor.codegen.triton",
+    "torch.distributed.fsdp",
+    "torchao.float8.float8_tensor_parallel",
+)
 
 
 class UnusableError(Exception):
@@ -56,6 +62,13 @@ def preload(spec: str, number: int) -> None:
         module = importlib.import_module(target)
     if function:
         getattr(module, function)()
+
+
+def version_of(package: str) -> str:
+    try:
+        return str(importlib.import_module(package).__version__)
+    except Exception:  # its cases will report the error
+        return "unknown"
 
 
 def count_gpus() -> int:
@@ -88,17 +101,19 @@ def load(preloads: list[str]) -> wire.Header:
             preload(spec, number)
         except (Exception, SystemExit) as error:
             raise UnusableError(f"the preload {spec} failed ({describe(error)})") from error
-    if torch.cuda.is_initialized():
-        raise UnusableError("a preload started CUDA, after which ranks cannot be forked")
-    for name in WARM_MODULES:
+    packages = {name: version_of(name) for name in ["torchao"] if importlib.util.find_spec(name)}
+    for name in WARM_MODULES + (WARM_FOR_TORCHAO if packages else ()):
         with contextlib.suppress(Exception):  # a case that needs the module will report the error
             importlib.import_module(name)
+    if torch.cuda.is_initialized():
+        raise UnusableError("a preload or torchao started CUDA, after which ranks cannot be forked")
 
     backends = {"gloo": dist.is_gloo_available(), "nccl": dist.is_nccl_available()}
     return {
         "version": str(torch.__version__),
         "commit": torch.version.git_version or "",
         "python": platform.python_version(),
+        "packages": packages,
         "backends": [name for name, present in backends.items() if present],
         "gpus": count_gpus(),
     }

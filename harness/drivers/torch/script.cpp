@@ -36,10 +36,31 @@ std::string by_rank(const Strings& lines, int first_rank) {
   return text;
 }
 
-// 0 for what the forward gives, 1 for the backward and 2 for the double backward.
-int phase_of(const std::string& name) {
-  if (name.starts_with("gradient_grad") || name.find('2') < name.find('[')) return 2;
-  return name.starts_with("input_grad") ? 1 : 0;
+// The program, cut before each backward.
+Strings phases_of(const std::string& body) {
+  Strings phases(1);
+  for (const std::string& line : split(body, '\n')) {
+    if (mentions(line, "autograd.grad(") || mentions(line, ".backward(")) phases.emplace_back();
+    if (!line.empty()) phases.back() += line + "\n";
+  }
+  return phases;
+}
+
+bool uses(const std::string& text, const std::string& name, std::string_view followers) {
+  for (std::size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    const auto before = static_cast<unsigned char>(at == 0 ? ' ' : text[at - 1]);
+    const bool starts = std::isalnum(before) == 0 && before != '_' && before != '.';
+    if (starts && followers.find(text[at + name.size()]) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+// The first that names it, which for a result is the one that makes it.
+int phase_of(const Strings& phases, const std::string& name) {
+  const std::string stem = name.substr(0, name.find_first_of("[."));
+  const auto found =
+      std::ranges::find_if(phases, [&](const std::string& phase) { return uses(phase, stem, " ,[)"); });
+  return found == phases.end() ? 0 : static_cast<int>(found - phases.begin());
 }
 
 class CaseWriter {
@@ -48,9 +69,11 @@ class CaseWriter {
       : request_(request),
         plan_(request.plan),
         program_(program),
+        phases_(phases_of(program.body)),
         world_(request.c.world()),
-        guards_(!plan_.buffers.back().empty() &&
-                (request.watches_memory || request.c["layout"] != "contiguous")) {}
+        guards_(
+            !plan_.buffers.back().empty() &&
+            (request.watches_memory || (request.c.has("layout") && request.c["layout"] != "contiguous"))) {}
 
   std::string function() {
     std::string text = (request_.must_answer ? program_.imports : "") + program_.setup;
@@ -102,14 +125,9 @@ class CaseWriter {
              "print(f\"rank {rank}: expected an exception; actual: the call "
              "returned\")\nsys.exit(UNANSWERED)\n";
     }
-    Strings phases(1);
-    for (const std::string& line : split(program_.body, '\n')) {
-      if (line.find("autograd.grad(") != std::string::npos) phases.emplace_back();
-      if (!line.empty()) phases.back() += line + "\n";
-    }
     std::string text;
-    for (int phase = static_cast<int>(phases.size()) - 1; phase >= 0; --phase) {
-      text = phases[phase] + checks(phase) + text;
+    for (int phase = static_cast<int>(phases_.size()) - 1; phase >= 0; --phase) {
+      text = phases_[phase] + checks(phase) + text;
       if (const Excuse* excuse = excuse_from(phase)) {
         text = fmt::format("with refusal(UNTESTED{}):  # {}\n{}",
                            excuse->covers_accidents ? ", slips=()" : "", excuse->reason, indented(text, 4));
@@ -124,7 +142,7 @@ class CaseWriter {
   [[nodiscard]] const Excuse* excuse_from(int phase) const {
     const Excuse* found = nullptr;
     for (const Excuse& excuse : plan_.excuses) {
-      const int from = excuse.after.empty() ? 0 : phase_of(excuse.after) + 1;
+      const int from = excuse.after.empty() ? 0 : phase_of(phases_, excuse.after) + 1;
       if (from == phase && (found == nullptr || excuse.covers_accidents)) found = &excuse;
     }
     return request_.must_answer ? nullptr : found;
@@ -135,7 +153,7 @@ class CaseWriter {
     Strings lines(world_);
     std::string closing;
     for (const Check& check : plan_.checks) {
-      if (phase_of(check.name) != phase) continue;
+      if (phase_of(phases_, check.name) != phase) continue;
       const std::string subject = quoted(check.name) + ", " + check.name;
       if (const auto* local = std::get_if<LocalCheck>(&check.what)) {
         lines[local->rank] += tensor_check(subject, local->value);
@@ -212,18 +230,10 @@ class CaseWriter {
   const ScriptRequest& request_;
   const Plan& plan_;
   const Program& program_;
+  Strings phases_;
   int world_;
   bool guards_;
 };
-
-bool uses(const std::string& text, const std::string& name, std::string_view followers) {
-  for (std::size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
-    const auto before = static_cast<unsigned char>(at == 0 ? ' ' : text[at - 1]);
-    const bool starts = std::isalnum(before) == 0 && before != '_' && before != '.';
-    if (starts && followers.find(text[at + name.size()]) != std::string_view::npos) return true;
-  }
-  return false;
-}
 
 // The definitions of repro_parts.py that `text` needs, directly or not, in their own order.
 std::string parts_for(const std::string& text) {

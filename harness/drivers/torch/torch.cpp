@@ -11,7 +11,11 @@ std::map<std::string, std::string> torch_driver_files();
 namespace {
 
 Program program(const Call& call) {
-  return call.c.suite().name == "collective" ? torch_collective_program(call) : torch_dtensor_program(call);
+  const std::string& suite = call.c.suite().name;
+  if (suite == "cast")
+    return {.body = fmt::format("output = input.to(torch.{})\n", torch_dtype_name(call.c.dtype("to")))};
+  if (suite == "float8_linear") return torch_float8_program(call);
+  return suite == "collective" ? torch_collective_program(call) : torch_dtensor_program(call);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ Driver torch_driver();
 
 Program torch_dtensor_program(const Call& call);
 Program torch_collective_program(const Call& call);
+Program torch_float8_program(const Call& call);
 
 std::string torch_script(const ScriptRequest& request, const Program& program);
 
