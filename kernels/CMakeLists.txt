@@ -4,7 +4,7 @@ rankdiff_library(kernels
   TESTS kernels_test.cpp)
 
 if(BUILD_TESTING)
-  # `ci/test --long` runs it.
+  # ci/every-cast runs it.
   add_executable(every_cast every_cast.cpp)
   target_link_libraries(every_cast PRIVATE rankdiff::kernels)
 

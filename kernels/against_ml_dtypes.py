@@ -1,4 +1,4 @@
-"""Holds the kernel's casts of all 2^32 patterns of f32 against those of ml_dtypes, which shares no code with it.
+"""Holds the kernel's casts of all 2^32 patterns of f32 against ml_dtypes, which shares no code with it.
 
 Usage: against_ml_dtypes.py PATH_OF_EVERY_CAST FORMAT
 """
@@ -16,7 +16,10 @@ def main(program: str, name: str) -> int:
     theirs = {"f16": np.float16, "bf16": ml_dtypes.bfloat16}.get(name) or getattr(ml_dtypes, f"float8_{name}")
     width = np.dtype(theirs).itemsize
     offsets = np.arange(BLOCK, dtype=np.uint32)
-    with subprocess.Popen([program, "write", name], stdout=subprocess.PIPE) as kernel, np.errstate(all="ignore"):
+    with (
+        subprocess.Popen([program, "write", name], stdout=subprocess.PIPE) as kernel,
+        np.errstate(all="ignore"),
+    ):
         assert kernel.stdout
         for first in range(0, 1 << 32, BLOCK):
             ours = np.frombuffer(kernel.stdout.read(BLOCK * width), f"u{width}")

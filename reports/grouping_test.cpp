@@ -40,7 +40,12 @@ Strings titles(
     }) {
   for (const Lead& lead : analyse(run, nullptr, {})) {
     run.investigations.push_back({kCell, lead.result->case_id, *lead.result, kAlways});
-    run.investigations.back().minimal.case_id = minimal(lead.result->case_id);
+    Investigation& made = run.investigations.back();
+    made.minimal.case_id = minimal(lead.result->case_id);
+    for (const auto& [key, plainest] : {std::pair{"dtype", "f32"}, {"group", "a"}}) {
+      const std::string neighbour = to_string(parse_case_id(made.minimal.case_id).with(key, plainest));
+      if (run.cells[0].results.at(neighbour).status == Status::pass) made.passing.push_back(neighbour);
+    }
   }
   EXPECT_TRUE(analyse(run, nullptr, {.phrases = {{"elements>=9", "the tensor is large"}}}).empty());
   Strings found;

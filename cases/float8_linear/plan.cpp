@@ -84,7 +84,8 @@ class LayerPlanner {
         (shape[0] % 16 == 0 || case_.flag("pad")) && shape[1] % multiple == 0 && shape[2] % multiple == 0;
     plan_.may_refuse_if(!case_.flag("emulate") && !aligned && conventions.backend == "nccl",
                         "B5: the GPU's fp8 gemm needs multiples of 16");
-    if (case_.flag("fp8_comm") && (parallel_ == "fsdp" || case_.flag("sequence")))
+    // Beside a bias, fully_shard gathers the weight as plain bytes.
+    if (case_.flag("fp8_comm") && (parallel_ == "fsdp" ? !case_.flag("bias") : case_.flag("sequence")))
       consider_dtype(plan_, conventions, DType::e4m3fn);
   }
 

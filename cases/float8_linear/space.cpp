@@ -94,7 +94,8 @@ Space float8_linear_space(const std::vector<int>& worlds) {
   space.smoke = {{"dtype", "autocast", "disabled", "recipe=tensorwise|rowwise", "emulate"},
                  {"recipe", "emulate", "values=monomial", "dense"},
                  {"recipe=tensorwise|rowwise", "amax", "amax_in"},
-                 {"world=2", "parallel", "recipe", "fp8_comm", "values"}};
+                 {"world=2", "parallel", "recipe", "fp8_comm", "values"},
+                 {"world=2|3", "parallel=fsdp", "shape", "bias=1", "fp8_comm=1"}};
   space.nightly = {{"dtype", "autocast", "disabled", "recipe", "emulate", "bias", "values"},
                    {"world=2|3|4", "parallel", "autocast", "recipe", "disabled"}};
   space.full = {"world",   "parallel", "dtype", "autocast", "recipe", "disabled",

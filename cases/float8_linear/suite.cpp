@@ -90,6 +90,7 @@ Traits layer_traits(const Case& c) {
   return {{"output_gemm", precision(&Float8Linear::output)},
           {"grad_input_gemm", precision(&Float8Linear::grad_input)},
           {"grad_weight_gemm", precision(&Float8Linear::grad_weight)},
+          {"uneven", c["parallel"] == "fsdp" && c.shape()[2] % c.world() != 0 ? "1" : "0"},
           {"autocast_differs", compute_type(c) != c.dtype() ? "1" : "0"}};
 }
 

@@ -14,9 +14,10 @@ HEAD = """\
 <!-- Generated from cases/known/torch.toml by cases/known/make_page.py. -->
 # What rankdiff finds in torch
 
-These defects explain every failure of the `nightly` tier on torch 2.12.1, 2.13.0, 2.14.1 and 2.15.0, with
-Gloo on the CPU. Each title links to a script that needs only torch, starts its own ranks, and exits with 1
-while the defect is there. Under it stands the smallest case, for `rankdiff explain`, `repro` or `bisect`.
+These defects explain every failure of the `nightly` tier on torch 2.12.1, 2.13.0, 2.14.1 and 2.15.0, and on
+torchao 0.18.0, with Gloo on the CPU. Each title links to a script that needs only the framework, starts its
+own ranks, and exits with 1 while the defect is there. Under it stands the smallest case, for
+`rankdiff explain`, `repro` or `bisect`.
 
 "No report found" gives the day on which a stored copy of GitHub's issues and pull requests was searched for
 one. A linked report may cover only a part of the defect. "All" means the four releases above.
@@ -35,7 +36,7 @@ def releases_of(defect: Defect) -> str:
     bounds = [
         f"{word} {defect[key]}" for key, word in (("since", "from"), ("fixed", "before")) if key in defect
     ]
-    return ", ".join(bounds) or "all"
+    return ", ".join(bounds) or ("torchao 0.18.0" if "package" in defect else "all")
 
 
 def row_of(defect: Defect) -> str:

@@ -15,8 +15,10 @@ struct Level {
 
 class Coverage {
  public:
-  // If `anchor` names a factor, only its pairs are wanted.
-  explicit Coverage(const Space& space, const std::string& anchor = "") : space_(space) {
+  // If `anchor` names a factor, only its pairs are wanted, and the rest of each case stays as plain as it
+  // can.
+  explicit Coverage(const Space& space, const std::string& anchor = "")
+      : space_(space), stays_plain_(!anchor.empty()) {
     for (std::size_t index = 0; index < space.factors.size(); ++index) {
       const Factor& factor = space.factors[index];
       const auto family = std::ranges::find(
@@ -98,7 +100,9 @@ class Coverage {
       const std::size_t level = first_level_[factor] + value;
       const auto gain =
           std::ranges::count_if(partners, [&](std::size_t other) { return is_new(level, other, hazards); });
-      scores.push_back((levels_[level].hazard & ~hazards) != 0 ? -1 : gain * 1024 + random_.below(1024));
+      scores.push_back((levels_[level].hazard & ~hazards) != 0
+                           ? -1
+                           : gain * 1024 + (stays_plain_ ? 0 : random_.below(1024)));
     }
     std::vector<std::size_t> order(scores.size());
     std::iota(order.begin(), order.end(), std::size_t{0});
@@ -107,6 +111,7 @@ class Coverage {
   }
 
   const Space& space_;
+  bool stays_plain_;
   std::vector<Level> levels_;
   std::vector<std::size_t> first_level_;
   std::vector<bool> covered_;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ Effect = Callable[[Call], Any]
 class Fault:
     name: str
     dimension: str  # which of the generators' dimensions has to vary for it to show
-    target: tuple[Any, str]
+    target: tuple[Any, str]  # a module may be given by its name, so that it is imported only if needed
     when: Callable[[Call], object]
     effect: Effect
     # "SELECTOR + KEYS": the selector holds the cases worth trying; with the keys, it is one that shows it.
@@ -59,6 +60,8 @@ class Fault:
 
     def plant(self) -> None:
         owner, name = self.target
+        if isinstance(owner, str):
+            owner = importlib.import_module(owner)
         stock = getattr(owner, name)
 
         @functools.wraps(stock)

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 PROGRAM = os.environ.get("RANKDIFF", str(ROOT / "build/release/rankdiff"))
 PRELOADS = Path(__file__).parent / "preloads"
 RELEASES = ["2.12.1", "2.13.0", "2.14.1"]
+WITH_TORCHAO = "2.14.1-torchao0.18.0"
 
 
 def rankdiff(*arguments, **options):
@@ -48,8 +49,8 @@ def processes_naming(text):
 
 @functools.cache
 def python_of(release):
-    """The interpreter of a real torch release, installed on first use."""
-    spec = subprocess.check_output([ROOT / "ci/torch-spec", release], text=True).strip()
+    """The interpreter of a real torch release, installed on first use. WITH_TORCHAO is one too."""
+    spec = subprocess.check_output([ROOT / "ci/torch-spec", *release.split("-torchao")], text=True).strip()
     added = rankdiff("builds", "add", spec)
     assert added.returncode == 0, added.stderr
     return added.stdout.strip()

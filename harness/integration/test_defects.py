@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import RELEASES, ROOT, known_defects, run_scripts
+from support import RELEASES, ROOT, WITH_TORCHAO, known_defects, run_scripts
 
 SCRIPTS = ROOT / "harness/drivers/torch/defects"
 
@@ -16,17 +16,19 @@ def numbers(version):
 
 
 def is_fixed_in(defect, release):
-    return "fixed" in defect and numbers(release) >= numbers(defect["fixed"])
+    return release != WITH_TORCHAO and "fixed" in defect and numbers(release) >= numbers(defect["fixed"])
 
 
 def last_release_with(defect):
+    if "package" in defect:
+        return WITH_TORCHAO
     having = [
         r for r in RELEASES if numbers(r) >= numbers(defect.get("since", "0")) and not is_fixed_in(defect, r)
     ]
     return having[-1] if having else None
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", [*RELEASES, WITH_TORCHAO])
 def test_each_script_shows_its_defect_until_it_is_fixed(release):
     defects = [d for d in known_defects() if last_release_with(d) == release or is_fixed_in(d, release)]
     scripts = [SCRIPTS / f"{defect['id']}.py" for defect in defects]

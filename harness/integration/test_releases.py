@@ -29,6 +29,18 @@ def test_backward_dtype_is_fixed_in_2_13(smoke):
     assert "backward_dtype_ignored" in known(smoke.findings("fixed", "2.13.0"))
 
 
+def test_the_change_in_overflow_is_one_drift_finding(smoke):
+    (drift,) = [finding for finding in smoke.findings("drift") if finding["minimal"].startswith("cast/")]
+    assert (drift["build"], drift["minimal"]) == ("2.13.0", "cast/from=f32/to=e4m3fn/input=464.00003")
+    assert drift["diagnosis"] == "before, f32 464.00003 becomes nan; now f32 464.00003 becomes 448"
+
+
+def test_without_torchao_its_suite_is_skipped_with_advice(smoke):
+    assert {r["status"] for r in smoke.results if r["case"].startswith("float8_linear/")} == {"skipped"}
+    assert "the build has no torchao; add it with 'pip install torchao'" in smoke.stdout
+    assert smoke.code == 0
+
+
 def test_every_failure_is_a_known_defect(smoke):
     failures = [r for r in smoke.results if r["status"] in ("mismatch", "error", "crash", "timeout")]
     assert [result["case"] for result in failures if "known" not in result] == []
@@ -69,7 +81,9 @@ def test_the_generators_reach_every_known_defect(smoke, tmp_path):
     ]
     rare = Run(tmp_path, *selectors, "--tier", "nightly", *builds("2.14.1"), "--backend", "gloo")
     assert rare.code == 0
-    assert known(smoke.results + rare.results) - {None} == {defect["id"] for defect in known_defects()}
+    assert known(smoke.results + rare.results) - {None} == {
+        defect["id"] for defect in known_defects() if "package" not in defect
+    }
 
 
 def test_a_build_agrees_with_itself(smoke, tmp_path):

@@ -1,4 +1,4 @@
-"""Times torch's operations for the benchmark, on its data. Reads a name a line, and answers with the seconds."""
+"""Times torch's operations on the benchmark's data. Reads a name a line, and answers with the seconds."""
 
 import sys
 import time
@@ -17,14 +17,17 @@ def main(folder: Path) -> None:
     copy = values.clone()
     a, b = (load(name, torch.float8_e4m3fn).view(256, 256) for name in "ab")
     scale = torch.tensor(0.5)
+    scratch = torch.empty_like(values, dtype=torch.int32)
     operations = {
         "amax": lambda: values.abs().max(),
         "compare": lambda: torch.equal(values, copy),
         "generate": lambda: scratch.random_(),
         "gemm": lambda: torch._scaled_mm(a, b.t(), scale, scale, out_dtype=torch.float32),
     }
-    scratch = torch.empty_like(values, dtype=torch.int32)
-    outputs = {name: torch.empty_like(values, dtype=getattr(torch, f"float8_{name}")) for name in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")}
+    outputs = {
+        name: torch.empty_like(values, dtype=getattr(torch, f"float8_{name}"))
+        for name in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")
+    }
     print(torch.__version__, flush=True)
     for line in sys.stdin:
         name = line.strip()

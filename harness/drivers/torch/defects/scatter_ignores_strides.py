@@ -23,7 +23,9 @@ def show(rank: int, store: str) -> None:
             out[:1], x if rank == 0 else plain
         ),
         # Here it is the output that is transposed; such an input is refused.
-        "all_to_all_single": lambda out, x: dist.all_to_all_single(out.as_strided_((2, 2), x.stride()), plain),
+        "all_to_all_single": lambda out, x: dist.all_to_all_single(
+            out.as_strided_((2, 2), x.stride()), plain
+        ),
     }
     wrong = []
     for name, call in calls.items():

@@ -1,0 +1,76 @@
+"""Runs clang-tidy on every source file of a build folder.
+
+Most of its time goes into library headers, so files are checked in bundles that include several. Files that
+define the same private name go into different bundles.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+PRIVATE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
+DEFINITION = re.compile(r"^(?!TEST|INSTANTIATE|using \w+::)\w[^(={;]*?(\w+)(?: =| ?[({]| : )", re.MULTILINE)
+
+
+@dataclass
+class Bundle:
+    kind: str
+    files: list[Path] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    flags: set[tuple[str, ...]] = field(default_factory=set)
+
+
+def kind_of(file: Path, text: str) -> str:
+    if "foreach_target" in text or "int main(" in text:
+        return str(file)
+    return "tests" if file.stem.endswith("_test") else "sources"
+
+
+def flags_of(command: str) -> set[tuple[str, ...]]:
+    words = shlex.split(command)
+    plain = {(word,) for word in words if word.startswith(("-D", "-I", "-W", "-std"))}
+    return {*plain, *(pair for pair in zip(words, words[1:]) if pair[0] == "-isystem")}
+
+
+def bundles_of(build: Path) -> list[Bundle]:
+    bundles: list[Bundle] = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        if build in file.parents:  # generated
+            continue
+        text = file.read_text()
+        kind, names = kind_of(file, text), set(DEFINITION.findall("".join(PRIVATE.findall(text))))
+        bundle = next((b for b in bundles if b.kind == kind and not b.names & names), None)
+        if bundle is None:
+            bundles.append(bundle := Bundle(kind))
+        bundle.files.append(file)
+        bundle.names |= names
+        bundle.flags |= flags_of(entry["command"])
+    return sorted(bundles, key=lambda bundle: -len(bundle.files))
+
+
+def is_clean(bundle: Bundle) -> bool:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as source:
+        source.writelines(f'#include "{file}"  // NOLINT\n' for file in bundle.files)
+        source.flush()
+        flags = [word for flag in sorted(bundle.flags) for word in flag]
+        checked = source.name if len(bundle.files) > 1 else bundle.files[0]
+        command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", str(checked), "--", *flags]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        print(done.stdout + done.stderr, flush=True)
+    return done.returncode == 0
+
+
+if __name__ == "__main__":
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        sys.exit(not all(list(pool.map(is_clean, bundles_of(Path(sys.argv[1]).resolve())))))

@@ -1,0 +1,30 @@
+"""A group's alltoall_base returns garbage if the output has another type.
+
+Exits with 1 if the build has the defect, and then prints:
+    expected [1.0, 1.0]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    output = torch.zeros(2, dtype=torch.float16)
+    try:
+        dist.group.WORLD.alltoall_base(output, torch.ones(2, dtype=torch.bfloat16), [], []).wait()
+    except (RuntimeError, TypeError, ValueError):
+        return  # a refusal is right too
+    got = output.tolist()
+    expected = [1.0, 1.0]
+    dist.barrier()
+    assert got == expected, f"got {got}, expected {expected}"
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
