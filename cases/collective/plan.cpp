@@ -77,7 +77,7 @@ class Planner {
       expect_agreement(name, exchange.outputs[0][0].size());
 
     // N4: where backward multiplies by zero or adds to it, the sign of a zero is open.
-    const bool signed_zero = !is_squared(case_) && is_linear(reduce_op_of(case_));
+    const bool signed_zero = !is_squared(case_) && is_linear(reduce_op_of(case_)) && case_["dim"] == "0";
     const std::string rule = reduce_op_of(case_) == ReduceOp::sum ? "G2" : "G3";
     feed("gradients", exchange.gradients, Side::grad, false);
     feed("seconds", exchange.seconds, Side::grad, false);

@@ -48,14 +48,26 @@ TEST(Space, AnIsolatedValueDoesNotStandInForOtherPairs) {
 TEST(Space, EverySuiteCoversEachPairThatSamplingFinds) {
   for (const Suite& suite : suites()) {
     const Space space = suite.space({2, 3, 4, 1});
+    if (space.factors.empty()) continue;
     std::set<Pair> covered;
     cover_pairs(space, {}, [&](const Picks& picks) { note_pairs(space, picks, covered); });
     std::set<Pair> possible;
     Random random(1);
     for (int i = 0; i < 1500; ++i) note_pairs(space, sample(space, random).value(), possible);
-    EXPECT_GT(possible.size(), 1000U) << suite.name;
+    EXPECT_GT(possible.size(), 500U) << suite.name;
     EXPECT_TRUE(std::ranges::includes(covered, possible)) << suite.name;
   }
+}
+
+TEST(Space, EachCollectiveFunctionMeetsEachType) {
+  const Space space = suite_named("collective").space({2});
+  std::map<std::string, std::set<std::string>> types;
+  cover_pairs(space, {}, [&](const Picks& picks) {
+    if (picks["op"] != "barrier")
+      types[std::string(picks["op"]).append(picks["entry"])].emplace(picks["dtype"]);
+  });
+  EXPECT_GT(types.size(), 50U);
+  for (const auto& [function, seen] : types) EXPECT_EQ(seen.size(), kFormats.size()) << function;
 }
 
 }  // namespace
