@@ -20,7 +20,8 @@ const std::vector<Strings>& kindred_values() {
                                                 {"band", "bor", "bxor"},
                                                 {"strided", "transposed"},
                                                 {"first", "last"},
-                                                {"1", "2", "3"}};
+                                                {"1", "2", "3"},
+                                                {"-1", "-2", "-3", "-4"}};
   return families;
 }
 

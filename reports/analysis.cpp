@@ -36,6 +36,16 @@ bool failed_too(const Result& before, const Result& after) {
   return is_failure(before.status) || before_colon(before.flaky) == name_of(after.status);
 }
 
+// A known defect is known by its look, so another look is another failure, unless only a message was
+// reworded.
+bool has_new_sign(const Result& before, const Result& after) {
+  if (after.status != Status::mismatch)
+    return before.symptom != after.symptom && split(before.origin, ' ')[0] != split(after.origin, ' ')[0];
+  return !before.signs.empty() && !std::ranges::all_of(after.signs, [&](const std::string& sign) {
+    return contains(before.signs, sign);
+  });
+}
+
 void note_once(Strings& notes, const std::string& note) {
   if (!contains(notes, note)) notes.push_back(note);
 }
@@ -123,6 +133,7 @@ class Comparison {
   }
 
   [[nodiscard]] bool is_another_kind(const Result& before, const Result& after) const {
+    if (!before.known.empty() && after.known.empty() && has_new_sign(before, after)) return true;
     // Messages get reworded, so only the exception's type, or what was wrong where, counts.
     if (after.known.empty())
       return before.status != after.status || before_colon(before.symptom) != before_colon(after.symptom);

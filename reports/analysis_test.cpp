@@ -164,5 +164,31 @@ TEST(Analysis, OnlyAWaiverLetsARegressionThrough) {
   EXPECT_EQ(exit_code_of(run, {.strict = true}), ExitCode::failures);
 }
 
+TEST(Analysis, AKnownDefectInTheBaselineDoesNotHideAnotherFailure) {
+  const auto wrong = [](const Strings& signs, const char* known) {
+    return Result{.status = Status::mismatch, .symptom = "wrong", .known = known, .signs = signs};
+  };
+  EXPECT_EQ(outcome({wrong({"a"}, "k"), wrong({"b", "a"}, "")}), "regression 1");
+  EXPECT_EQ(outcome({wrong({"a"}, "k"), wrong({"a"}, "")}), "failure 0");
+  const Result raised{.status = Status::error, .symptom = "E: a", .known = "k", .origin = "f (a.py:1)"};
+  EXPECT_EQ(outcome({raised, {.status = Status::error, .symptom = "E: b", .origin = "g (a.py:9)"}}),
+            "regression 1");
+  EXPECT_EQ(outcome({raised, {.status = Status::error, .symptom = "E: b", .origin = "f (a.py:2)"}}),
+            "failure 0");
+}
+
+TEST(Analysis, AWaiverCoversOnlyItsOwnCases) {
+  const auto raised = [](Status status, const char* known) {
+    return Result{.status = status, .symptom = "E: a", .known = known, .origin = "f (a.py:1)"};
+  };
+  Runs run{.complete = true};
+  run.cells = {
+      cell_of("a", {{"s/op=x", with(Status::pass)}, {"s/op=y", with(Status::pass)}}),
+      cell_of("b", {{"s/op=x", raised(Status::error, "k")}, {"s/op=y", raised(Status::unsupported, "")}})};
+  run.cells[1].cell.build.gates = true;
+  analyse(run, nullptr, {{{"k", {.waived = true}}}});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::failures);
+}
+
 }  // namespace
 }  // namespace rankdiff

@@ -58,14 +58,12 @@ bool need_the_same_keys(const Result& a, const Result& b) {
 bool share_a_cause(const Studied& a, const Studied& b, CaseTable& table) {
   const Result& one = a.first().evidence();
   const Result& other = b.first().evidence();
+  if (a.cluster.bucket != b.cluster.bucket) return false;
   // The same exception from the same line, even where the specification excuses one of the two.
   const bool raised = one.status == Status::error || one.status == Status::unsupported;
-  const bool new_too = a.cluster.bucket == "new " && b.first().kind == FindingKind::regression &&
-                       one.status == Status::unsupported;
-  if (raised && !one.origin.empty() && one.origin == other.origin && one.symptom == other.symptom &&
-      (new_too || a.cluster.bucket == b.cluster.bucket))
+  if (raised && !one.origin.empty() && one.origin == other.origin && one.symptom == other.symptom)
     return true;
-  if (a.cluster.bucket != b.cluster.bucket || a.investigation == nullptr) return false;
+  if (a.investigation == nullptr) return false;
   if (a.cluster.bucket == "flaky")
     return b.investigation != nullptr && !a.investigation->after.empty() &&
            a.investigation->after == b.investigation->after;

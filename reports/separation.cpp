@@ -149,9 +149,12 @@ Condition shared_condition(const Rows& failing, const Rows& passing, const Exper
       const double surprise = log_choices(hits + static_cast<double>(outliers.size()), hits) -
                               log_choices(hits + passes.count(clause), hits);
       const bool tested = neighbours.count(clause) < static_cast<double>(experiments.passing.size());
+      const bool completes =
+          passes.count(clause) == 0 && clause.relation == Relation::among;  // it would earn a "whenever"
       return surprise < 1e-9
                  ? 0
-                 : surprise - suspicion_of(clause, passes, tested, contains(experiments.keys, clause.key));
+                 : surprise + (completes ? 3 : 0) -
+                       suspicion_of(clause, passes, tested, contains(experiments.keys, clause.key));
     };
     const auto best = std::ranges::max_element(clauses, {}, merit);
     if (best == clauses.end() || merit(*best) <= 0) break;

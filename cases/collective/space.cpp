@@ -45,7 +45,7 @@ Factor numbered(std::string name, int first, int last,
 }
 
 std::vector<Factor> call_factors(const std::vector<int>& worlds) {
-  Factor world{"world"};
+  Factor world{.name = "world", .degenerate = {"1"}};
   for (const int size : worlds) world.values.push_back(std::to_string(size));
   const Factor group{"group",
                      {"default", "sub", "raw"},
@@ -133,6 +133,7 @@ std::vector<Factor> mode_factors() {
             !is_large(picks) && element_count(parse_shape(picks["shape"])) > 0);
   };
   Factor values = factor_if("values", {"small", "extreme", "rounding"}, {});
+  values.degenerate = {"small"};
   values.allows = [](const Picks& picks, Value value) {
     if (value == kOmitted) return true;
     const bool can_round = op(picks).reduces() && has_float_dtype(picks) && picks["order"] == "0";

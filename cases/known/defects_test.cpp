@@ -111,5 +111,21 @@ TEST(KnownDefect, EachShippedOneHasAScriptAndCoversItsExample) {
   }
 }
 
+TEST(KnownDefect, AWaiverEndsWithTheEntryThatItNames) {
+  const DefectList list = load_defects({{"known.toml", std::string(kEntry) + "expires = 2020-01-01"},
+                                        {"waive.toml", "[[defect]]\nid = 'example'", true}},
+                                       "2027-01-31");
+  EXPECT_EQ(list.defects.size(), shipped_defects().size());
+  EXPECT_EQ(list.notes.size(), 1U);
+}
+
+TEST(KnownDefect, OneInTorchaoGoesByTorchaosVersion) {
+  const KnownDefect defect = loaded(std::string(kEntry) + "package = 'torchao'").defects[0];
+  EXPECT_TRUE(defect.affects({.version = "9.0", .packages = {{"torchao", "2.13.0"}}}));
+  EXPECT_FALSE(defect.affects({.version = "2.13.0"}));
+  EXPECT_THAT(complaint_of([] { loaded(std::string(kEntry) + "package = 'torch'"); }),
+              HasSubstr("leave it out"));
+}
+
 }  // namespace
 }  // namespace rankdiff

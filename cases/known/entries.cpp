@@ -111,6 +111,8 @@ KnownDefect parse_defect(const toml::table& table) {
     throw UsageError("'sparse' must be true or false");
   defect.sparse = table["sparse"].value_or(false);
   defect.package = text_at(table, "package", false);
+  if (!defect.package.empty() && defect.package != "torchao")
+    throw UsageError("'package' can only be \"torchao\"; leave it out for a defect of the framework");
   defect.since = release_at(table, "since");
   defect.fixed = release_at(table, "fixed");
   const Strings statuses = {"mismatch", "error", "crash", "timeout", "unsupported"};
@@ -177,16 +179,20 @@ const std::vector<KnownDefect>& shipped_defects() {
 
 DefectList load_defects(const std::vector<DefectFile>& files, const std::string& today) {
   DefectList list{shipped_defects()};
+  std::vector<KnownDefect> seen = shipped_defects();  // a waiver may still name one that has expired
+  Strings lapsed;
   for (const DefectFile& file : files) {
     std::ptrdiff_t next = 0;
-    for (KnownDefect& defect : parse_file(file, list.defects)) {
+    for (KnownDefect& defect : parse_file(file, seen)) {
+      seen.push_back(defect);
       const auto same = std::ranges::find(list.defects, defect.id, &KnownDefect::id);
       if (!defect.expires.empty() && defect.expires < today) {
         list.notes.push_back(fmt::format("the entry {} in {} expired on {}, and no longer counts", defect.id,
                                          file.name, defect.expires));
+        lapsed.push_back(defect.id);
       } else if (same != list.defects.end()) {
         *same = std::move(defect);
-      } else {
+      } else if (!contains(lapsed, defect.id)) {
         list.defects.insert(list.defects.begin() + next++, std::move(defect));
       }
     }

@@ -30,6 +30,7 @@ Factor shape_factor(std::string plainest) {
                 {std::move(plainest), "scalar", "0", "1", "2", "3", "4", "7", "0x4", "4x0", "1x5", "5x3",
                  "4x4", "2x1x3", "1x2x1x1", "1x4x2x3"}};
   factor.isolated = large_shapes();
+  factor.degenerate = {"0", "0x4", "4x0"};
   factor.values.insert(factor.values.end(), factor.isolated.begin(), factor.isolated.end());
   return factor;
 }

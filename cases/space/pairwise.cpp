@@ -25,7 +25,8 @@ class Coverage {
           space.factors, factor.refines.empty() ? factor.name : factor.refines, &Factor::name);
       first_level_.push_back(levels_.size());
       for (std::size_t value = 0; value < factor.values.size(); ++value) {
-        const bool isolated = contains(factor.isolated, factor.values[value]);
+        const bool isolated = contains(factor.isolated, factor.values[value]) ||
+                              (stays_plain_ && contains(factor.degenerate, factor.values[value]));
         levels_.push_back(
             {index, value, isolated ? std::uint64_t{1} << (family - space.factors.begin()) : 0});
       }

@@ -47,6 +47,8 @@ struct Factor {
   // generators use them one at a time.
   Strings isolated;
   std::string refines;  // the factor whose isolated values this one's go with
+  Strings degenerate;   // values under which little can go wrong, so that they count as isolated where each
+                        // case matters
 };
 
 // Every combination of the named factors, each with all its values ("op") or some ("order=1|2").

@@ -115,12 +115,22 @@ Checkout::Checkout(fs::path folder, std::string command, std::string python)
   if (start_ == "HEAD") start_ = last_line(git({"rev-parse", "HEAD"}));
 }
 
-// It must also run after Ctrl-C, so it does not go through `run_to_end`.
+// It must also run after Ctrl-C, so it does not go through `run_to_end`. No file of the user's may be lost:
+// what the build command changed is stashed, and an ignored file that is in the way stops the checkout.
+void Checkout::move_to(const Strings& target) const {
+  Strings checkout = {"checkout", "--quiet", "--no-overwrite-ignore"};
+  checkout.insert(checkout.end(), target.begin(), target.end());
+  for (const Strings& arguments :
+       {Strings{"stash", "push", "--quiet", "--message", "changed during rankdiff bisect"}, checkout}) {
+    const Log log;
+    Child child(git_command(arguments), -1, log.descriptor());
+    if (child.wait_for(std::chrono::minutes(10)) != 0) throw RunError("git says: " + gist_of(log.tail(2000)));
+  }
+}
+
 Checkout::~Checkout() {
   try {
-    const Log log;
-    Child child(git_command({"checkout", "--quiet", start_, "--"}), -1, log.descriptor());
-    if (child.wait_for(std::chrono::minutes(10)) != 0) throw RunError(gist_of(log.tail(2000)));
+    move_to({start_, "--"});
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "rankdiff: cannot return %s to %s: %s\n", folder_.c_str(),
                                    start_.c_str(), error.what()));
@@ -141,7 +151,7 @@ std::vector<Candidate> Checkout::commits(const Range& range) const {
     if (line.empty()) continue;
     candidates.push_back(
         {line, [this, commit = split(line, ' ')[0]](const Use& use) {
-           git({"checkout", "--quiet", "--detach", commit});
+           move_to({"--detach", commit});
            const Finished built = run_to_end(
                {"/bin/sh", "-c", "cd \"$0\" || exit\n" + command_, fs::absolute(folder_).string()});
            if (!built.succeeded)

@@ -38,7 +38,8 @@ class Checkout {
 
  private:
   [[nodiscard]] Strings git_command(const Strings& arguments) const;
-  std::string git(const Strings& arguments) const;
+  [[nodiscard]] std::string git(const Strings& arguments) const;
+  void move_to(const Strings& target) const;
 
   fs::path folder_;
   std::string command_;

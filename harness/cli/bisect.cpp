@@ -18,7 +18,7 @@ class Bisection {
       : config_(config),
         cases_(std::move(cases)),
         candidates_(std::move(candidates)),
-        versions_(candidates_.size()) {}
+        builds_(candidates_.size()) {}
 
   // `package` is what a pin would name; commits have none.
   ExitCode run(const std::string& package) {
@@ -41,7 +41,8 @@ class Bisection {
       fmt::print("  fixed in    {}\n", name(*found.fixed));
       note_gap("or earlier", *found.last_bad, *found.fixed);
     }
-    if (const std::string specifiers = pin(found); !package.empty() && !specifiers.empty())
+    if (const std::string specifiers = pin(found);
+        !package.empty() && !specifiers.empty() && versions_ascend())
       fmt::print("  pin         {}{}\n", package, specifiers);
     return ExitCode::failures;
   }
@@ -49,21 +50,30 @@ class Bisection {
  private:
   [[nodiscard]] std::string name(std::size_t index) const {
     const std::string& own = candidates_[index].name;
-    return one_line(!own.empty()                ? own
-                    : !versions_[index].empty() ? versions_[index]
-                                                : fmt::format("build {}", index + 1));
+    return one_line(!own.empty()                      ? own
+                    : !builds_[index].version.empty() ? builds_[index].versions()
+                                                      : fmt::format("build {}", index + 1));
   }
 
   // A name that is no version is the user's label, and then the build has to say.
   [[nodiscard]] std::string version(std::size_t index) const {
     const std::string& own = candidates_[index].name;
-    return split(release_of(own) != Release{} ? own : versions_[index], '+')[0];
+    return split(release_of(own) != Release{} ? own : builds_[index].version, '+')[0];
   }
 
   void note_gap(const char* label, std::size_t low, std::size_t high) const {
     Strings names;
     for (std::size_t index = low + 1; index < high; ++index) names.push_back(name(index));
     if (!names.empty()) fmt::print("  {:<11} {}, which could not be tested\n", label, join(names, ", "));
+  }
+
+  // Otherwise the version is not what tells the builds apart.
+  [[nodiscard]] bool versions_ascend() const {
+    std::vector<VersionOrder> orders;
+    for (std::size_t index = 0; index < candidates_.size(); ++index) {
+      if (!version(index).empty()) orders.push_back(order_of_version(version(index)));
+    }
+    return std::adjacent_find(orders.begin(), orders.end(), std::greater_equal<>()) == orders.end();
   }
 
   // Leaves out every build that is bad, or that could not be shown to be good.
@@ -102,7 +112,7 @@ class Bisection {
 
   Result run_on(std::size_t index, const std::string& python) {
     ForkServer server(driver_named(config_.driver), python, config_.preloads);
-    versions_[index] = server.probe().build.version;
+    builds_[index] = server.probe().build;
     const std::vector<KnownDefect> none;
     BuildContext context(server, config_.timeout, none);
     Result worst{.status = Status::pass};
@@ -111,6 +121,8 @@ class Bisection {
         if (!cell.required) continue;
         if (!cell.skip_reason.empty()) throw RunError(cell.skip_reason);
         Result result = CaseRunner(context, cell).run(c);
+        if (!result.flaky.empty() && !is_failure(result.status))
+          return {.status = Status::error, .symptom = "not repeatable; at first " + result.flaky};
         if (is_failure(result.status)) return result;
         if (result.status != Status::pass) worst = std::move(result);
       }
@@ -121,7 +133,7 @@ class Bisection {
   const Config& config_;
   std::vector<Case> cases_;
   std::vector<Candidate> candidates_;
-  Strings versions_;
+  std::vector<Build> builds_;  // of the candidates that were started
   std::size_t first_good_ = SIZE_MAX;
 };
 
@@ -136,7 +148,8 @@ void check_sources(const Config& config, const BisectRequest& request) {
     throw UsageError("--checkout and --build-command go together");
   if (in_checkout && request.good.empty())
     throw UsageError("--checkout needs --good, a commit on which the case passes");
-  if (in_checkout && (config.builds.size() != 1 || config.builds[0].spec))
+  if (in_checkout && (config.builds.size() != 1 || config.builds[0].spec ||
+                      (!request.names_builds && config.builds[0].python == "python3")))
     throw UsageError("--checkout needs one --python: the interpreter into which the build command installs");
   const bool bounded = !request.good.empty() || !request.bad.empty();
   if (sources == 0 && bounded && request.names_builds)

@@ -113,6 +113,22 @@ def test_it_builds_commits_and_returns_the_checkout(tmp_path):
     assert "Fail to build, which could not be tested" in done.stdout
     assert git("branch", "--show-current") == "work"
 
+    messy = [str(word).replace("sh build.sh", "echo >> build.sh; false") for word in arguments]
+    assert rankdiff(*messy).returncode == 3
+    assert (git("branch", "--show-current"), git("status", "--porcelain", "--untracked-files=no")) == (
+        "work",
+        "",
+    )
+
+    git("rm", "--quiet", "--cached", "build.sh")  # older commits track what is now ignored
+    git("commit", "--quiet", "--message", "Untrack")
+    (tmp_path / ".git/info/exclude").write_text("build.sh")
+    (tmp_path / "build.sh").write_text("false # mine")
+    rankdiff(*arguments)
+    assert (tmp_path / "build.sh").read_text() == "false # mine"
+    git("add", "--force", "build.sh")
+    git("commit", "--quiet", "--message", "Track")
+
     (tmp_path / "build.sh").write_text("edited")
     assert "uncommitted changes" in rankdiff(*arguments).stderr
     assert (tmp_path / "build.sh").read_text() == "edited"
@@ -132,3 +148,20 @@ def test_bad_arguments_name_their_cause(arguments, cause):
     done = rankdiff("bisect", BREAK, *arguments)
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def test_a_flaky_build_is_bad_and_equal_versions_get_no_pin(tmp_path):
+    (tmp_path / "patch.py").write_text(
+        "import os, torch.distributed as dist\n"
+        "stock = dist.all_reduce\n"
+        "def all_reduce(tensor, **options):\n"
+        "    stock(tensor, **options)\n"
+        "    if dist.get_rank() == 0:\n"
+        f"        with open('{tmp_path}/calls', 'a') as calls:\n"
+        "            if calls.tell() == 1: tensor.zero_()\n"
+        "            calls.write('x')\n"
+        "dist.all_reduce = all_reduce\n"
+    )
+    done = rankdiff("bisect", "collective", *builds("2.14.1", "2.14.1"), "--preload", tmp_path / "patch.py")
+    assert "bad     2.14.1   not repeatable" in done.stdout
+    assert "pin" not in done.stdout

@@ -307,7 +307,7 @@ std::string torch_script(const ScriptRequest& request, const Program& program) {
       "decides\n{}\n\n{}"
       "if __name__ == \"__main__\":\n    sys.exit(main())\n",
       one_line(request.title), request.c.id(), standard, indented(imports, 4), request.c.world(),
-      quoted(request.conventions.backend), std::max(static_cast<int>(request.timeout), 30),
+      quoted(request.conventions.backend), std::max(static_cast<int>(request.timeout), 30) * program.slowness,
       uses(code, "guarded", "(") ? "GUARDED = []\n" : "", code);
 }
 
