@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/casts.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -73,10 +74,72 @@ HWY_INLINE std::size_t narrow_from(D d, std::size_t at, std::span<const std::uin
   return at;
 }
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+// 32 elements to fp8 at once, with the two-input packs that Highway has no portable form of. Adding a power
+// of two that is `dropped` binades above the value rounds it, normal or not, and leaves the significand in
+// the low half of the sum and the exponent in the high half; one multiply-add of the halves joins them. A NaN
+// takes the general way.
+template <Specials kSpecials>
+std::size_t narrow_in_blocks(std::span<const std::uint32_t> values, const Narrowing how,
+                             std::uint8_t* HWY_RESTRICT out) {
+  const hn::Full256<std::int32_t> d;
+  const hn::Full256<float> floats;
+  const hn::Full256<std::int16_t> halves;
+  const hn::Full256<std::int8_t> bytes;
+  const int spare = how.dropped - 16;  // the bits between the two halves' fields
+  const auto infinity = hn::Set(d, 0x7f800000);
+  const auto limit = hn::Set(d, (how.overflow << how.dropped) + how.least_normal - (1 << 23));
+  const auto lift = hn::Set(floats, std::ldexp(1.0F, how.dropped));
+  const auto base = hn::Set(halves, static_cast<std::int16_t>((how.least_normal >> 16) + (how.dropped << 7)));
+  const auto lower = hn::Set(halves, static_cast<std::int16_t>(1 << (16 - spare)));
+  const auto joined = [&](auto magnitude) HWY_ATTR {
+    const auto value = hn::Min(magnitude, limit);
+    const auto binade = hn::Max(hn::And(value, infinity), hn::Set(d, how.least_normal));
+    const auto sum = hn::MulAdd(hn::BitCast(floats, binade), lift, hn::BitCast(floats, value));
+    return _mm256_madd_epi16(hn::BitCast(d, sum).raw, hn::Set(d, 1 << 16 | 1 << spare).raw);
+  };
+  const auto codes = [&](auto first, auto second) HWY_ATTR {
+    return hn::MulHigh(
+               hn::Sub(hn::Vec256<std::int16_t>{_mm256_packs_epi32(joined(first), joined(second))}, base),
+               lower)
+        .raw;
+  };
+  std::size_t at = 0;
+  for (; at + 32 <= values.size(); at += 32) {
+    const auto load = [&](std::size_t offset) HWY_ATTR {
+      return hn::BitCast(d, hn::LoadU(hn::Full256<std::uint32_t>(), &values[at + offset]));
+    };
+    // The processor's own prefetch falls behind, since the work on a block fills its window.
+    for (const std::size_t ahead : {512, 528})
+      hwy::Prefetch(&values[std::min(at + ahead, values.size() - 1)]);
+    const auto a = load(0), b = load(8), c = load(16), e = load(24);
+    const auto mask = hn::Set(d, 0x7fffffff);
+    const auto ma = hn::And(a, mask), mb = hn::And(b, mask), mc = hn::And(c, mask), me = hn::And(e, mask);
+    if (HWY_UNLIKELY(!hn::AllFalse(d, hn::Gt(hn::Max(hn::Max(ma, mb), hn::Max(mc, me)), infinity)))) {
+      narrow_from<kSpecials>(d, at, values.first(at + 32), how, out);
+      continue;
+    }
+    const hn::Vec256<std::int8_t> code{_mm256_packus_epi16(codes(ma, mb), codes(mc, me))};
+    const hn::Vec256<std::int8_t> signs{
+        _mm256_packs_epi16(_mm256_packs_epi32(a.raw, b.raw), _mm256_packs_epi32(c.raw, e.raw))};
+    auto sign = hn::And(signs, hn::Set(bytes, -128));
+    if constexpr (kSpecials != Specials::ieee)  // these codes have no sign
+      sign = hn::IfThenZeroElse(hn::Eq(code, hn::Set(bytes, kSpecials == Specials::finite ? 0x7f : 0)), sign);
+    const auto ordered =
+        _mm256_permutevar8x32_epi32(hn::Or(code, sign).raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    hn::StoreU(hn::Vec256<std::uint8_t>{ordered}, hn::Full256<std::uint8_t>(), out + at);
+  }
+  return at;
+}
+#endif
+
 template <Specials kSpecials, typename Out>
 void narrow_as(std::span<const std::uint32_t> values, const Narrowing& how, void* out) {
-  const std::size_t done =
-      narrow_from<kSpecials>(hn::ScalableTag<std::int32_t>(), 0, values, how, static_cast<Out*>(out));
+  std::size_t done = 0;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  if constexpr (sizeof(Out) == 1) done = narrow_in_blocks<kSpecials>(values, how, static_cast<Out*>(out));
+#endif
+  done = narrow_from<kSpecials>(hn::ScalableTag<std::int32_t>(), done, values, how, static_cast<Out*>(out));
   narrow_from<kSpecials>(hn::CappedTag<std::int32_t, 1>(), done, values, how, static_cast<Out*>(out));
 }
 

@@ -1,5 +1,5 @@
 // The kernels against torch, the C library and the reference, on one thread and the same data. It ends with
-// the ratios of the medians. Usage: kernels_benchmark PYTHON [Google Benchmark's flags]
+// the ratios of the medians. Usage: kernels_benchmark PYTHON [ELEMENTS] [Google Benchmark's flags]
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 #include <hwy/targets.h>
@@ -19,7 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kElements = 1 << 22;  // one part of the exhaustive casts
 constexpr std::int64_t kSide = 256;
 
 // A Python process that times one of torch's operations whenever it is asked to.
@@ -96,14 +95,15 @@ void add_timed(const std::string& name, const std::function<void()>& work) {
       ->MinTime(0.1);
 }
 
-int run_benchmarks(const std::string& python) {
+int run_benchmarks(const std::string& python, std::size_t elements) {
+  if (elements < 2 * kSide * kSide) throw std::runtime_error("it takes at least 131072 elements");
   // Both signs, and magnitudes from 2^-8 to 2^8: what a scaled tensor holds.
-  std::vector<std::uint32_t> words(kElements);
+  std::vector<std::uint32_t> words(elements);
   kernels::generate(1, 0, words);
   for (std::uint32_t& word : words) word = (word & 0x87ffffff) + (119 << 23);
-  std::vector<float> values(kElements);
-  std::memcpy(values.data(), words.data(), 4 * kElements);
-  std::vector<std::uint32_t> scratch(kElements);
+  std::vector<float> values(elements);
+  std::memcpy(values.data(), words.data(), 4 * elements);
+  std::vector<std::uint32_t> scratch(elements);
   const auto operand = [&](std::int64_t first) {
     const Tensor wide{
         DType::f32, {kSide, kSide}, {words.begin() + first, words.begin() + first + kSide * kSide}};
@@ -123,12 +123,12 @@ int run_benchmarks(const std::string& python) {
               [&, to] { kernels::narrow(words, to, false, scratch.data()); });
   add_timed("amax", [&] { benchmark::DoNotOptimize(kernels::amax(values)); });
   add_timed("compare", [&] {
-    benchmark::DoNotOptimize(kernels::first_difference(words.data(), values.data(), 4 * kElements));
+    benchmark::DoNotOptimize(kernels::first_difference(words.data(), values.data(), 4 * elements));
   });
   add_timed("compare/memcmp",
-            [&] { benchmark::DoNotOptimize(std::memcmp(words.data(), values.data(), 4 * kElements)); });
+            [&] { benchmark::DoNotOptimize(std::memcmp(words.data(), values.data(), 4 * elements)); });
   add_timed("generate", [&] { kernels::generate(1, 0, scratch); });
-  add_timed("generate/memcpy", [&] { std::memcpy(scratch.data(), words.data(), 4 * kElements); });
+  add_timed("generate/memcpy", [&] { std::memcpy(scratch.data(), words.data(), 4 * elements); });
   add_timed("gemm", [&] { benchmark::DoNotOptimize(kernels::scaled_gemm(a, b, Unscaling::multiply_first)); });
   add_timed("gemm/reference",
             [&] { benchmark::DoNotOptimize(scaled_gemm(a, b, Unscaling::multiply_first)); });
@@ -167,8 +167,8 @@ int main(int argc, char** argv) {
     arguments.insert(arguments.begin() + 1, interleave.data());
     int count = argc + 1;
     benchmark::Initialize(&count, arguments.data());
-    if (count != 2) throw std::runtime_error("name a Python that has torch");
-    return rankdiff::run_benchmarks(arguments[1]);
+    if (count != 2 && count != 3) throw std::runtime_error("name a Python that has torch");
+    return rankdiff::run_benchmarks(arguments[1], count == 3 ? std::stoul(arguments[2]) : 1 << 20);
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "kernels_benchmark: %s\n", error.what()));
     return 2;
