@@ -1,7 +1,7 @@
 """Runs clang-tidy on every source file of a build folder.
 
-Most of its time goes into library headers, so files are checked in bundles that include several. Files that
-define the same private name go into different bundles.
+Most of its time goes into library headers, so files are checked in bundles that include several of one
+top-level folder. Files that define the same private name go into different bundles.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ class Bundle:
 def kind_of(file: Path, text: str) -> str:
     if "foreach_target" in text or "int main(" in text:
         return str(file)
-    return "tests" if file.stem.endswith("_test") else "sources"
+    return file.relative_to(Path.cwd()).parts[0] + (" tests" if file.stem.endswith("_test") else "")
 
 
 def flags_of(command: str) -> set[tuple[str, ...]]:
@@ -63,6 +63,7 @@ def is_clean(bundle: Bundle) -> bool:
         source.writelines(f'#include "{file}"  // NOLINT\n' for file in bundle.files)
         source.flush()
         flags = [word for flag in sorted(bundle.flags) for word in flag]
+        flags.append("-Wno-shadow")  # it would fire across files; the compiler checks each by itself
         checked = source.name if len(bundle.files) > 1 else bundle.files[0]
         command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", str(checked), "--", *flags]
         done = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -72,7 +72,7 @@ class Comparison {
         }
         ++ran;
         paired += old != nullptr ? 1 : 0;
-        note_changes(old, result);
+        note_changes(old, result, build);
       }
     }
     if (before_.run != nullptr && paired < ran) {
@@ -108,17 +108,23 @@ class Comparison {
     }
   }
 
-  void note_changes(const Result* before, const Result& after) {
+  [[nodiscard]] bool is_by_chance(const Result& result, const Build& build) const {
+    const auto defect = knowledge_.defects.find(result.known);
+    return defect != knowledge_.defects.end() && defect->second.strikes_by_chance &&
+           defect->second.strikes_by_chance(build);
+  }
+
+  void note_changes(const Result* before, const Result& after, const Build& build) {
     if (!after.flaky.empty()) changes_.push_back({FindingKind::flaky, before, &after});
     // Another revision of the specification may itself have changed the verdict.
     const bool compared = before != nullptr && comparable_;
-    if (compared && regressed(*before, after)) {
+    if (compared && !is_by_chance(after, before_.build) && regressed(*before, after)) {
       changes_.push_back({FindingKind::regression, before, &after});
     } else if (is_failure(after.status)) {
       changes_.push_back(
           {FindingKind::failure, before, &after, before != nullptr && failed_too(*before, after)});
     } else if (compared && is_failure(before->status) && after.flaky.empty()) {
-      changes_.push_back({FindingKind::fixed, before, &after});
+      if (!is_by_chance(*before, build)) changes_.push_back({FindingKind::fixed, before, &after});
     } else if (compared && before->digest != after.digest &&
                before_colon(before->digest) == before_colon(after.digest)) {
       changes_.push_back({FindingKind::drift, before, &after});

@@ -190,5 +190,19 @@ TEST(Analysis, AWaiverCoversOnlyItsOwnCases) {
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::failures);
 }
 
+TEST(Analysis, ASporadicDefectOfBothBuildsIsNeitherARegressionNorFixed) {
+  Runs run = analysed({with(Status::pass), with(Status::crash, "k"), with(Status::pass)});
+  const auto kinds = [&](bool in_all) {
+    analyse(
+        run, nullptr,
+        {{{"k", {.strikes_by_chance = [=](const Build& build) { return in_all || build.label == "b1"; }}}}});
+    std::string text;
+    for (const Finding& finding : run.findings) text.append(name_of(finding.kind)).append(" ");
+    return text;
+  };
+  EXPECT_EQ(kinds(true), "failure ");
+  EXPECT_EQ(kinds(false), "regression fixed ");
+}
+
 }  // namespace
 }  // namespace rankdiff

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "cases/model/cell.h"
 #include "cases/model/condition.h"
 #include "cases/model/version.h"
 
@@ -16,6 +17,8 @@ struct DefectSummary {
   std::string condition;
   std::string reason;
   std::string link;
+  // Set for a sporadic defect: whether a build has it. There, a case passes or fails by chance.
+  std::function<bool(const Build&)> strikes_by_chance;
 };
 
 struct Knowledge {

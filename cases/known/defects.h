@@ -30,10 +30,11 @@ struct KnownDefect {
   std::optional<Release> fixed;
   std::vector<Status> statuses;
   std::vector<Signature> signatures;
-  bool sparse = false;  // whether it is known that most cases under `when` pass
-  std::string file;     // the user's file, if it is not shipped
-  std::string expires;  // the last day on which it counts, as 2027-01-31
-  bool waives = false;  // whether a regression that it explains is let through
+  bool sparse = false;    // whether it is known that most cases under `when` pass
+  bool sporadic = false;  // whether a case shows it in some runs only, as when it reads stray memory
+  std::string file;       // the user's file, if it is not shipped
+  std::string expires;    // the last day on which it counts, as 2027-01-31
+  bool waives = false;    // whether a regression that it explains is let through
 
   [[nodiscard]] bool affects(const Build& build) const;
   [[nodiscard]] bool covers(const Traits& traits) const;

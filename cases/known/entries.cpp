@@ -48,6 +48,12 @@ std::string text_of(const toml::node& node, std::string_view key) {
   return text;
 }
 
+bool flag_at(const toml::table& table, std::string_view key) {
+  if (table.contains(key) && !table[key].is_boolean())
+    throw UsageError(fmt::format("'{}' must be true or false", key));
+  return table[key].value_or(false);
+}
+
 std::optional<Release> release_at(const toml::table& table, std::string_view key) {
   const std::string text = text_at(table, key, false);
   if (text.empty()) return std::nullopt;
@@ -95,7 +101,7 @@ Signature signature_of(const toml::node& node) {
 
 KnownDefect parse_defect(const toml::table& table) {
   allow_only(table, {"id", "title", "reason", "link", "searched", "example", "when", "since", "fixed",
-                     "statuses", "symptoms", "sparse", "package", "expires"});
+                     "statuses", "symptoms", "sparse", "sporadic", "package", "expires"});
   KnownDefect defect{text_at(table, "id"), text_at(table, "title", false), text_at(table, "reason"),
                      text_at(table, "link", false), text_at(table, "example", false)};
   const auto is_plain = [](unsigned char letter) {
@@ -107,9 +113,8 @@ KnownDefect parse_defect(const toml::table& table) {
   if (!defect.example.empty()) defect.example = parse_case(defect.example).id();
   for (const toml::node* item : items_at(table, "when"))
     defect.when.push_back(checked_condition(text_of(*item, "when")));
-  if (table.contains("sparse") && !table["sparse"].is_boolean())
-    throw UsageError("'sparse' must be true or false");
-  defect.sparse = table["sparse"].value_or(false);
+  defect.sparse = flag_at(table, "sparse");
+  defect.sporadic = flag_at(table, "sporadic");
   defect.package = text_at(table, "package", false);
   if (!defect.package.empty() && defect.package != "torchao")
     throw UsageError("'package' can only be \"torchao\"; leave it out for a defect of the framework");

@@ -47,6 +47,10 @@ Knowledge knowledge_of(const DefectList& list) {
         defect.title,  defect.package.empty() ? defect.since.value_or(Release{}) : Release{},
         defect.waives, defect.when.size() == 1 ? to_string(defect.when[0]) : "",
         defect.reason, defect.link};
+    if (defect.sporadic)
+      knowledge.defects[defect.id].strikes_by_chance = [defect](const Build& build) {
+        return defect.affects(build);
+      };
   }
   return knowledge;
 }

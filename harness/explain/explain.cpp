@@ -113,7 +113,7 @@ std::string before(const Case& c, const Plan& plan) {
       if (!buffer.placements.empty()) {
         block.heading += fmt::format(" {} as {}", c["shape"], spell(buffer.placements));
         if (rank == 0) block.lines = map_of(mesh_of(c), buffer.placements, c.shape());
-        text = ranges_of(region_of(c.shape(), mesh_of(c), buffer.placements, rank)) + "  " + text;
+        text.insert(0, ranges_of(region_of(c.shape(), mesh_of(c), buffer.placements, rank)) + "  ");
       }
       blocks.add(buffer.name, rank, text);
     }

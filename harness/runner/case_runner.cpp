@@ -54,6 +54,8 @@ Result CaseRunner::run(const Case& c) {
   Result alone = run_once(c, build_.timeout);
   history_->push_back(c.id());
   if (is_failure(alone.status)) build_.confirm(kind_of(c, alone));
+  const auto defect = std::ranges::find(build_.defects, first.known, &KnownDefect::id);
+  if (defect != build_.defects.end() && defect->sporadic && !is_failure(alone.status)) return first;
   const bool same_defect = !alone.known.empty() && alone.known == first.known;
   if (alone.status != first.status && !same_defect)
     alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);

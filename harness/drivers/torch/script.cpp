@@ -127,7 +127,7 @@ class CaseWriter {
     }
     std::string text;
     for (int phase = static_cast<int>(phases_.size()) - 1; phase >= 0; --phase) {
-      text = phases_[phase] + checks(phase) + text;
+      text.insert(0, phases_[phase] + checks(phase));
       if (const Excuse* excuse = excuse_from(phase)) {
         text = fmt::format("with refusal(UNTESTED{}):  # {}\n{}",
                            excuse->covers_accidents ? ", slips=()" : "", excuse->reason, indented(text, 4));
