@@ -76,5 +76,13 @@ TEST(StoredRun, Schema1OpensWhole) {
   EXPECT_EQ(run.findings.at(0).minimal, id);
 }
 
+TEST(StoredRun, Schema1WithInvestigationsOpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-shrunk");
+  EXPECT_EQ(run.investigations.at(0).minimal.case_id, run.findings.at(0).minimal);
+  EXPECT_EQ(run.findings.at(0).model, "strides ignored");
+  EXPECT_EQ(run.findings.at(0).repro, "repro/in_place_ignores_strides.py");
+  EXPECT_EQ(run.cells.at(0).results.begin()->second.choice, "f32 500 becomes 448");
+}
+
 }  // namespace
 }  // namespace rankdiff
