@@ -55,7 +55,7 @@ Strings titles(
 
 TEST(Grouping, OneCauseAcrossOperationsIsOneFinding) {
   EXPECT_THAT(titles(run_with_faults({"suite=c group=b elements>=9"})),
-              UnorderedElementsAre("c gives a wrong result whenever the tensor is large and group=b"));
+              UnorderedElementsAre("c gives a wrong result whenever group=b and the tensor is large"));
 }
 
 TEST(Grouping, TwoCausesWithOneSymptomAreTwoFindings) {

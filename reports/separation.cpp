@@ -150,7 +150,7 @@ Condition shared_condition(const Rows& failing, const Rows& passing, const Exper
                               log_choices(hits + passes.count(clause), hits);
       const bool tested = neighbours.count(clause) < static_cast<double>(experiments.passing.size());
       const bool completes =
-          passes.count(clause) == 0 && clause.relation == Relation::among;  // it would earn a "whenever"
+          passes.count(clause) == 0 && clause.relation != Relation::not_among;  // it would earn a "whenever"
       return surprise < 1e-9
                  ? 0
                  : surprise + (completes ? 3 : 0) -

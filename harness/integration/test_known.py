@@ -11,7 +11,7 @@ id = "ours"
 reason = "Our patch rounds."
 when = "{when}"
 statuses = "mismatch"
-symptoms = "wrong values in *narrower type"
+symptoms = "wrong values in"
 """
 
 

@@ -2,7 +2,7 @@
 
 from support import Run, builds, cases, rankdiff, run_scripts
 
-EXIT_CODES = {"pass": 0, "mismatch": 1, "error": 1, "crash": 1, "unsupported": 2}
+EXIT_CODES = {"pass": 0, "mismatch": 1, "error": 1, "crash": 1, "unsupported": 2, "skipped": 2}
 
 
 def test_scripts_agree_with_the_harness(tmp_path):

@@ -178,7 +178,16 @@ class Modeller {
     return false;
   }
 
+  // Scaling and narrowing turn many values into zero or infinity, and so would seem to explain those.
+  [[nodiscard]] bool only_degenerates() const {
+    return std::ranges::all_of(wrong_, [&](std::int64_t i) {
+      return is_floating(dtype_) ? !std::isnormal(decode(dtype_, actual_.elements[i]))
+                                 : actual_.elements[i] == 0;
+    });
+  }
+
   [[nodiscard]] std::string scaled() const {
+    if (only_degenerates()) return "";
     for (std::int64_t count = world_; count > 1 && dtype_ != DType::boolean; --count) {
       if (world_ % count != 0 && count != world_ - 1) continue;  // a mesh dimension, or a subgroup
       const char* what = count == world_ ? "world" : "group";
@@ -198,12 +207,7 @@ class Modeller {
   }
 
   [[nodiscard]] std::string narrower_type() const {
-    // A narrow type turns most values into one of these, and so would seem to explain them.
-    const auto is_plain = [&](std::int64_t i) {
-      return is_floating(dtype_) ? !std::isnormal(decode(dtype_, actual_.elements[i]))
-                                 : actual_.elements[i] == 0;
-    };
-    if (dtype_ == DType::boolean || dtype_ == DType::c64 || std::ranges::all_of(wrong_, is_plain)) return "";
+    if (dtype_ == DType::boolean || dtype_ == DType::c64 || only_degenerates()) return "";
     for (const Format& narrow : kFormats) {
       const DType type = narrow.dtype;
       const bool explains =

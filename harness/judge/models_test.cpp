@@ -42,6 +42,7 @@ TEST(Models, NameEachSimpleMistake) {
 }
 
 TEST(Models, NameNoneForAnArbitraryError) {
+  EXPECT_EQ(model({DType::f32, {1}, {0x7f800000}}, {{{DType::f32, {1}, {0x7f7fffff}}}}), "none");
   EXPECT_EQ(model(numbers({12, 22}), sum_of({numbers({1, 2}), numbers({10, 20})}, numbers({11, 22}))),
             "none");
 }

@@ -74,9 +74,10 @@ class Walk {
         result.known.empty() && same_size(c, case_) && model_name(result) != model_name(shrunk_.result) &&
         (c.has("dtype") && c["dtype"] != case_["dtype"] ? is_telling(result) || is_telling(shrunk_.result)
                                                         : is_telling(result) && is_telling(shrunk_.result));
+    // Other values must not lose a model; and small ones can fit one by chance.
     const bool loses_model = c["values"] != case_["values"] && same_size(c, case_) &&
                              result.model != shrunk_.result.model &&
-                             (is_telling(result) || is_telling(shrunk_.result));
+                             (is_telling(shrunk_.result) || (is_telling(result) && c["values"] == "small"));
     if (!fail_alike(result, shrunk_.result) || slips || loses_model || !trials_.is_eligible(c)) return false;
     case_ = c;
     shrunk_.result = std::move(result);

@@ -1,7 +1,7 @@
 """A strided shard is redistributed wrongly when another mesh dimension shards the same dimension.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [1.0, 2.0, 0.0, 0.0]
+    0.0, 0.0], expected
 """
 
 import os
