@@ -18,7 +18,7 @@ def show(rank: int, store: str) -> None:
     transposed = plain.t().contiguous().t()  # the same values, column by column in memory
     calls: dict[str, Callable[[torch.Tensor, torch.Tensor], object]] = {
         "scatter": lambda out, x: dist.scatter(out, [x, x] if rank == 0 else None),
-        "reduce_scatter": lambda out, x: dist.reduce_scatter(out, [x, x] if rank == 0 else [plain, plain]),
+        "reduce_scatter": lambda out, x: dist.reduce_scatter(out, [x, x] if rank == 1 else [plain, plain]),
         "reduce_scatter_tensor": lambda out, x: dist.reduce_scatter_tensor(
             out[:1], x if rank == 0 else plain
         ),
