@@ -6,6 +6,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 option(RANKDIFF_WERROR "Treat compiler warnings as errors" OFF)
+option(RANKDIFF_CUDA "Compile the CUDA kernels if there is a CUDA Toolkit, 12 or later" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 # Designated initialisers leave fields at their defaults on purpose. Contraction would change the reference's bits.
@@ -28,6 +29,13 @@ add_library(xxhash INTERFACE)
 target_include_directories(xxhash SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(xxhash INTERFACE ${XXHASH_LIBRARY})
 
+if(RANKDIFF_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(RANKDIFF_CUDA AND CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(RANKDIFF_HAS_CUDA ON)
+endif()
+
 if(BUILD_TESTING)
   enable_testing()
   find_package(GTest REQUIRED)
@@ -39,8 +47,17 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(reference)
 add_subdirectory(kernels)
+add_subdirectory(kernels/cuda)
 add_subdirectory(cases/model)
 add_subdirectory(cases)
 add_subdirectory(matrix)
 add_subdirectory(reports)
 add_subdirectory(harness)
+
+# What ci/gpu-bundle packs. It adds their libraries.
+if(BUILD_TESTING)
+  set_target_properties(rankdiff cuda_test cuda_benchmark PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+  install(TARGETS rankdiff cuda_test cuda_benchmark COMPONENT gpu-check EXCLUDE_FROM_ALL)
+  install(PROGRAMS ci/gpu-check DESTINATION . COMPONENT gpu-check EXCLUDE_FROM_ALL)
+  install(FILES ci/gpu-check.toml harness/integration/gpu_tests.py DESTINATION . COMPONENT gpu-check EXCLUDE_FROM_ALL)
+endif()

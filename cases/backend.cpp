@@ -8,7 +8,7 @@ void consider_dtype(Plan& plan, const Conventions& conventions, DType dtype) {
 }
 
 void consider_reduction(Plan& plan, const Conventions& conventions, ReduceOp op, DType dtype) {
-  const bool nccl = conventions.backend == "nccl";
+  const bool nccl = conventions.on_gpu();
   plan.may_refuse_if(op == ReduceOp::avg && (!nccl || is_integral(dtype)),
                      "B2: only NCCL promises an average, of floats");
   plan.may_refuse_if(is_bitwise(op) && nccl, "B2: NCCL has no bitwise reductions");

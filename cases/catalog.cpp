@@ -7,9 +7,9 @@
 namespace rankdiff {
 
 const std::vector<Suite>& suites() {
-  static const std::vector<Suite> all = {redistribute_suite(),  to_local_suite(),  from_local_suite(),
-                                         distribute_suite(),    local_map_suite(), collective_suite(),
-                                         float8_linear_suite(), cast_suite()};
+  static const std::vector<Suite> all = {
+      redistribute_suite(), to_local_suite(),      from_local_suite(), distribute_suite(), local_map_suite(),
+      collective_suite(),   float8_linear_suite(), cast_suite(),       scaled_mm_suite(),  nccl_suite()};
   return all;
 }
 

@@ -13,6 +13,8 @@ Suite local_map_suite();
 Suite collective_suite();
 Suite float8_linear_suite();
 Suite cast_suite();
+Suite scaled_mm_suite();
+Suite nccl_suite();
 
 const std::vector<Suite>& suites();
 

@@ -91,7 +91,7 @@ class Columns {
     return static_cast<int>(random_.below(8)) - 4 - std::max(0, precision_of(narrowest_) - 8);
   }
 
-  std::int64_t sign() { return dtype_ != DType::u8 && random_.one_in(2) ? -1 : 1; }
+  std::int64_t sign() { return !is_unsigned(dtype_) && random_.one_in(2) ? -1 : 1; }
 
   [[nodiscard]] Bits number(std::int64_t mantissa, int exponent) const {
     if (is_integral(dtype_)) return from_integer(dtype_, mantissa);
@@ -131,7 +131,7 @@ class Columns {
   // No ties, so that an extremum has a derivative.
   Column distinct() {
     const std::int64_t first = random_.below(recipe_.terms);
-    const std::int64_t lowest = dtype_ == DType::u8 ? 1 : 3 - random_.below(recipe_.terms + 4);
+    const std::int64_t lowest = is_unsigned(dtype_) ? 1 : 3 - random_.below(recipe_.terms + 4);
     return each([&](int term) {
       return number(std::clamp(lowest + (term + first) % recipe_.terms, -room(), room()) * unit(), 0);
     });

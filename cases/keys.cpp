@@ -51,7 +51,11 @@ Key shape_key(std::string fallback) {
 }
 
 Key dtype_key(std::string name, std::string fallback) {
-  return {std::move(name), [](std::string_view text) { return spell(parse_dtype(text)); },
+  return {std::move(name),
+          [](std::string_view text) {
+            require(parse_dtype(text) < DType::u32, "only the nccl suite takes this type");
+            return spell(parse_dtype(text));
+          },
           always(std::move(fallback))};
 }
 

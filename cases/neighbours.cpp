@@ -69,9 +69,9 @@ std::vector<double> weight_of(const Case& c) {
           elements == 0 ? 2.5 : elements,
           static_cast<double>(shape.size()),
           values,
-          c.has("input") && c.gives("input")                   ? -1.0
-          : c["values"] == c.suite().key("values").fallback(c) ? 0.0
-                                                               : 1.0,
+          c.has("input") && c.gives("input")                                       ? -1.0
+          : !c.has("values") || c["values"] == c.suite().key("values").fallback(c) ? 0.0
+                                                                                   : 1.0,
           static_cast<double>(c.integer("seed"))};
 }
 
@@ -120,7 +120,7 @@ std::vector<Case> simpler_neighbours(const Case& c) {
 std::vector<Case> with_other_values(const Case& c) {
   constexpr int kSeeds = 8;
   std::vector<Case> cases;
-  for (int seed = 0; seed < kSeeds; ++seed) {
+  for (int seed = 0; c.has("values") && seed < kSeeds; ++seed) {
     for (const std::string& values :
          {std::string("extreme"), c["values"] == "extreme" ? "exact" : c["values"]}) {
       const CaseId id = parse_case_id(c.id()).with("values", values).with("seed", std::to_string(seed));

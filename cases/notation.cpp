@@ -117,6 +117,7 @@ std::string spell_element(DType dtype, Bits bits) {
     return spell_element(DType::f32, real_part(bits)) + (imaginary.starts_with('-') ? "" : "+") + imaginary +
            "j";
   }
+  if (is_unsigned(dtype)) return std::to_string(bits);
   if (is_integral(dtype)) return std::to_string(integer_value(dtype, bits));
   const double value = decode(dtype, bits);
   return dtype == DType::f64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));

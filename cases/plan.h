@@ -13,9 +13,15 @@
 
 namespace rankdiff {
 
+// Whose API a driver calls.
+enum class Api { torch, c10d, nccl };
+
 // What, beside the id, an expectation may depend on.
 struct Conventions {
   std::string backend = "gloo";
+  Api api = Api::torch;
+
+  [[nodiscard]] bool on_gpu() const { return backend == "nccl"; }
 };
 
 struct Buffer {
@@ -34,12 +40,15 @@ struct Expected {
   ReduceOp op = ReduceOp::sum;
   // An element that shows which way the framework chose, and what it was made from.
   std::optional<std::pair<std::size_t, std::string>> choice;
+  // F10: where this holds a NaN, any value is right.
+  std::optional<Tensor> unsure;
 };
 
 inline Expected part_of(const Expected& expected, const Region& region) {
   Expected part{{}, expected.signed_zero, {}, expected.op};
   for (const Tensor& legal : expected.alternatives) part.alternatives.push_back(take(legal, region));
   for (const Tensor& term : expected.terms) part.terms.push_back(take(term, region));
+  if (expected.unsure) part.unsure = take(*expected.unsure, region);
   return part;
 }
 

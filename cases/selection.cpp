@@ -31,7 +31,26 @@ std::optional<int> world_named_by(const CaseId& pattern) {
   return static_cast<int>(element_count(parse_mesh_shape(*ranks)));
 }
 
+bool is_covered(const Case& c, const std::vector<Coverage>& drivers) {
+  return drivers.empty() ||
+         std::ranges::any_of(drivers, [&](const Coverage& driver) { return driver.covers(c); });
+}
+
+// "; the driver nccl runs only parts of collective, nccl"
+std::string limits_of(const std::vector<Coverage>& drivers) {
+  std::string text;
+  for (const Coverage& driver : drivers)
+    text += fmt::format("; --driver {} runs only {}{}", driver.driver,
+                        driver.admits != nullptr ? "parts of " : "", join(driver.suites, ", "));
+  return text;
+}
+
 }  // namespace
+
+void require_covered(const Case& c, const std::vector<Coverage>& drivers) {
+  if (!is_covered(c, drivers))
+    throw UsageError(fmt::format("case '{}' needs another driver{}", c.id(), limits_of(drivers)));
+}
 
 Share parse_share(std::string_view text) {
   const Strings parts = split(text, '/');
@@ -77,36 +96,52 @@ Selection::Selection(const Request& request) : request_(request) {
     }
   }
 
-  std::vector<Selector> unmatched = selectors_;
   for (auto& [world, cases] : listed_) {
     std::multimap<std::string, Case> by_setup;
     for (Case& c : cases) by_setup.emplace(c.setup(), std::move(c));
     cases.clear();
     for (auto& [setup, c] : by_setup) cases.push_back(std::move(c));
-    worlds.insert(world);
   }
-  for (const int world : worlds) {
-    const auto count = [&](const Case& c) {
+  for (const int world : tier_worlds_) listed_.try_emplace(world);
+  count_cases();
+}
+
+void Selection::narrow_to(std::vector<Coverage> drivers) {
+  request_.drivers = std::move(drivers);
+  count_cases();
+}
+
+void Selection::count_cases() {
+  for (const std::string& id : request_.cases) require_covered(parse_case(id), request_.drivers);
+  counts_.clear();
+  std::vector<Selector> unmatched = selectors_;
+  bool is_limited = false;
+  for (const auto& [size, cases] : listed_) {
+    const auto count = [&, world = size](const Case& c) {
+      if (!is_covered(c, request_.drivers)) {
+        is_limited = true;
+        return;
+      }
       std::erase_if(unmatched, [&](const Selector& selector) { return selector.matches(c); });
       if (in_share(c)) ++counts_[world];
     };
-    std::ranges::for_each(listed_[world], count);
-    for_each_exhaustive(world, count);
+    std::ranges::for_each(cases, count);
+    for_each_exhaustive(size, count);
   }
   if (!unmatched.empty()) {
     throw UsageError(fmt::format(
-        "selector '{}' matches no case of the {} tier{}; try a larger tier, or name a case with --case",
-        unmatched[0].text, name_of(request.tier),
-        request.worlds.empty() ? "" : " at the selected world sizes"));
+        "selector '{}' matches no case of the {} tier{}{}", unmatched[0].text, name_of(request_.tier),
+        request_.worlds.empty() ? "" : " at the selected world sizes",
+        is_limited ? limits_of(request_.drivers) : "; try a larger tier, or name a case with --case"));
   }
   if (counts_.empty())
-    throw UsageError(fmt::format("shard {}/{} holds none of the selected cases", request.share.index,
-                                 request.share.count));
+    throw UsageError(fmt::format("shard {}/{} holds none of the selected cases", request_.share.index,
+                                 request_.share.count));
 }
 
 void Selection::for_each(int world, const std::function<void(const Case&)>& visit) const {
   const auto visit_share = [&](const Case& c) {
-    if (in_share(c)) visit(c);
+    if (in_share(c) && is_covered(c, request_.drivers)) visit(c);
   };
   std::ranges::for_each(listed_.at(world), visit_share);
   for_each_exhaustive(world, visit_share);
@@ -127,7 +162,10 @@ void Selection::for_each_exhaustive(int world, const std::function<void(const Ca
 
 bool Selection::wants(const Suite& suite) const {
   const auto names_it = [&](const Selector& selector) { return selector.pattern.suite == suite.name; };
-  return !tier_worlds_.empty() && (selectors_.empty() || std::ranges::any_of(selectors_, names_it));
+  const auto runs_it = [&](const Coverage& driver) { return contains(driver.suites, suite.name); };
+  if (tier_worlds_.empty()) return false;
+  if (!selectors_.empty()) return std::ranges::any_of(selectors_, names_it);
+  return request_.drivers.empty() || std::ranges::any_of(request_.drivers, runs_it);
 }
 
 bool Selection::is_selected(const Case& c) const {

@@ -15,6 +15,20 @@ struct Share {
 // "K/N". Throws UsageError.
 Share parse_share(std::string_view text);
 
+// The cases that one driver can run.
+struct Coverage {
+  std::string driver;
+  Strings suites;
+  bool (*admits)(const Case&) = nullptr;  // if not all of them
+
+  [[nodiscard]] bool covers(const Case& c) const {
+    return contains(suites, c.suite().name) && (admits == nullptr || admits(c));
+  }
+};
+
+// Throws UsageError unless one of the drivers can run the case.
+void require_covered(const Case& c, const std::vector<Coverage>& drivers);
+
 struct Request {
   Strings selectors;
   Strings cases;
@@ -22,12 +36,16 @@ struct Request {
   std::vector<int> worlds;  // empty: the tier's, and those that cases and selectors name
   std::optional<std::uint64_t> seed;
   Share share;
+  std::vector<Coverage> drivers;  // only what one of them can run is selected; if empty, everything
 };
 
 class Selection {
  public:
   // Throws UsageError if an id or selector is malformed, or if a selector matches nothing.
   explicit Selection(const Request& request);
+
+  // Keeps what these drivers can run, of what the request's could. Throws UsageError as above.
+  void narrow_to(std::vector<Coverage> drivers);
 
   // The number of cases at each world size that has any.
   [[nodiscard]] const std::map<int, std::size_t>& counts() const { return counts_; }
@@ -46,6 +64,7 @@ class Selection {
   void for_each_exhaustive(int world, const std::function<void(const Case&)>& visit) const;
   [[nodiscard]] bool wants(const Suite& suite) const;
   [[nodiscard]] bool is_selected(const Case& c) const;
+  void count_cases();
   [[nodiscard]] bool in_share(const Case& c) const;
 
   Request request_;

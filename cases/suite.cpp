@@ -68,6 +68,7 @@ Traits Case::traits() const {
 }
 
 std::string Case::setup() const {
+  if (has("algo")) return (*this)["algo"] + "/" + (*this)["proto"];
   return has("mesh") ? join({(*this)["mesh"], (*this)["ranks"], (*this)["flatten"]}, "/") : "";
 }
 

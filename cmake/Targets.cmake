@@ -17,13 +17,19 @@ function(rankdiff_library name)
   endif()
 endfunction()
 
-# rankdiff_embed(TARGET FUNCTION FILE...)
-# Defines `std::map<std::string, std::string> rankdiff::FUNCTION()`: each file's text by its name.
+# rankdiff_embed(TARGET FUNCTION [BASE FOLDER] FILE...)
+# Defines `std::map<std::string, std::string> rankdiff::FUNCTION()`: each file's text by its name, or by its
+# path from BASE.
 function(rankdiff_embed target function)
+  cmake_parse_arguments(ARG "" BASE "" ${ARGN})
   set(entries "")
-  foreach(file IN LISTS ARGN)
+  foreach(file IN LISTS ARG_UNPARSED_ARGUMENTS)
     file(READ ${file} text)
     get_filename_component(name ${file} NAME)
+    if(ARG_BASE)
+      get_filename_component(whole ${file} ABSOLUTE)
+      file(RELATIVE_PATH name ${ARG_BASE} ${whole})
+    endif()
     string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   endforeach()

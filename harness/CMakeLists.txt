@@ -1,23 +1,53 @@
 rankdiff_library(harness
   SOURCES bisect/candidates.cpp bisect/search.cpp
-          drivers/driver.cpp drivers/torch/collective_program.cpp drivers/torch/dtensor_program.cpp
+          drivers/driver.cpp drivers/interpreter.cpp
+          drivers/libtorch/compile.cpp drivers/libtorch/libtorch.cpp drivers/libtorch/script.cpp
+          drivers/native/server.cpp drivers/native/torch_home.cpp
+          drivers/nccl/collective_program.cpp drivers/nccl/communicator.cpp drivers/nccl/nccl.cpp drivers/nccl/rank.cpp
+          drivers/nccl/transfer_program.cpp
+          drivers/torch/collective_program.cpp drivers/torch/dtensor_program.cpp
           drivers/torch/float8_program.cpp drivers/torch/literals.cpp drivers/torch/script.cpp drivers/torch/torch.cpp
           explain/explain.cpp
           judge/compare.cpp judge/digest.cpp judge/judge.cpp judge/models.cpp judge/order.cpp judge/symptom.cpp
           protocol/messages.cpp
-          runner/case_runner.cpp runner/progress.cpp runner/scheduler.cpp
-          supervisor/channels.cpp supervisor/fork_server.cpp supervisor/rank_group.cpp
+          runner/case_runner.cpp runner/execution.cpp runner/progress.cpp runner/scheduler.cpp
+          supervisor/channels.cpp supervisor/fork_server.cpp supervisor/lease.cpp supervisor/rank_group.cpp
           triage/lab.cpp triage/shrink.cpp triage/triage.cpp
-  USES rankdiff::cases rankdiff::matrix rankdiff::reports
+  USES rankdiff::cases rankdiff::cuda rankdiff::matrix rankdiff::reports
   PRIVATE Boost::headers nlohmann_json::nlohmann_json Threads::Threads xxhash
-  TESTS bisect/search_test.cpp explain/explain_test.cpp judge/judge_test.cpp judge/models_test.cpp triage/shrink_test.cpp)
+  TESTS bisect/search_test.cpp explain/explain_test.cpp judge/judge_test.cpp judge/models_test.cpp 
+        supervisor/lease_test.cpp triage/shrink_test.cpp)
 rankdiff_embed(rankdiff_harness specification_files ../docs/specification.md)
 rankdiff_embed(rankdiff_harness torch_script_files drivers/torch/repro_parts.py)
 rankdiff_embed(rankdiff_harness torch_driver_files
   drivers/torch/rankdiff_rank.py drivers/torch/rankdiff_server.py drivers/torch/rankdiff_tensors.py
   drivers/torch/rankdiff_wire.py)
 
-add_executable(rankdiff cli/bisect.cpp cli/builds.cpp cli/diff.cpp cli/doctor.cpp cli/explain.cpp cli/known.cpp cli/list.cpp
+rankdiff_embed(rankdiff_harness locator_files drivers/native/rankdiff_locate.py)
+rankdiff_embed(rankdiff_harness libtorch_driver_files BASE ${PROJECT_SOURCE_DIR}
+  drivers/libtorch/calls.h drivers/libtorch/rank.cpp drivers/libtorch/repro_parts.h drivers/libtorch/scope.h
+  drivers/native/server.cpp drivers/native/server.h protocol/frame.h)
+# The user's machine need not have them.
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
+file(GLOB_RECURSE json_headers ${JSON_INCLUDE_DIR}/nlohmann/*.hpp)
+rankdiff_embed(rankdiff_harness json_header_files BASE ${JSON_INCLUDE_DIR} ${json_headers})
+
+if(BUILD_TESTING AND RANKDIFF_HAS_CUDA)
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+  find_library(CUDA_STUB cuda PATHS ${CUDAToolkit_LIBRARY_DIR}/stubs NO_DEFAULT_PATH)
+  if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY AND CUDA_STUB)
+    file(STRINGS ${NCCL_INCLUDE_DIR}/nccl.h has_every_call REGEX ncclAlltoAll)  # 2.28 or later
+  endif()
+  if(has_every_call)
+    target_sources(harness_test PRIVATE drivers/nccl/api_test.cpp)
+    target_include_directories(harness_test SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${NCCL_INCLUDE_DIR})
+    set_source_files_properties(drivers/nccl/api_test.cpp PROPERTIES
+      COMPILE_DEFINITIONS "RANKDIFF_CUDA_STUB=\"${CUDA_STUB}\";RANKDIFF_NCCL_LIBRARY=\"${NCCL_LIBRARY}\"")
+  endif()
+endif()
+
+add_executable(rankdiff  cli/bisect.cpp cli/builds.cpp cli/diff.cpp cli/doctor.cpp cli/explain.cpp cli/known.cpp cli/list.cpp
                cli/main.cpp cli/output_folder.cpp cli/repro_folder.cpp cli/run.cpp cli/start.cpp)
 target_link_libraries(rankdiff PRIVATE rankdiff::harness CLI11::CLI11)
 target_compile_definitions(rankdiff PRIVATE RANKDIFF_VERSION="${PROJECT_VERSION}")
@@ -27,11 +57,15 @@ install(TARGETS rankdiff)
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)
   set(RANKDIFF_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/bin/python CACHE FILEPATH "A Python with ci/requirements.txt")
-  foreach(name bisect builds defects errors findings float8 known preloads releases repro supervision)
+  foreach(name bisect builds defects errors findings float8 gpu_code known libtorch preloads releases repro supervision)
     add_test(NAME integration.${name}
              COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/integration/test_${name}.py)
     set_tests_properties(integration.${name} PROPERTIES
                          LABELS integration TIMEOUT 1800 COST 100 ENVIRONMENT RANKDIFF=$<TARGET_FILE:rankdiff>)
   endforeach()
   set_tests_properties(integration.releases PROPERTIES COST 300)
+
+  add_test(NAME integration.gpu COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/integration/gpu_tests.py)
+  set_tests_properties(integration.gpu PROPERTIES
+    LABELS "integration;gpu" TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT RANKDIFF=$<TARGET_FILE:rankdiff>)
 endif()

@@ -8,13 +8,14 @@
 namespace rankdiff {
 namespace {
 
-std::string skip_reason(const Probe& probe, const std::string& backend, int world) {
+std::string skip_reason(const Probe& probe, const std::string& backend, int gpus) {
   if (!probe.build.problem.empty()) return probe.build.problem;
+  if (probe.lacks.contains(backend)) return probe.lacks.at(backend);
   const bool built_in = contains(probe.backends, backend);
   if (backend == "nccl" && probe.gpus == 0)
     return built_in ? "no GPU found" : "no GPU found, and the build has no NCCL";
   if (!built_in) return fmt::format("the build has no {} backend", backend);
-  if (backend == "nccl" && probe.gpus < world)
+  if (backend == "nccl" && probe.gpus < gpus)
     return fmt::format("one GPU a rank is needed, and {} found", counted(probe.gpus, "GPU"));
   return "";
 }
@@ -51,20 +52,28 @@ void label_builds(const Config& config, std::vector<Probe>& probes) {
 
 std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std::vector<int>& worlds) {
   std::vector<Cell> cells;
-  for (const char* backend : {"gloo", "nccl"}) {
+  for (const std::string& backend : probe.possible_backends) {
     const bool named = contains(config.backends, backend);
     if (!named && !config.backends.empty()) continue;
     for (const int world : worlds) {
-      const bool required = named || std::string_view(backend) == "gloo";
-      cells.push_back(
-          {probe.build, config.driver, backend, world, required, skip_reason(probe, backend, world)});
+      Cell& cell = cells.emplace_back(
+          Cell{probe.build, probe.driver, backend, world, named || backend == probe.possible_backends[0]});
+      if (cell.on_gpu()) cell.evidence = probe.gpu;
+      if (cell.on_gpu() && world > probe.gpus) cell.sharing = config.share_gpu;
+      cell.skip_reason = skip_reason(probe, backend, cell.sharing.empty() ? world : 1);
+      cell.evidence.kind = !cell.skip_reason.empty() ? "not_run"
+                           : !cell.on_gpu()          ? "cpu"
+                           : cell.sharing.empty()    ? "gpus"
+                                                     : "shared_gpu";
+      if (cell.required) cell.fault = probe.fault;
     }
   }
   return cells;
 }
 
 bool wants_gpu_build(const Config& config) {
-  return contains(config.backends, "nccl") && (fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg"));
+  return (contains(config.backends, "nccl") || contains(config.drivers, "nccl")) &&
+         (fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg"));
 }
 
 }  // namespace rankdiff

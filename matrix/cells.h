@@ -8,17 +8,22 @@
 
 namespace rankdiff {
 
-// What a build says of itself and of this machine.
+// What a build says, through one driver, of itself and of this machine.
 struct Probe {
   Build build;  // without a label yet
   Strings backends;
   int gpus = 0;
+  Evidence gpu;                              // for the cells that run on them
+  std::map<std::string, std::string> lacks;  // why a backend is not among them, if there is more to say
+  std::string driver = "torch";
+  Strings possible_backends = {"gloo", "nccl"};  // of the driver; the first must run
+  std::optional<Fault> fault;
 };
 
 // Gives each build its label and says whether it gates. `probes` follow `config.builds`.
 void label_builds(const Config& config, std::vector<Probe>& probes);
 
-// The cells of one build, including those that must be skipped.
+// The cells of one build and driver, including those that must be skipped.
 std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std::vector<int>& worlds);
 
 // Whether a GPU build is worth installing: the user asked for NCCL, and the machine has NVIDIA's driver.

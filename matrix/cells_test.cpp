@@ -42,5 +42,18 @@ TEST(Cells, NcclNeedsAGpuForEachRankAndIsRequiredOnlyIfNamed) {
   EXPECT_TRUE(plan_cells({.backends = {"nccl"}}, probe, {4}).at(0).required);
 }
 
+TEST(Cells, RanksShareAGpuOnlyOnRequestAndWhereTheyMust) {
+  const Probe probe{{.label = "a"}, {"gloo", "nccl"}, 1, {.device = "H100", .nccl = "2.28.9"}};
+  const auto kinds = [&](const std::string& mode) {
+    Strings found;
+    for (const Cell& cell : plan_cells({.share_gpu = mode}, probe, {1, 2}))
+      found.push_back(cell.evidence.kind + " " + cell.evidence.nccl);
+    return found;
+  };
+  EXPECT_EQ(kinds(""), (Strings{"cpu ", "cpu ", "gpus 2.28.9", "not_run 2.28.9"}));
+  EXPECT_EQ(kinds("hostid"), (Strings{"cpu ", "cpu ", "gpus 2.28.9", "shared_gpu 2.28.9"}));
+  EXPECT_EQ(plan_cells({.share_gpu = "hostid"}, {{}, {"nccl"}, 0}, {2}).back().skip_reason, "no GPU found");
+}
+
 }  // namespace
 }  // namespace rankdiff

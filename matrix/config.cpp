@@ -31,6 +31,14 @@ std::pair<std::string, std::string> labelled(const std::string& value) {
   return {value.substr(0, equals), rest};
 }
 
+BuildSource library_at(const std::string& path, BuildSource source) {
+  if (!fs::exists(path))
+    throw UsageError(fmt::format("there is no library '{}'; name a LibTorch folder or a libnccl.so", path));
+  source.python = fs::absolute(path).string();
+  source.is_library = true;
+  return source;
+}
+
 class Reader {
  public:
   explicit Reader(const fs::path& file) : base_(file.parent_path()) {}
@@ -50,7 +58,10 @@ class Reader {
              [&](const toml::node& node) { config.backends = list<std::string>(node, "a list of names"); }},
             {"worlds",
              [&](const toml::node& node) { config.worlds = list<int>(node, "a list of whole numbers"); }},
-            {"driver", [&](const toml::node& node) { config.driver = value<std::string>(node, "a name"); }},
+            {"driver",
+             [&](const toml::node& node) { config.drivers = list<std::string>(node, "a list of names"); }},
+            {"share_gpu",
+             [&](const toml::node& node) { config.share_gpu = value<std::string>(node, "a name"); }},
             {"tier", [&](const toml::node& node) { config.tier = value<std::string>(node, "a name"); }},
             {"select",
              [&](const toml::node& node) {
@@ -126,11 +137,13 @@ class Reader {
     std::vector<BuildSource> sources;
     for (const toml::node& table : *node.as_array()) {
       BuildSource& source = sources.emplace_back();
+      std::string library;
       read_keys(
           *table.as_table(),
           {
               {"label", [&](const toml::node& item) { source.label = value<std::string>(item, "a string"); }},
               {"python", [&](const toml::node& item) { source.python = value<std::string>(item, "a path"); }},
+              {"library", [&](const toml::node& item) { library = value<std::string>(item, "a path"); }},
               {"spec",
                [&](const toml::node& item) {
                  source.spec = parse_build_spec(value<std::string>(item, "a string"), base_);
@@ -138,9 +151,10 @@ class Reader {
               {"gate", [&](const toml::node& item) { source.gate = value<bool>(item, "true or false"); }},
           });
       line_ = table.source().begin.line;
-      if (source.python.empty() != source.spec.has_value())
-        throw UsageError("a [[build]] needs either 'python' or 'spec'");
+      if ((source.python.empty() ? 0 : 1) + (source.spec ? 1 : 0) + (library.empty() ? 0 : 1) != 1)
+        throw UsageError("a [[build]] needs either 'python' or 'spec', or else 'library'");
       if (source.python.find('/') != std::string::npos) source.python = (base_ / source.python).string();
+      if (!library.empty()) source = library_at((base_ / library).string(), source);
     }
     return sources;
   }
@@ -179,6 +193,12 @@ BuildSource parse_python_flag(const std::string& value) {
   return {.label = std::move(label), .python = std::move(python)};
 }
 
+BuildSource parse_library_flag(const std::string& value) {
+  if (value.empty()) throw UsageError("--library is empty; name a LibTorch folder or a libnccl.so");
+  const BuildSource source = parse_python_flag(value);
+  return library_at(source.python, source);
+}
+
 BuildSource parse_build_flag(const std::string& value) {
   const auto [label, spec] = labelled(value);
   return {.label = label, .spec = parse_build_spec(spec, ".")};
@@ -196,6 +216,8 @@ std::string resolve_preload(const std::string& preload, const fs::path& base) {
 
 void validate(const Config& config) {
   require_among(config.backends, {"gloo", "nccl"}, "backend");
+  if (!config.share_gpu.empty())
+    require_among({config.share_gpu}, {"hostid", "multi_rank"}, "way to share a GPU");
   require_among(config.fail_on, {"drift", "flaky"}, "kind of finding to fail on");
   for (const int world : config.worlds) {
     if (world < 1 || world > 4096)

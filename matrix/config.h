@@ -11,17 +11,19 @@ namespace rankdiff {
 
 // One build: an interpreter that is used as it is, or something to install.
 struct BuildSource {
-  std::string label;  // may be empty
-  std::string python;
+  std::string label;   // may be empty
+  std::string python;  // or, for a driver without Python, the path of a library
   std::optional<BuildSpec> spec;
   std::optional<bool> gate;
+  bool is_library = false;
 };
 
 struct Config {
   std::vector<BuildSource> builds;
   Strings backends;  // empty: Gloo, and NCCL where there are GPUs
   std::vector<int> worlds;
-  std::string driver = "torch";
+  Strings drivers;  // empty: the one that suits each build
+  std::string share_gpu;
   std::string tier = "smoke";
   Strings selectors;
   Strings cases;
@@ -41,8 +43,9 @@ struct Config {
 // Relative paths start at the file's folder. Throws UsageError, naming the file and the line.
 Config read_config(const fs::path& file);
 
-// The value of --python or --build, which may begin with "LABEL=".
+// The value of --python, --library or --build, which may begin with "LABEL=".
 BuildSource parse_python_flag(const std::string& value);
+BuildSource parse_library_flag(const std::string& value);
 BuildSource parse_build_flag(const std::string& value);
 
 // A preload is MODULE or FILE, with or without ":FUNCTION". A file comes back with an absolute path.

@@ -14,6 +14,20 @@ void run_or_throw(const Strings& command, const std::string& who) {
   if (!finished.succeeded) throw RunError(who + " says: " + gist_of(finished.output));
 }
 
+void pip_install(const std::string& uv, const fs::path& folder, const Strings& options,
+                 const Strings& packages) {
+  Strings command = {uv,
+                     "pip",
+                     "install",
+                     "--quiet",
+                     "--compile-bytecode",
+                     "--python",
+                     (folder / "bin" / "python").string()};
+  command.insert(command.end(), options.begin(), options.end());
+  command.insert(command.end(), packages.begin(), packages.end());
+  run_or_throw(command, "uv");
+}
+
 // An interpreter with pip, in a folder of rankdiff's own.
 std::string tools_python(const fs::path& tools) {
   std::string own = (tools / "bin" / "python").string();
@@ -111,16 +125,7 @@ void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::pa
     if (resolution.output.find("nvidia-") != std::string::npos) need_room(10);
 
     run_or_throw({uv, "venv", "--no-project", "--python", python, folder.string()}, "uv");
-    Strings command = {uv,
-                       "pip",
-                       "install",
-                       "--quiet",
-                       "--compile-bytecode",
-                       "--python",
-                       (folder / "bin" / "python").string()};
-    command.insert(command.end(), spec.options.begin(), spec.options.end());
-    command.insert(command.end(), packages.begin(), packages.end());
-    run_or_throw(command, "uv");
+    pip_install(uv, folder, spec.options, packages);
     return;
   }
   throw RunError(complaint.empty() ? "uv finds no Python 3.9 or later"
@@ -149,15 +154,7 @@ Strings versions_on_index(const BuildSpec& spec, const fs::path& tools) {
 }
 
 void add_wheels(const BuildSpec& spec, const fs::path& folder, const fs::path& tools) {
-  Strings command = {find_uv(tools),
-                     "pip",
-                     "install",
-                     "--quiet",
-                     "--compile-bytecode",
-                     "--python",
-                     (folder / "bin" / "python").string()};
-  command.insert(command.end(), spec.wheels.begin(), spec.wheels.end());
-  run_or_throw(command, "uv");
+  pip_install(find_uv(tools), folder, {}, spec.wheels);
 }
 
 }  // namespace rankdiff

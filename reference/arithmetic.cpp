@@ -30,11 +30,12 @@ Bits divide(DType dtype, Bits a, std::int64_t count) {
   }
   if (dtype == DType::boolean) return a;
   if (is_floating(dtype)) return encode(dtype, decode(dtype, a) / static_cast<double>(count));
-  return from_integer(dtype, integer_value(dtype, a) / count);
+  return is_unsigned(dtype) ? a / count : from_integer(dtype, integer_value(dtype, a) / count);
 }
 
 bool less(DType dtype, Bits a, Bits b) {
   if (dtype == DType::c64) return false;
+  if (is_unsigned(dtype)) return a < b;
   return is_floating(dtype) ? decode(dtype, a) < decode(dtype, b)
                             : integer_value(dtype, a) < integer_value(dtype, b);
 }

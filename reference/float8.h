@@ -43,12 +43,12 @@ Tensor gemm(const Tensor& a, const Tensor& b);
 Tensor scaled_gemm(const Quantized& a, const Quantized& b, Unscaling unscaling);
 
 // The two halves of a scaled gemm that lie round the sum.
-inline float unscaled_operand(float element, float scale, Unscaling unscaling) {
+constexpr float unscaled_operand(float element, float scale, Unscaling unscaling) {
   if (unscaling == Unscaling::divide_first) return element / scale;
   return unscaling == Unscaling::multiply_first ? element * (1 / scale) : element;
 }
 
-inline float unscaled_sum(float sum, float a_scale, float b_scale, Unscaling unscaling) {
+constexpr float unscaled_sum(float sum, float a_scale, float b_scale, Unscaling unscaling) {
   if (unscaling == Unscaling::together_last) return sum * ((1 / a_scale) * (1 / b_scale));
   return unscaling == Unscaling::in_turn_last ? sum * (1 / a_scale) * (1 / b_scale) : sum;
 }

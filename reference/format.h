@@ -26,7 +26,9 @@ enum class DType {
   i8,
   u8,
   boolean,
-  c64
+  c64,
+  u32,
+  u64
 };
 
 enum class Kind { floating, signed_integer, unsigned_integer, boolean, complex };
@@ -49,7 +51,7 @@ struct Format {
 };
 
 // N1, in the order of DType.
-inline constexpr std::array<Format, 15> kFormats = {{
+inline constexpr std::array<Format, 17> kFormats = {{
     {DType::f64, "f64", Kind::floating, 8, 52, 1023},
     {DType::f32, "f32", Kind::floating, 4, 23, 127},
     {DType::f16, "f16", Kind::floating, 2, 10, 15},
@@ -65,12 +67,15 @@ inline constexpr std::array<Format, 15> kFormats = {{
     {DType::u8, "u8", Kind::unsigned_integer, 1},
     {DType::boolean, "bool", Kind::boolean, 1},
     {DType::c64, "c64", Kind::complex, 8},
+    {DType::u32, "u32", Kind::unsigned_integer, 4},
+    {DType::u64, "u64", Kind::unsigned_integer, 8},
 }};
 
 constexpr const Format& format_of(DType dtype) { return kFormats.at(static_cast<std::size_t>(dtype)); }
 constexpr bool is_floating(DType dtype) { return format_of(dtype).kind == Kind::floating; }
 constexpr bool is_fp8(DType dtype) { return is_floating(dtype) && format_of(dtype).bytes == 1; }
 constexpr bool is_integral(DType dtype) { return !is_floating(dtype) && dtype != DType::c64; }
+constexpr bool is_unsigned(DType dtype) { return format_of(dtype).kind == Kind::unsigned_integer; }
 constexpr Bits all_ones(DType dtype) { return ~Bits{0} >> (64 - 8 * format_of(dtype).bytes); }
 constexpr Bits sign_bit(DType dtype) { return all_ones(dtype) / 2 + 1; }
 
@@ -85,7 +90,7 @@ double decode(DType dtype, Bits bits);
 // N2: the nearest floating element, ties to even. Overflow gives infinity, or NaN where the format has none.
 Bits encode(DType dtype, double value);
 
-// The value of an integral element, and the element that a whole number wraps to.
+// The value of an integral element (a u64 wraps), and the element that a whole number wraps to.
 std::int64_t integer_value(DType dtype, Bits bits);
 Bits wrap(DType dtype, std::uint64_t value);
 

@@ -27,6 +27,12 @@ Bits combine(ReduceOp op, DType dtype, Bits a, Bits b) {
   throw std::logic_error("unknown reduction");
 }
 
+// K2: a step on fp8 elements goes through f16, and saturates.
+Bits combine_saturating(ReduceOp op, DType dtype, Bits a, Bits b) {
+  const Bits wide = combine(op, DType::f16, cast(a, dtype, DType::f16), cast(b, dtype, DType::f16));
+  return saturating_cast(wide, DType::f16, dtype);
+}
+
 // The results of every binary tree over the terms, built up from those of each subset.
 std::set<Bits> every_order(ReduceOp op, DType dtype, const Elements& terms) {
   std::vector<std::set<Bits>> results(std::size_t{1} << terms.size());
@@ -34,7 +40,10 @@ std::set<Bits> every_order(ReduceOp op, DType dtype, const Elements& terms) {
     if (std::has_single_bit(subset)) results[subset] = {terms[std::countr_zero(subset)]};
     for (std::size_t left = (subset - 1) & subset; left > subset - left; left = (left - 1) & subset) {
       for (const Bits a : results[left]) {
-        for (const Bits b : results[subset - left]) results[subset].insert(combine(op, dtype, a, b));
+        for (const Bits b : results[subset - left]) {
+          results[subset].insert(combine(op, dtype, a, b));
+          if (is_fp8(dtype)) results[subset].insert(combine_saturating(op, dtype, a, b));
+        }
       }
     }
   }
@@ -48,7 +57,7 @@ std::set<Bits> every_average(DType dtype, const Elements& terms) {
   Elements scaled;
   for (const Bits term : terms) {
     divided.push_back(divide(dtype, term, count));
-    scaled.push_back(multiply(dtype, term, divide(dtype, from_integer(dtype, 1), count)));
+    scaled.push_back(share_of_average(dtype, term, count));
   }
   std::set<Bits> results = every_order(ReduceOp::sum, dtype, divided);
   results.merge(every_order(ReduceOp::sum, dtype, scaled));
@@ -63,7 +72,9 @@ std::set<Bits> every_extremum(ReduceOp op, DType dtype, const Elements& terms) {
   std::set<Bits> results;
   for (const Bits term : terms) {
     const auto beats = [&](Bits other) { return combine(op, dtype, term, other) != term; };
-    if (unordered || std::ranges::none_of(terms, beats)) results.insert(term);
+    if (!unordered && std::ranges::any_of(terms, beats)) continue;
+    results.insert(term);
+    if (is_fp8(dtype) && terms.size() > 1) results.insert(combine_saturating(op, dtype, term, term));
   }
   return results;
 }
@@ -85,6 +96,12 @@ std::optional<ReduceOp> reduce_op_named(std::string_view name) {
   const auto* found = std::ranges::find(kReduceOpNames, name);
   if (found == kReduceOpNames.end()) return std::nullopt;
   return static_cast<ReduceOp>(found - kReduceOpNames.begin());
+}
+
+Bits share_of_average(DType dtype, Bits term, std::int64_t count) {
+  const Bits reciprocal = divide(dtype, from_integer(dtype, 1), count);
+  return is_fp8(dtype) ? combine_saturating(ReduceOp::prod, dtype, term, reciprocal)
+                       : multiply(dtype, term, reciprocal);
 }
 
 Tensor reduce(ReduceOp op, const std::vector<Tensor>& terms) {

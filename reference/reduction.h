@@ -29,10 +29,13 @@ constexpr bool is_defined(ReduceOp op, DType dtype) {
 // N6: the terms folded from first to last. For order-independent terms this is the only legal result.
 Tensor reduce(ReduceOp op, const std::vector<Tensor>& terms);
 
+// K1: what NCCL adds up for a floating average: the term times the rounded reciprocal of their number.
+Bits share_of_average(DType dtype, Bits term, std::int64_t count);
+
 // The most terms whose every order `legal_reductions` will try.
 inline constexpr int kMostRoundingTerms = 8;
 
-// N7, N8: a result is legal if each of its elements equals that element of one of these tensors.
+// N7, N8, K2: a result is legal if each of its elements equals that element of one of these tensors.
 std::vector<Tensor> legal_reductions(ReduceOp op, const std::vector<Tensor>& terms);
 
 // G3: the derivative of the reduction with respect to one term. An extremum must have no ties.

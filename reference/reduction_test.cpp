@@ -71,5 +71,24 @@ TEST(Reduction, DifferentiatesExtremaAndProducts) {
   EXPECT_EQ(reduction_derivative(ReduceOp::prod, terms, 0), numbers({12, -5}));
 }
 
+TEST(Reduction, AStepInFp8MaySaturate) {
+  const auto legal = [](ReduceOp op, DType dtype, double a, double b) {
+    std::set<Bits> found;
+    for (const Tensor& result :
+         legal_reductions(op, {filled(dtype, {}, encode(dtype, a)), filled(dtype, {}, encode(dtype, b))}))
+      found.insert(result.elements[0]);
+    return found;
+  };
+  EXPECT_EQ(legal(ReduceOp::sum, DType::e4m3fn, 448, 448), (std::set<Bits>{0x7e, 0x7f}));
+  EXPECT_EQ(legal(ReduceOp::max, DType::e5m2, INFINITY, 1), (std::set<Bits>{0x7b, 0x7c}));
+  EXPECT_EQ(legal(ReduceOp::sum, DType::f16, 65504, 65504), (std::set<Bits>{0x7c00}));
+}
+
+TEST(Reduction, TheTopBitOfAnUnsignedTypeIsNoSign) {
+  const std::vector<Tensor> terms = {filled(DType::u64, {}, Bits{1} << 63), filled(DType::u64, {}, 2)};
+  EXPECT_EQ(reduce(ReduceOp::min, terms).elements[0], 2U);
+  EXPECT_EQ(reduce(ReduceOp::avg, terms).elements[0], (Bits{1} << 62) + 1);
+}
+
 }  // namespace
 }  // namespace rankdiff

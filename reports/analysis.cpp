@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cases/model/case_id.h"
+#include "reports/layers.h"
 
 namespace rankdiff {
 namespace {
@@ -72,14 +73,17 @@ class Comparison {
         }
         ++ran;
         paired += old != nullptr ? 1 : 0;
-        note_changes(old, result, build);
+        note_changes(old, result, build, changes_[entry.cell.driver]);
       }
     }
     if (before_.run != nullptr && paired < ran) {
       run_.caveats.push_back(fmt::format("only {} of the {} of {} could be compared with {}", paired,
                                          counted(ran, "result"), build.label, before_.build.label));
     }
-    std::vector<Group> groups = group_changes(changes_, run_, before_.run, knowledge_);
+    std::vector<Group> groups;
+    for (const auto& [driver, changes] : changes_)
+      std::ranges::move(group_changes(changes, run_, before_.run, knowledge_), std::back_inserter(groups));
+    name_layers(groups, run_, knowledge_);
     for (Group& group : groups) {
       group.finding.build = build.label;
       group.finding.baseline = before_.build.label;
@@ -114,20 +118,21 @@ class Comparison {
            defect->second.strikes_by_chance(build);
   }
 
-  void note_changes(const Result* before, const Result& after, const Build& build) {
-    if (!after.flaky.empty()) changes_.push_back({FindingKind::flaky, before, &after});
+  void note_changes(const Result* before, const Result& after, const Build& build,
+                    std::vector<Change>& changes) const {
+    if (!after.flaky.empty()) changes.push_back({FindingKind::flaky, before, &after});
     // Another revision of the specification may itself have changed the verdict.
     const bool compared = before != nullptr && comparable_;
     if (compared && !is_by_chance(after, before_.build) && regressed(*before, after)) {
-      changes_.push_back({FindingKind::regression, before, &after});
+      changes.push_back({FindingKind::regression, before, &after});
     } else if (is_failure(after.status)) {
-      changes_.push_back(
+      changes.push_back(
           {FindingKind::failure, before, &after, before != nullptr && failed_too(*before, after)});
     } else if (compared && is_failure(before->status) && after.flaky.empty()) {
-      if (!is_by_chance(*before, build)) changes_.push_back({FindingKind::fixed, before, &after});
+      if (!is_by_chance(*before, build)) changes.push_back({FindingKind::fixed, before, &after});
     } else if (compared && before->digest != after.digest &&
                before_colon(before->digest) == before_colon(after.digest)) {
-      changes_.push_back({FindingKind::drift, before, &after});
+      changes.push_back({FindingKind::drift, before, &after});
     }
   }
 
@@ -154,7 +159,7 @@ class Comparison {
   const Side& before_;
   const Knowledge& knowledge_;
   bool comparable_;
-  std::vector<Change> changes_;
+  std::map<std::string, std::vector<Change>> changes_;  // by driver
 };
 
 Side side_of(const Run& baseline, Run& run) {
@@ -168,6 +173,29 @@ Side side_of(const Run& baseline, Run& run) {
         "from it");
   }
   return {&baseline, build};
+}
+
+// One finding for each driver that the build keeps from starting.
+void note_faults(Run& run, const Build& build, const Side& before) {
+  std::map<std::string, Finding> findings;
+  for (const CellResults& entry : run.cells) {
+    const Cell& cell = entry.cell;
+    if (cell.build.label != build.label || !cell.fault || entry.results.empty()) continue;
+    Finding& finding = findings
+                           .try_emplace(cell.driver, Finding{.title = cell.fault->title,
+                                                             .symptom = cell.fault->symptom,
+                                                             .minimal = entry.results.begin()->first,
+                                                             .build = build.label,
+                                                             .baseline = before.build.label,
+                                                             .status = std::string(name_of(Status::skipped)),
+                                                             .detail = cell.fault->detail})
+                           .first->second;
+    finding.cases += entry.results.size();
+    finding.cells.push_back(cell.id());
+    const CellResults* earlier = before.cell_like(cell);
+    if (earlier != nullptr && earlier->cell.skip_reason.empty()) finding.kind = FindingKind::regression;
+  }
+  for (auto& [driver, finding] : findings) run.findings.push_back(std::move(finding));
 }
 
 // Looks up the finding's first case in every build at hand.
@@ -194,6 +222,7 @@ std::vector<Lead> analyse(Run& run, const Run* baseline, const Knowledge& knowle
   std::vector<Lead> leads;
   Side before = baseline != nullptr ? side_of(*baseline, run) : Side{};
   for (const Build& build : run.builds()) {
+    note_faults(run, build, before);
     for (Group& group : Comparison(run, before, knowledge).of(build)) {
       if (group.finding.kind != FindingKind::drift && group.finding.kind != FindingKind::flaky)
         note_versions(group.finding, *group.shown, run, baseline);

@@ -31,9 +31,15 @@ std::string versions_of(const Run& run, const Finding& finding) {
     text += fmt::format("- Not affected: {}\n", join(finding.unaffected, ", "));
   if (const CellResults* entry = run.cell(finding.cells.at(0))) {
     const Build& build = entry->cell.build;
-    text += fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n", entry->cell.driver,
-                        build.versions(), build.commit.empty() ? "" : " (commit " + build.commit + ")",
-                        build.python_version, entry->cell.backend);
+    text +=
+        fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n", entry->cell.driver, build.versions(),
+                    build.commit.empty() ? "" : " (commit " + build.commit + ")",
+                    build.python_version.empty() ? "not used" : build.python_version, entry->cell.backend);
+    const Evidence& evidence = entry->cell.evidence;
+    if (entry->cell.on_gpu())
+      text += fmt::format("- On {}{}, driver {}, NCCL {}\n", evidence.device,
+                          evidence.kind == "shared_gpu" ? ", shared by the ranks" : "", evidence.driver,
+                          evidence.nccl);
   }
   return text;
 }
@@ -59,12 +65,13 @@ std::string bug_report(const Run& run, const Finding& finding, const std::string
 
   text += "## What happens\n\n" + fenced(without_folders(finding.detail), "text");
   if (finding.status == name_of(Status::timeout)) text += fmt::format("In short, {}.\n\n", finding.diagnosis);
+  if (!finding.layer.empty()) text += fmt::format("The layer at fault is {}.\n\n", finding.layer_evidence);
   if (!finding.model.empty()) text += fmt::format("The wrong output fits this model: {}.\n\n", finding.model);
   text +=
       "## To reproduce\n\nThe script starts its own ranks. It exits with 1 while the defect is there, and "
       "with 0 without it.\n\n";
   text += script.size() <= kLongestScript
-              ? fenced(script, "python")
+              ? fenced(script, finding.repro.ends_with(".sh") ? "sh" : "python")
               : fmt::format("It is too long to paste: attach `{}`.\n\n", finding.repro);
   return text + "## Versions\n\n" + versions_of(run, finding) +
          fmt::format("- Found by rankdiff {}\n", run.program_version);

@@ -92,12 +92,12 @@ const Traits& CaseTable::traits(const std::string& case_id, const std::string& c
 }
 
 const Rows& CaseTable::passing(const std::string& suite, const std::string& cell) {
-  const std::string label = split(cell, '/').at(0);
-  const auto [rows, is_new] = passing_.try_emplace(label + "/" + suite);
+  const std::string server = split(cell, '/').at(0) + "/" + split(cell, '/').at(1);
+  const auto [rows, is_new] = passing_.try_emplace(server + "/" + suite);
   if (!is_new) return rows->second;
   std::vector<const Result*> passes;
   for (const CellResults& entry : run_.cells) {
-    if (entry.cell.build.label != label) continue;
+    if (entry.cell.server() != server) continue;
     for (const auto& [id, result] : entry.results) {
       if (result.status == Status::pass && id.starts_with(suite + "/")) passes.push_back(&result);
     }

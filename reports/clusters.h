@@ -25,7 +25,8 @@ class CaseTable {
 
   const Traits& traits(const std::string& case_id, const std::string& cell);
 
-  // The cases of a suite that pass on the build of this cell, or an even sample if there are very many.
+  // The cases of a suite that pass on the build and driver of this cell, or an even sample if there are very
+  // many.
   const Rows& passing(const std::string& suite, const std::string& cell);
 
  private:

@@ -181,6 +181,7 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
     for (const Change* change : studied->cluster.members) {
       cases.insert(change->after->case_id);
       cells.insert(change->after->cell);
+      made.results.push_back(change->after);
       finding.inherited = finding.inherited && change->inherited;
     }
     if (studied->investigation == nullptr && first.kind != FindingKind::drift &&

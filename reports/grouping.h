@@ -16,6 +16,7 @@ struct Group {
   Finding finding;
   const Result* shown = nullptr;  // its simplest result
   std::vector<Lead> leads;
+  std::vector<const Result*> results;  // of the later build
 };
 
 // The changes of one build of `run`, against one of `earlier`, which may be null. The largest groups come

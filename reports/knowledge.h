@@ -21,11 +21,18 @@ struct DefectSummary {
   std::function<bool(const Build&)> strikes_by_chance;
 };
 
+// A driver whose API is built on that of the next.
+struct Layer {
+  std::string driver;
+  std::string name;
+};
+
 struct Knowledge {
   std::map<std::string, DefectSummary> defects;  // by id
   // With defaults and derived traits. If it is not set, a case has only the settings that its id spells out.
   std::function<Traits(const std::string& case_id)> traits_of;
   std::map<std::string, std::string> phrases;  // for clauses on derived traits
+  std::vector<Layer> layers;                   // from the top
 };
 
 }  // namespace rankdiff

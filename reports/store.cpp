@@ -92,10 +92,31 @@ Json to_json(const CellResults& entry) {
   Json json = {{"id", cell.id()},         {"build", build},      {"driver", cell.driver},
                {"backend", cell.backend}, {"world", cell.world}, {"required", cell.required}};
   set_if_given(json, "skip_reason", cell.skip_reason);
+  Json& evidence = json["evidence"] = {{"kind", cell.evidence.kind}};
+  set_if_given(evidence, "device", cell.evidence.device);
+  set_if_given(evidence, "driver", cell.evidence.driver);
+  set_if_given(evidence, "nccl", cell.evidence.nccl);
+  if (cell.fault)
+    json["fault"] = {
+        {"title", cell.fault->title}, {"symptom", cell.fault->symptom}, {"detail", cell.fault->detail}};
   const Counts counts = entry.counts();
   for (std::size_t i = 0; i < counts.size(); ++i)
     json["counts"][std::string(kStatusNames.at(i))] = counts.at(i);
   return json;
+}
+
+// Early runs did not record it, and could not share a GPU.
+Evidence evidence_from(const Json& cell) {
+  if (!cell.contains("evidence"))
+    return {cell.contains("skip_reason") ? "not_run" : cell.at("backend") == "nccl" ? "gpus" : "cpu"};
+  const Json& json = cell["evidence"];
+  return {json.at("kind"), json.value("device", ""), json.value("driver", ""), json.value("nccl", "")};
+}
+
+std::optional<Fault> fault_from(const Json& cell) {
+  if (!cell.contains("fault")) return std::nullopt;
+  const Json& json = cell["fault"];
+  return Fault{json.at("title"), json.at("symptom"), json.at("detail")};
 }
 
 Cell cell_from(const Json& json) {
@@ -107,11 +128,13 @@ Cell cell_from(const Json& json) {
           json.at("backend"),
           json.at("world"),
           json.at("required"),
-          json.value("skip_reason", "")};
+          json.value("skip_reason", ""),
+          evidence_from(json),
+          fault_from(json)};
 }
 
 // The texts of a finding that may be empty.
-constexpr std::array<std::pair<const char*, std::string Finding::*>, 12> kFindingTexts = {{
+constexpr std::array<std::pair<const char*, std::string Finding::*>, 14> kFindingTexts = {{
     {"baseline", &Finding::baseline},
     {"symptom", &Finding::symptom},
     {"known", &Finding::known},
@@ -124,6 +147,8 @@ constexpr std::array<std::pair<const char*, std::string Finding::*>, 12> kFindin
     {"detail", &Finding::detail},
     {"repro", &Finding::repro},
     {"bug_report", &Finding::bug_report},
+    {"layer", &Finding::layer},
+    {"layer_evidence", &Finding::layer_evidence},
 }};
 
 Json to_json(const Finding& finding) {

@@ -19,17 +19,23 @@ std::string capitals(std::string_view word) {
 
 // "gloo, 2 to 4 ranks"
 std::string reach_of(const Run& run, const Finding& finding) {
+  std::set<std::string> drivers;
   std::set<std::string> backends;
   std::set<int> worlds;
   for (const CellResults& entry : run.cells) {
     if (!contains(finding.cells, entry.cell.id())) continue;
-    backends.insert(entry.cell.backend);
+    drivers.insert(entry.cell.driver);
+    backends.insert(entry.cell.backend +
+                    (entry.cell.evidence.kind == "shared_gpu" ? " on a shared GPU" : ""));
     worlds.insert(entry.cell.world);
   }
   if (worlds.empty()) return "";
   const std::string least = worlds.size() > 1 ? fmt::format("{} to ", *worlds.begin()) : "";
-  return fmt::format("{}, {}{}", join({backends.begin(), backends.end()}, " and "), least,
-                     counted(*worlds.rbegin(), "rank"));
+  const bool has_one_driver = std::ranges::all_of(
+      run.cells, [&](const CellResults& entry) { return entry.cell.driver == *drivers.begin(); });
+  return fmt::format(
+      "{}{}, {}{}", has_one_driver ? "" : join({drivers.begin(), drivers.end()}, " and ") + ", ",
+      join({backends.begin(), backends.end()}, " and "), least, counted(*worlds.rbegin(), "rank"));
 }
 
 std::string entry_of(const Run& run, const Finding& finding, const std::string& folder) {
@@ -46,11 +52,13 @@ std::string entry_of(const Run& run, const Finding& finding, const std::string& 
     add("diagnosis", finding.diagnosis);
     add("fits", finding.model);
   }
-  add("smallest", finding.minimal);
+  add("layer", finding.layer_evidence);
+  if (finding.status != name_of(Status::skipped)) add("smallest", finding.minimal);
   if (finding.repeatability == kFlaky) add("repeats", "only some of the time");
   if (finding.repeatability == kAfter) add("only after", finding.after);
   add("known as", finding.known);
-  if (!finding.repro.empty()) add("reproduce", "python " + folder + "/" + finding.repro);
+  if (!finding.repro.empty())
+    add("reproduce", (finding.repro.ends_with(".py") ? "python " : "sh ") + folder + "/" + finding.repro);
   return text + "\n";
 }
 
@@ -80,7 +88,8 @@ std::string known_defects_of(const Run& run) {
     std::string lines;
     for (const Finding& finding : run.findings) {
       if (is_known_failure(finding) && finding.build == build.label)
-        lines += fmt::format("  {:>6}  {}\n", finding.cases, one_line(finding.title));
+        lines += fmt::format("  {:>6}  {}{}\n", finding.cases, one_line(finding.title),
+                             finding.layer.empty() ? "" : " [" + finding.layer + "]");
     }
     if (build.gates && !lines.empty())
       text += fmt::format("KNOWN       {}   cases of defects that are already on record\n{}\n", build.label,

@@ -19,6 +19,9 @@ inline ReduceOp reduce_op_of(const Case& c) { return reduce_op_named(c["reduce"]
 inline int first_member(const Case& c) { return c["group"] == "sub" ? 1 : 0; }
 inline int group_size(const Case& c) { return c.world() - first_member(c); }
 
+// The rule that says what it gives.
+std::string rule_of(Pattern pattern);
+
 Plan plan_collective(const Case& c, const Conventions& conventions);
 void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& conventions);
 Space collective_space(const std::vector<int>& worlds);

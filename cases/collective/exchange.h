@@ -19,7 +19,11 @@ struct Exchange {
 };
 
 // Draws the inputs, and works out what follows from them.
-Exchange draw_exchange(const Case& c, Inputs& inputs);
+Exchange draw_exchange(const Case& c, const Conventions& conventions, Inputs& inputs);
+
+// Of the first or the second tensor of a coalesced call; any other has only the first.
+DType lane_dtype(const Case& c, int lane);
+Shape lane_shape(const Case& c, int lane);
 
 // The first extent of the piece that one member sends to another.
 std::int64_t rows_between(const Case& c, int source, int target);

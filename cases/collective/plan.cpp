@@ -8,14 +8,9 @@
 namespace rankdiff {
 namespace {
 
-std::string rule_of(Pattern pattern) {
-  static const Strings rules = {"C1", "C2", "C3", "C4", "C4", "C5", "C6", "C7", "C8"};
-  return rules.at(static_cast<std::size_t>(pattern));
-}
-
 class Planner {
  public:
-  Planner(const Case& c, const Conventions& conventions)
+  explicit Planner(const Case& c)
       : case_(c),
         op_(operation_of(c)),
         entry_(c["entry"]),
@@ -23,15 +18,15 @@ class Planner {
         size_(group_size(c)),
         inputs_(inputs_of(c)) {
     plan_.buffers.resize(c.world());
-    consider_collective_refusals(plan_, c, conventions);
   }
 
-  Plan finish() && {
+  Plan finish(const Conventions& conventions) && {
+    consider_collective_refusals(plan_, case_, conventions);
     set_arguments();
     if (op_.form == Form::barrier) {
       expect_fact("arrived", "C12", std::to_string(size_));
     } else {
-      plan_exchange(draw_exchange(case_, inputs_));
+      plan_exchange(draw_exchange(case_, conventions, inputs_));
     }
     const bool gives_handles = entry_ == "method" || (entry_ == "function" && case_.flag("async")) ||
                                (op_.form == Form::point_to_point && op_.pattern == Pattern::permute);
@@ -166,8 +161,11 @@ class Planner {
 
 }  // namespace
 
-Plan plan_collective(const Case& c, const Conventions& conventions) {
-  return Planner(c, conventions).finish();
+Plan plan_collective(const Case& c, const Conventions& conventions) { return Planner(c).finish(conventions); }
+
+std::string rule_of(Pattern pattern) {
+  static const Strings rules = {"C1", "C2", "C3", "C4", "C4", "C5", "C6", "C7", "C8"};
+  return rules.at(static_cast<std::size_t>(pattern));
 }
 
 }  // namespace rankdiff

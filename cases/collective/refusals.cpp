@@ -14,7 +14,7 @@ bool documents_complex(const Case& c) {
 
 void consider_type(Plan& plan, const Case& c, const Conventions& conventions, DType dtype) {
   consider_dtype(plan, conventions, dtype);
-  plan.may_refuse_if(dtype == DType::c64 && !documents_complex(c),
+  plan.may_refuse_if(dtype == DType::c64 && !(conventions.api == Api::torch && documents_complex(c)),
                      "B3: this call does not promise complex types");
   if (!operation_of(c).reduces()) return;
   consider_reduction(plan, conventions, reduce_op_of(c), dtype);
@@ -32,7 +32,7 @@ void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& 
   const Operation& op = operation_of(c);
   const std::string& entry = c["entry"];
   plan.must_refuse_if(c.gives("invalid"), "C11: the call has a wrong " + c["invalid"]);
-  if (c["group"] == "raw") {
+  if (c["group"] == "raw" && conventions.api == Api::torch) {
     const bool by_global_rank = entry == "function" && op.names_peers() && c["addressing"] == "global";
     const bool needs_registry = returns_results(entry) || op.name == "batch_isend_irecv" ||
                                 (entry == "function" && op.name == "send");

@@ -3,6 +3,7 @@
 
 #include "cases/backend.h"
 #include "cases/float8_linear/layer.h"
+#include "reference/tensor_cores.h"
 
 namespace rankdiff {
 namespace {
@@ -60,6 +61,8 @@ class LayerPlanner {
       std::vector<LinearTensors>& results = legal_.emplace_back();
       for (const LinearTensors& batch : batches_) results.push_back(run(*layer, batch, steps_));
     }
+    for (std::size_t i = 0; conventions.on_gpu() && i < batches_.size(); ++i)
+      sure_.push_back(run(*layer, batches_[i], {steps_.amax, steps_.saturate, sure_gemm, sure_scaled_gemm}));
     for (const std::string prefix : {"", "linear_"}) {
       if (!prefix.empty() && !has_plain_twin(case_)) break;
       const char* rule = prefix.empty() ? "F4" : "F9";
@@ -82,7 +85,7 @@ class LayerPlanner {
     const std::int64_t multiple = parallel_ == "colwise" || parallel_ == "rowwise" ? 16 * case_.world() : 16;
     const bool aligned =
         (shape[0] % 16 == 0 || case_.flag("pad")) && shape[1] % multiple == 0 && shape[2] % multiple == 0;
-    plan_.may_refuse_if(!case_.flag("emulate") && !aligned && conventions.backend == "nccl",
+    plan_.may_refuse_if(!case_.flag("emulate") && !aligned && conventions.on_gpu(),
                         "B5: the GPU's fp8 gemm needs multiples of 16");
     // Beside a bias, fully_shard gathers the weight as plain bytes.
     if (case_.flag("fp8_comm") && (parallel_ == "fsdp" ? !case_.flag("bias") : case_.flag("sequence")))
@@ -115,6 +118,7 @@ class LayerPlanner {
       Expected expected{{}, false};
       for (const std::vector<LinearTensors>& results : legal_)
         allow(expected, part(field(results[rank % results.size()]), placement, rank));
+      if (!sure_.empty()) expected.unsure = part(field(sure_[rank % sure_.size()]), placement, rank);
       plan_.checks.push_back({name, rule, LocalCheck{rank, std::move(expected)}});
     }
   }
@@ -132,6 +136,11 @@ class LayerPlanner {
       if (terms.size() > 1 && expected.terms.empty())
         std::tie(expected.terms, expected.op) = std::pair(terms, ReduceOp::avg);
     }
+    if (!sure_.empty()) {
+      std::vector<Tensor> terms;
+      std::ranges::transform(sure_, std::back_inserter(terms), field);
+      expected.unsure = reduce(ReduceOp::sum, terms);
+    }
     if (case_.gives("parallel")) {
       plan_.checks.push_back({name, "F8", LogicalCheck{mesh_, {placement}, {false}, std::move(expected)}});
     } else {
@@ -145,6 +154,7 @@ class LayerPlanner {
   std::vector<LinearTensors> batches_;
   const Float8Steps& steps_;
   std::vector<std::vector<LinearTensors>> legal_;  // for each way to unscale, the results of each batch
+  std::vector<LinearTensors> sure_;  // on a GPU, those of each batch with NaN for what F10 leaves open
   Plan plan_;
 };
 

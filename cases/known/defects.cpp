@@ -11,6 +11,8 @@ bool KnownDefect::affects(const Build& build) const {
 }
 
 bool KnownDefect::covers(const Traits& traits) const {
+  const auto driver = traits.find("driver");
+  if (!drivers.empty() && driver != traits.end() && !contains(drivers, driver->second)) return false;
   return std::ranges::any_of(when, [&](const Condition& condition) { return holds(condition, traits); });
 }
 

@@ -25,6 +25,7 @@ struct KnownDefect {
   std::string link;
   std::string example;          // its smallest known case
   std::vector<Condition> when;  // any one of them
+  Strings drivers;              // through which it shows; if empty, any
   std::string package;          // what `since` and `fixed` are versions of, if not the framework
   std::optional<Release> since;
   std::optional<Release> fixed;
@@ -42,7 +43,7 @@ struct KnownDefect {
 };
 
 // The defect behind the first sign of the result, provided that every sign has one; or null. So a known
-// defect does not hide a second fault in the same case. `traits` include the cell's backend.
+// defect does not hide a second fault in the same case. `traits` include the cell's.
 const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
                                    const Traits& traits, const Build& build);
 

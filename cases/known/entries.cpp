@@ -77,7 +77,7 @@ std::string date_at(const toml::table& table, std::string_view key) {
 // A misspelt key would never hold, and so the entry would quietly match nothing.
 Condition checked_condition(const std::string& text) {
   static const Strings keys = [] {
-    Traits every = {{"backend", ""}};
+    Traits every = Cell{}.with_traits({});
     for (const Suite& suite : suites()) every.merge(parse_case(suite.name).traits());
     Strings names;
     for (const auto& [name, value] : every) names.push_back(name);
@@ -101,7 +101,7 @@ Signature signature_of(const toml::node& node) {
 
 KnownDefect parse_defect(const toml::table& table) {
   allow_only(table, {"id", "title", "reason", "link", "searched", "example", "when", "since", "fixed",
-                     "statuses", "symptoms", "sparse", "sporadic", "package", "expires"});
+                     "statuses", "symptoms", "sparse", "sporadic", "package", "drivers", "expires"});
   KnownDefect defect{text_at(table, "id"), text_at(table, "title", false), text_at(table, "reason"),
                      text_at(table, "link", false), text_at(table, "example", false)};
   const auto is_plain = [](unsigned char letter) {
@@ -113,6 +113,10 @@ KnownDefect parse_defect(const toml::table& table) {
   if (!defect.example.empty()) defect.example = parse_case(defect.example).id();
   for (const toml::node* item : items_at(table, "when"))
     defect.when.push_back(checked_condition(text_of(*item, "when")));
+  if (table.contains("drivers")) {
+    for (const toml::node* item : items_at(table, "drivers"))
+      defect.drivers.push_back(text_of(*item, "drivers"));
+  }
   defect.sparse = flag_at(table, "sparse");
   defect.sporadic = flag_at(table, "sporadic");
   defect.package = text_at(table, "package", false);
@@ -178,7 +182,17 @@ std::vector<KnownDefect> parse_file(const DefectFile& file, const std::vector<Kn
 }  // namespace
 
 const std::vector<KnownDefect>& shipped_defects() {
-  static const std::vector<KnownDefect> defects = parse_file({"", known_defect_files().at("torch.toml")}, {});
+  static const std::vector<KnownDefect> defects = [] {
+    std::vector<KnownDefect> all;
+    for (const auto& [name, text] : known_defect_files()) {
+      for (KnownDefect& defect : parse_file({"", text}, all)) {
+        if (defect.drivers.empty())
+          defect.drivers = {split(name, '.')[0]};  // the file is named for its driver
+        all.push_back(std::move(defect));
+      }
+    }
+    return all;
+  }();
   return defects;
 }
 

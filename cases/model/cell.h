@@ -2,7 +2,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+
+#include "cases/model/condition.h"
 
 namespace rankdiff {
 
@@ -23,6 +26,21 @@ struct Build {
   }
 };
 
+// What a cell's results were computed on.
+struct Evidence {
+  std::string kind = "cpu";  // or "gpus", "shared_gpu", "not_run"
+  std::string device;
+  std::string driver;  // NVIDIA's
+  std::string nccl;    // the version of the library that was loaded
+};
+
+// Why a cell could not start, where that is itself something to report.
+struct Fault {
+  std::string title;
+  std::string symptom;
+  std::string detail;
+};
+
 struct Cell {
   Build build;
   std::string driver;
@@ -30,6 +48,19 @@ struct Cell {
   int world = 1;
   bool required = true;  // whether skipping it leaves requested work undone
   std::string skip_reason;
+  Evidence evidence;
+  std::optional<Fault> fault;
+  std::string sharing;  // how its ranks share a GPU, if they do
+
+  [[nodiscard]] bool on_gpu() const { return backend == "nccl"; }
+  // The cells with the same text here are served by one process.
+  [[nodiscard]] std::string server() const { return build.label + "/" + driver; }
+  // What is true of a case here.
+  [[nodiscard]] Traits with_traits(Traits traits) const {
+    traits["backend"] = backend;
+    traits["driver"] = driver;
+    return traits;
+  }
 
   // What results are paired by, together with the case.
   [[nodiscard]] std::string setting() const { return driver + "/" + backend + "/w" + std::to_string(world); }

@@ -42,6 +42,9 @@ struct Finding {
   Strings unaffected;
   std::string repro;  // the script and the Markdown report, within the run directory
   std::string bug_report;
+
+  std::string layer;  // the driver of the layer at fault, if the run has lower ones, and how that shows
+  std::string layer_evidence;
 };
 
 }  // namespace rankdiff

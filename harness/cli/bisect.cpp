@@ -111,7 +111,8 @@ class Bisection {
   }
 
   Result run_on(std::size_t index, const std::string& python) {
-    ForkServer server(driver_named(config_.driver), python, config_.preloads);
+    const BuildSource source{.python = python, .is_library = config_.builds.at(0).is_library};
+    ForkServer server(*drivers_for(config_, source).at(0), python, config_.preloads);
     builds_[index] = server.probe().build;
     const std::vector<KnownDefect> none;
     BuildContext context(server, config_.timeout, none);
@@ -165,7 +166,9 @@ void check_sources(const Config& config, const BisectRequest& request) {
 ExitCode bisect_command(const Invocation& invocation, const BisectRequest& request) {
   const Config& config = invocation.config;
   std::vector<Case> cases;
-  for (const std::string& id : request.cases) cases.push_back(parse_case(id));
+  for (const std::string& id : request.cases)
+    require_covered(cases.emplace_back(parse_case(id)), possible_drivers(config));
+  if (config.drivers.size() > 1) throw UsageError("bisect takes one driver; name it with --driver");
   check_sources(config, request);
   catch_interrupts();
   const BuildCache cache(tell);

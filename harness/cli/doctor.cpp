@@ -33,7 +33,8 @@ void describe_installers(const BuildCache& cache) {
 bool try_build(const Config& config, const Probe& probe, ForkServer& server) {
   const Build& build = probe.build;
   report("ok", build.label,
-         fmt::format("{} {}, Python {}, {}", config.driver, build.versions(), build.python_version,
+         fmt::format("{} {}, Python {}, {}", probe.driver, build.versions(),
+                     build.python_version.empty() ? "not used" : build.python_version,
                      counted(probe.gpus, "GPU")));
   BuildContext context(server, config.timeout, shipped_defects());
   bool healthy = true;
@@ -79,12 +80,10 @@ ExitCode doctor_command(const Invocation& invocation) {
     }
   }
 
-  const StartedBuilds started = start_builds(config);
   bool healthy = true;
-  for (std::size_t i = 0; i < started.probes.size(); ++i) {
-    if (!started.servers[i])
-      report("PROBLEM", "build", started.probes[i].build.problem + "; name a build with --python or --build");
-    healthy = started.servers[i] && try_build(config, started.probes[i], *started.servers[i]) && healthy;
+  for (const auto& [probe, server] : start_builds(config)) {
+    if (!server) report("PROBLEM", "build", probe.build.problem + "; name a build with --python or --build");
+    healthy = server && try_build(config, probe, *server) && healthy;
   }
   return healthy ? ExitCode::ok : ExitCode::not_run;
 }

@@ -9,23 +9,37 @@
 namespace rankdiff {
 namespace {
 
-Conventions conventions_of(const Config& config) {
-  return config.backends.empty() ? Conventions{} : Conventions{config.backends[0]};
+// The first that the config names, or else the topmost that can run the case.
+const Driver& driver_of(const Config& config, const Case& c) {
+  for (const char* name : {"torch", "nccl"}) {
+    if (config.drivers.empty() && driver_named(name).covers(c)) return driver_named(name);
+  }
+  const Driver& driver = driver_named(config.drivers.at(0));
+  require_covered(c, {driver});
+  return driver;
+}
+
+Conventions conventions_of(const Config& config, const Driver& driver) {
+  const bool named = !config.backends.empty() && contains(driver.backends, config.backends[0]);
+  return driver.conventions(named ? config.backends[0] : driver.backends[0]);
 }
 
 }  // namespace
 
 ExitCode explain_command(const Config& config, const std::string& id) {
-  fmt::print("{}", explanation(driver_named(config.driver), parse_case(id), conventions_of(config)));
+  const Case c = parse_case(id);
+  const Driver& driver = driver_of(config, c);
+  fmt::print("{}", explanation(driver, c, conventions_of(config, driver)));
   return ExitCode::ok;
 }
 
 ExitCode repro_command(const Config& config, const std::string& id) {
   const Case c = parse_case(id);
-  const Conventions conventions = conventions_of(config);
-  fmt::print("{}", script_for(driver_named(config.driver),
-                              {c, c.suite().plan(c, conventions), conventions,
-                               "One rankdiff case, with torch alone", config.preloads, config.timeout}));
+  const Driver& driver = driver_of(config, c);
+  const Conventions conventions = conventions_of(config, driver);
+  fmt::print("{}", script_for(driver, {c, c.suite().plan(c, conventions), conventions,
+                                       "One rankdiff case, through " + driver.driver, config.preloads,
+                                       config.timeout}));
   return ExitCode::ok;
 }
 

@@ -16,6 +16,12 @@ class Flags {
         ->type_name("FILE");
   }
 
+  void add_drivers() {
+    list("--driver", &Config::drivers,
+         "torch, libtorch or nccl; several name the layer at fault. Default: the build's own")
+        ->type_name("NAME,...");
+  }
+
   void add_selection() {
     // Selectors and cases make one selection, so either replaces both of the file's.
     const auto select = [this](Config& config) {
@@ -36,6 +42,9 @@ class Flags {
   void add_builds() {
     python_ =
         repeatable("--python", pythons_, "An installed build, used as it is")->type_name("[LABEL=]PATH");
+    library_ =
+        repeatable("--library", libraries_, "A build without Python: a LibTorch folder, or a libnccl.so")
+            ->type_name("[LABEL=]PATH");
     build_ = repeatable("--build", specs_,
                         "A build to install or reuse: torch==2.13.0, conda:pytorch==2.13.0, a wheel")
                  ->type_name("[LABEL=]SPEC");
@@ -44,9 +53,11 @@ class Flags {
 
   // What a case runs under, whichever build it runs on.
   void add_conditions() {
+    add_drivers();
     list("--backend", &Config::backends, "gloo, nccl or both; one that is named must run")
         ->type_name("NAME,...");
-    replace("--driver", &Config::driver, "Default: torch")->type_name("NAME");
+    replace("--share-gpu", &Config::share_gpu, "Put all ranks on one GPU where there are too few")
+        ->type_name("hostid|multi_rank");
     on(repeatable("--preload", preloads_, "Import this first; FILE:FUNCTION also calls the function")
            ->type_name("FILE_OR_MODULE"),
        [this](Config& config) {
@@ -81,7 +92,9 @@ class Flags {
         ->type_name("FILE");
   }
 
-  [[nodiscard]] bool names_builds() const { return !pythons_.empty() || !specs_.empty(); }
+  [[nodiscard]] bool names_builds() const {
+    return !pythons_.empty() || !specs_.empty() || !libraries_.empty();
+  }
 
   [[nodiscard]] Invocation invocation() const {
     const bool has_file = command_.count("--config") > 0 || fs::exists(config_file_);
@@ -95,7 +108,7 @@ class Flags {
     if (names_builds()) config.builds = builds_in_order();
     if (config.builds.empty()) config.builds = {{.python = "python3"}};
     validate(config);
-    driver_named(config.driver);
+    possible_drivers(config);
     return {config, parse_share(shard_), resume_};
   }
 
@@ -127,8 +140,10 @@ class Flags {
     std::vector<BuildSource> builds;
     std::size_t pythons = 0;
     std::size_t specs = 0;
+    std::size_t libraries = 0;
     for (const CLI::Option* option : command_.parse_order()) {
       if (option == python_) builds.push_back(parse_python_flag(pythons_.at(pythons++)));
+      if (option == library_) builds.push_back(parse_library_flag(libraries_.at(libraries++)));
       if (option == build_) builds.push_back(parse_build_flag(specs_.at(specs++)));
     }
     return builds;
@@ -138,9 +153,10 @@ class Flags {
   std::vector<std::pair<CLI::Option*, Change>> changes_;
   Config given_;
   std::string config_file_ = "rankdiff.toml";
-  Strings selectors_, cases_, pythons_, specs_, preloads_;
+  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_;
   const CLI::Option* python_ = nullptr;
   const CLI::Option* build_ = nullptr;
+  const CLI::Option* library_ = nullptr;
   std::string shard_ = "1/1";
   bool resume_ = false;
 };

@@ -19,12 +19,6 @@ Traits traits_of(const std::string& id) {
   }
 }
 
-Traits traits_in(const Cell& cell, const std::string& id) {
-  Traits traits = traits_of(id);
-  traits["backend"] = cell.backend;
-  return traits;
-}
-
 }  // namespace
 
 DefectList defects_of(const Config& config) {
@@ -41,7 +35,10 @@ DefectList defects_of(const Config& config) {
 }
 
 Knowledge knowledge_of(const DefectList& list) {
-  Knowledge knowledge{{}, traits_of, trait_phrases()};
+  Knowledge knowledge{{},
+                      traits_of,
+                      trait_phrases(),
+                      {{"torch", "torch's Python"}, {"libtorch", "LibTorch"}, {"nccl", "bare NCCL"}}};
   for (const KnownDefect& defect : list.defects) {
     knowledge.defects[defect.id] = {
         defect.title,  defect.package.empty() ? defect.since.value_or(Release{}) : Release{},
@@ -63,7 +60,7 @@ void match_again(Run& run, const DefectList& list) {
       const bool kept =
           result.signs.empty() && std::ranges::count(shipped_defects(), result.known, &KnownDefect::id) > 0;
       const KnownDefect* defect =
-          explain_failure(list.defects, result, traits_in(entry.cell, id), entry.cell.build);
+          explain_failure(list.defects, result, entry.cell.with_traits(traits_of(id)), entry.cell.build);
       if (defect != nullptr || !kept) result.known = defect != nullptr ? defect->id : "";
     }
   }
@@ -77,7 +74,7 @@ void audit_entries(Run& run, const DefectList& list) {
     for (const CellResults& entry : run.cells) {
       if (entry.cell.build.label != build.label) continue;
       for (const auto& [id, result] : entry.results)
-        audit.count(result, result.status == Status::pass ? traits_in(entry.cell, id) : Traits{});
+        audit.count(result, result.status == Status::pass ? entry.cell.with_traits(traits_of(id)) : Traits{});
     }
     for (std::string& note : audit.notes(build.label)) run.entry_notes.push_back(std::move(note));
   }

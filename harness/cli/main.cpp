@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "harness/cli/flags.h"
+#include "harness/drivers/nccl/nccl.h"
 
 namespace rankdiff {
 
@@ -31,6 +32,7 @@ ExitCode dispatch(int argc, char** argv) {
   CLI::App& list = *app.add_subcommand("list", "Print case ids, one a line");
   Flags list_flags(list);
   list_flags.add_selection();
+  list_flags.add_drivers();
 
   CLI::App& diff = *app.add_subcommand("diff", "Compare the last builds of two stored runs");
   std::string old_run;
@@ -112,6 +114,7 @@ ExitCode dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using rankdiff::ExitCode;
+  if (argc > 1 && argv[1] == rankdiff::kServeNccl) return rankdiff::serve_nccl({argv + 2, argv + argc});
   try {
     const ExitCode code = rankdiff::dispatch(argc, argv);
     if (std::fflush(stdout) != 0) throw rankdiff::RunError("cannot write to standard output");

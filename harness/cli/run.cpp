@@ -8,8 +8,7 @@
 #include "harness/cli/output_folder.h"
 #include "harness/cli/repro_folder.h"
 #include "harness/cli/start.h"
-#include "harness/runner/progress.h"
-#include "harness/runner/scheduler.h"
+#include "harness/runner/execution.h"
 #include "harness/triage/triage.h"
 #include "matrix/interrupt.h"
 #include "reference/revision.h"
@@ -33,13 +32,12 @@ std::string fingerprint_of(const Invocation& invocation) {
   return fmt::format("{:016x}", stable_hash(text));
 }
 
-Run plan_run(const Invocation& invocation, const Selection& selection, const std::vector<Probe>& probes) {
-  std::vector<int> worlds;
-  for (const auto& [world, count] : selection.counts()) worlds.push_back(world);
+Run plan_run(const Invocation& invocation, const Execution& execution, const std::vector<Started>& started) {
   Run run{RANKDIFF_VERSION, kSpecificationRevision, fingerprint_of(invocation)};
   run.named = !invocation.config.selectors.empty() || !invocation.config.cases.empty();
-  for (const Probe& probe : probes) {
-    for (Cell& cell : plan_cells(invocation.config, probe, worlds)) run.cells.push_back({std::move(cell)});
+  for (const Started& entry : started) {
+    for (Cell& cell : plan_cells(invocation.config, entry.probe, execution.worlds_of(entry.probe.driver)))
+      run.cells.push_back({std::move(cell)});
   }
   return run;
 }
@@ -49,6 +47,7 @@ void take_over(Run& run, Run earlier, const fs::path& folder) {
   const auto same = [](const CellResults& a, const CellResults& b) {
     const Build& old = b.cell.build;
     return a.cell.setting() == b.cell.setting() &&
+           (a.cell.evidence.nccl == b.cell.evidence.nccl || b.cell.evidence.nccl.empty()) &&
            (!old.problem.empty() ||
             (a.cell.id() == b.cell.id() && a.cell.build.versions() == old.versions() &&
              a.cell.build.commit == old.commit));
@@ -65,70 +64,6 @@ void take_over(Run& run, Run earlier, const fs::path& folder) {
                   [](const auto& entry) { return entry.second.status == Status::skipped; });
   }
 }
-
-class Execution {
- public:
-  Execution(const Config& config, const Selection& selection, Run& run, RunWriter& writer)
-      : config_(config), selection_(selection), run_(run), writer_(writer), progress_(cases_left()) {}
-
-  // `context` is null for an unusable build.
-  void run_build(const Build& build, BuildContext* context) {
-    for (CellResults& entry : run_.cells) {
-      if (entry.cell.build.label != build.label) continue;
-      if (context != nullptr && entry.cell.skip_reason.empty()) {
-        run_cases(*context, entry);
-      } else {
-        skip_cases(entry);
-      }
-    }
-  }
-
- private:
-  [[nodiscard]] std::size_t cases_left() const {
-    std::size_t total = 0;
-    for (const CellResults& entry : run_.cells) {
-      if (entry.cell.skip_reason.empty())
-        total += selection_.counts().at(entry.cell.world) - entry.results.size();
-    }
-    return total;
-  }
-
-  void record(CellResults& entry, Result result) {
-    writer_.append(result);
-    Result& slot = entry.results[result.case_id];
-    slot = std::move(result);
-  }
-
-  void skip_cases(CellResults& entry) {
-    selection_.for_each(entry.cell.world, [&](const Case& c) {
-      if (!entry.results.contains(c.id())) record(entry, skipped(c, entry.cell, entry.cell.skip_reason));
-    });
-  }
-
-  void run_cases(BuildContext& context, CellResults& entry) {
-    std::set<std::string> done;  // a copy, since the workers add to the results
-    for (const auto& [id, result] : entry.results) done.insert(id);
-    const auto cases = [&](const CaseVisitor& visit) {
-      selection_.for_each(entry.cell.world, [&](const Case& c) {
-        if (!done.contains(c.id())) visit(c);
-      });
-    };
-    const std::string breakdown = run_cell(context, entry.cell, jobs_of(config_), cases, [&](Result result) {
-      progress_.count(result);
-      record(entry, std::move(result));
-    });
-    entry.cell.skip_reason = breakdown;
-    entry.cell.required =
-        entry.cell.required || !breakdown.empty();  // a cell that broke is never a quiet skip
-    progress_.finish_cell(entry.cell.id());
-  }
-
-  const Config& config_;
-  const Selection& selection_;
-  Run& run_;
-  RunWriter& writer_;
-  Progress progress_;
-};
 
 // Finds the findings, and then shrinks them on the builds, which are still up.
 void conclude(Run& run, const Run* baseline, const Config& config, const DefectList& defects,
@@ -153,7 +88,7 @@ void conclude(Run& run, const Run* baseline, const Config& config, const DefectL
 ExitCode run_command(const Invocation& invocation) {
   // Everything that the user can get wrong is checked before the first slow step.
   const Config& config = invocation.config;
-  const Selection selection(request_of(invocation));
+  Selection selection(request_of(invocation));
   check_output_folder(invocation);
   const DefectList defects = defects_of(config);
   std::optional<Run> baseline;
@@ -161,27 +96,29 @@ ExitCode run_command(const Invocation& invocation) {
     match_again(baseline.emplace(last_build_of(load_run(config.baseline))), defects);
 
   catch_interrupts();
-  StartedBuilds started = start_builds(config);
-  for (const Probe& probe : started.probes) {
+  const std::vector<Started> started = start_builds(config);
+  Contexts contexts;
+  std::vector<Coverage> drivers;
+  for (const auto& [probe, server] : started) {
     if (!probe.build.problem.empty()) tell(probe.build.problem);
+    if (server)
+      contexts[Cell{probe.build, probe.driver}.server()] =
+          std::make_unique<BuildContext>(*server, config.timeout, defects.defects);
+    if (std::ranges::count(drivers, probe.driver, &Coverage::driver) == 0)
+      drivers.push_back(driver_named(probe.driver));
   }
-  if (std::ranges::all_of(started.servers, std::logical_not<>())) return ExitCode::not_run;
+  if (std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
+    return ExitCode::not_run;
+  selection.narrow_to(drivers);
+  const Execution execution(selection, drivers, jobs_of(config));
 
   const auto [folder, lock] = claim_output_folder(invocation);
-  Run run = plan_run(invocation, selection, started.probes);
+  Run run = plan_run(invocation, execution, started);
   if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
   match_again(run, defects);
   RunWriter writer(folder, run);
-  Contexts contexts;
   try {
-    Execution execution(config, selection, run, writer);
-    for (std::size_t i = 0; i < started.servers.size(); ++i) {
-      const Build& build = started.probes[i].build;
-      if (started.servers[i])
-        contexts[build.label] =
-            std::make_unique<BuildContext>(*started.servers[i], config.timeout, defects.defects);
-      execution.run_build(build, started.servers[i] ? contexts[build.label].get() : nullptr);
-    }
+    execution.run(run, contexts, writer);
     run.complete = true;
   } catch (const Interrupted& interruption) {
     tell(interruption.what());

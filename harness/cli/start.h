@@ -7,14 +7,15 @@
 
 namespace rankdiff {
 
-struct StartedBuilds {
-  std::vector<Probe> probes;                         // labelled; an unusable build has its problem set
-  std::vector<std::unique_ptr<ForkServer>> servers;  // null for an unusable build
+// One build, through one driver.
+struct Started {
+  Probe probe;                         // labelled; an unusable build has its problem set
+  std::unique_ptr<ForkServer> server;  // null if it is unusable
 };
 
-// Installs what is missing, one build at a time, then starts the servers side by side. Throws only
-// Interrupted.
-StartedBuilds start_builds(const Config& config);
+// Installs what is missing, one build at a time, then starts the servers side by side. Those of one build
+// stand together. Throws only Interrupted.
+std::vector<Started> start_builds(const Config& config);
 
 int jobs_of(const Config& config);
 

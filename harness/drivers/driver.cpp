@@ -2,19 +2,64 @@
 
 #include <fmt/core.h>
 
-#include "cases/model/error.h"
+#include <algorithm>
+
+#include "harness/drivers/libtorch/libtorch.h"
+#include "harness/drivers/nccl/nccl.h"
 #include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {
+namespace {
+
+std::string driver_of_library(const std::string& path) {
+  return fs::is_directory(path) ? "libtorch" : "nccl";
+}
+
+Strings names_for(const Config& config, const BuildSource& source) {
+  if (!config.drivers.empty()) return config.drivers;
+  return source.is_library ? Strings{driver_of_library(source.python)} : Strings{"torch"};
+}
+
+void check_demands(const Config& config, const Driver& driver) {
+  const auto has = [&](const std::string& backend) { return contains(driver.backends, backend); };
+  if (!config.backends.empty() && std::ranges::none_of(config.backends, has))
+    throw UsageError(
+        fmt::format("--driver {} has only the backend {}", driver.driver, join(driver.backends, ", ")));
+}
+
+}  // namespace
 
 const Driver& driver_named(const std::string& name) {
-  static const std::vector<Driver> drivers = {torch_driver()};
+  static const std::vector<Driver> drivers = {torch_driver(), libtorch_driver(), nccl_driver()};
   Strings names;
   for (const Driver& driver : drivers) {
-    if (driver.name == name) return driver;
-    names.push_back(driver.name);
+    if (driver.driver == name) return driver;
+    names.push_back(driver.driver);
   }
   throw UsageError(fmt::format("there is no driver '{}'; {}", name, hint(name, names)));
+}
+
+std::vector<const Driver*> drivers_for(const Config& config, const BuildSource& source) {
+  std::vector<const Driver*> drivers;
+  for (const std::string& name : names_for(config, source)) {
+    if (std::ranges::count(drivers, &driver_named(name)) == 0) drivers.push_back(&driver_named(name));
+  }
+  return drivers;
+}
+
+std::vector<Coverage> possible_drivers(const Config& config) {
+  std::vector<Coverage> drivers;
+  bool has_python = false;
+  for (const BuildSource& source : config.builds) {
+    for (const Driver* driver : drivers_for(config, source)) {
+      check_demands(config, *driver);
+      has_python = has_python || driver->script_suffix == ".py";
+      if (std::ranges::count(drivers, driver->driver, &Coverage::driver) == 0) drivers.push_back(*driver);
+    }
+  }
+  if (!has_python && !config.preloads.empty())
+    throw UsageError("a preload is Python code, and no driver of this run has Python");
+  return drivers;
 }
 
 }  // namespace rankdiff

@@ -6,14 +6,19 @@
 #include <map>
 #include <string>
 
+#include "cases/model/cell.h"
+#include "cases/model/error.h"
+#include "cases/selection.h"
 #include "cases/suite.h"
+#include "matrix/config.h"
 
 namespace rankdiff {
 
 struct Program {
   std::string setup;  // run once a group by every rank: it makes the mesh or the process group
   std::string imports;
-  Strings needs;  // names, each perhaps with a keyword, without which the case is unsupported
+  Strings needs;       // names, each perhaps with a keyword, without which the case is unsupported
+  Strings rank_lines;  // if not empty, what each rank runs before the body
   std::string body;
   int first_rank = 0;            // the ranks before it only take part in the set-up
   std::string missing;           // set if the framework has never had the call
@@ -41,17 +46,42 @@ struct ScriptRequest {
   bool must_answer = false;    // whether a missing name or an allowed refusal counts as the defect
 };
 
-struct Driver {
-  std::string name;
-  std::map<std::string, std::string> files;
-  std::string entry_file;
+// What a driver is started on.
+struct Launch {
+  std::string location;  // an interpreter or a library
+  Strings preloads;
+  fs::path folder;  // empty, and the driver's own for as long as it runs
+};
+
+// The build keeps the driver from starting, and that is a finding.
+struct StartFault : RunError {
+  StartFault(Build seen, Fault found)
+      : RunError(found.title + ": " + found.symptom), build(std::move(seen)), fault(std::move(found)) {}
+  Build build;
+  Fault fault;
+};
+
+struct Driver : Coverage {
+  Api api;
+  Strings backends;  // the first runs unless others are named
+  // Returns the command of its fork server. Throws RunError, with a one-line cause.
+  Strings (*prepare)(const Launch&);
   Program (*program)(const Call&);
   std::string (*dtype_name)(DType);
   std::string (*script)(const ScriptRequest&, const Program&);
+  std::string script_suffix;
+
+  [[nodiscard]] Conventions conventions(const std::string& backend) const { return {backend, api}; }
 };
 
 // Throws UsageError.
 const Driver& driver_named(const std::string& name);
+
+// Those that the config names, or else the one that suits the build.
+std::vector<const Driver*> drivers_for(const Config& config, const BuildSource& source);
+// All that `drivers_for` may give, before any build is installed. Throws UsageError if the config asks one of
+// them for what it cannot do.
+std::vector<Coverage> possible_drivers(const Config& config);
 
 inline Program program_for(const Driver& driver, const Case& c, const Plan& plan,
                            const Conventions& conventions) {

@@ -193,6 +193,7 @@ std::string rules(const Case& c, const Plan& plan) {
     const Expected* expected = local != nullptr     ? &local->value
                                : logical != nullptr ? &logical->value
                                                     : nullptr;
+    if (expected != nullptr && expected->unsure) cited.insert("F10");
     if (expected != nullptr && !expected->terms.empty()) cited.insert(c.has("mesh") ? "D5" : "N6");
     if (expected != nullptr && expected->alternatives.size() > 1)
       cited.insert(expected->choice            ? "N9"
@@ -231,7 +232,12 @@ std::string rules(const Case& c, const Plan& plan) {
 std::string explanation(const Driver& driver, const Case& c, const Conventions& conventions) {
   const Plan plan = c.suite().plan(c, conventions);
   const Program program = program_for(driver, c, plan, conventions);
-  const std::string call = program.missing.empty() ? program.setup + program.body : program.missing + "\n";
+  std::string call = program.setup;
+  for (std::size_t rank = 0; rank < program.rank_lines.size(); ++rank) {
+    if (!program.rank_lines[rank].empty())
+      call += fmt::format("on rank {}:\n{}", rank, indented(program.rank_lines[rank], 2));
+  }
+  call = program.missing.empty() ? call + program.body : program.missing + "\n";
   return fmt::format("{}\n\nThe call, on {}\n{}\nBefore\n{}\nAfter\n{}\nRules\n{}", c.id(),
                      counted(c.world(), "rank"), indented(call, 2), before(c, plan), after(plan),
                      rules(c, plan));

@@ -29,7 +29,7 @@ TEST(Explain, EveryCaseHasAnExplanationWithARuleAndAScript) {
   Random random(1);
   for (const Suite& suite : suites()) {
     const Space space = suite.space({2, 3, 4, 1});
-    if (space.factors.empty()) continue;
+    if (space.factors.empty() || !contains(driver_named("torch").suites, suite.name)) continue;
     for (int round = 0; round < 150; ++round) {
       const Case c(suite, sample(space, random).value().settings());
       if (element_count(c.shape()) > 10000) continue;

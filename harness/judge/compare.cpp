@@ -111,7 +111,7 @@ class Checker {
         compare(on(rank), held, part_of(check.value, region), value(rank).view);
       });
     }
-    if (!wrongs_.empty() || (!partial && check.value.alternatives.size() == 1)) return;
+    if (!wrongs_.empty() || (!partial && check.value.alternatives.size() == 1 && !check.value.unsure)) return;
 
     const DistTensor replicated = from_terms(terms_of(actual), check.mesh, actual.placements);
     for (int rank = 0; rank < check.mesh.size(); ++rank) {

@@ -182,9 +182,13 @@ TEST(AnyId, IsRefusedOrRuns) {
       } catch (const UsageError&) {
         continue;
       }
-      if (element_count(c->shape()) > 1000) continue;
+      if (c->has("shape") ? element_count(c->shape()) > 1000 : round % 10 > 0) continue;
       ++runnable;
-      ASSERT_NO_THROW(program_for(driver_named("torch"), *c, suite.plan(*c, {}), {})) << c->id();
+      const Plan plan = suite.plan(*c, {});
+      for (const char* name : {"torch", "libtorch", "nccl"}) {
+        if (!driver_named(name).covers(*c)) continue;
+        ASSERT_NO_THROW(program_for(driver_named(name), *c, plan, {})) << name << " " << c->id();
+      }
     }
   }
   EXPECT_GT(runnable, 2000);

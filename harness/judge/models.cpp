@@ -343,6 +343,7 @@ Indices wrong_elements(const Tensor& actual, const Expected& expected) {
                                   sizeof(Bits));
   for (auto i = static_cast<std::int64_t>(agreed); i < std::ssize(actual.elements); ++i) {
     if (actual.elements[i] == expected.alternatives[0].elements[i]) continue;
+    if (expected.unsure && std::isnan(decode(expected.unsure->dtype, expected.unsure->elements[i]))) continue;
     const Bits bits = canonical(actual.dtype, actual.elements[i], expected.signed_zero);
     const auto allows = [&](const Tensor& legal) {
       return canonical(legal.dtype, legal.elements[i], expected.signed_zero) == bits;

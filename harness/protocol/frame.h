@@ -2,8 +2,11 @@
 // block.
 #pragma once
 
+#include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace rankdiff {
 
@@ -14,5 +17,23 @@ struct Frame {
   std::string header;  // JSON
   std::string block;
 };
+
+inline std::string bytes_of(const Frame& frame) {
+  const auto header_size = static_cast<std::uint32_t>(frame.header.size());
+  const std::uint64_t block_size = frame.block.size();
+  std::string bytes(kFrameMagic);
+  bytes.resize(kFramePrefixBytes);
+  std::memcpy(&bytes[4], &header_size, sizeof header_size);
+  std::memcpy(&bytes[8], &block_size, sizeof block_size);
+  return bytes.append(frame.header).append(frame.block);
+}
+
+// Those of the header and the block that follow a prefix.
+inline std::pair<std::uint32_t, std::uint64_t> sizes_in(const char* prefix) {
+  std::pair<std::uint32_t, std::uint64_t> sizes;
+  std::memcpy(&sizes.first, prefix + 4, sizeof sizes.first);
+  std::memcpy(&sizes.second, prefix + 8, sizeof sizes.second);
+  return sizes;
+}
 
 }  // namespace rankdiff

@@ -64,13 +64,26 @@ Probe decode_hello(const Frame& frame) {
                   .python_version = hello.at("python"),
                   .packages = hello.at("packages")},
                  hello.at("backends"),
-                 hello.at("gpus")};
+                 hello.at("gpus"),
+                 {.nccl = hello.value("nccl", "")},
+                 hello.value("lacks", std::map<std::string, std::string>())};
   });
 }
 
-Frame encode_fork(int rank, int world, const std::string& backend, const std::string& store) {
-  return {
-      json{{"do", "fork"}, {"rank", rank}, {"world", world}, {"backend", backend}, {"store", store}}.dump()};
+Frame encode_fork(int rank, const Cell& cell, const std::string& store) {
+  json environment = json::object();
+  if (cell.sharing == "hostid")
+    environment = {{"NCCL_HOSTID", "rankdiff-" + std::to_string(rank)}, {"NCCL_IB_DISABLE", "1"}};
+  if (cell.sharing == "multi_rank") environment = {{"NCCL_MULTI_RANK_GPU_ENABLE", "1"}};
+  if (!cell.sharing.empty()) environment.update({{"NCCL_NVLS_ENABLE", "0"}, {"NCCL_MAX_CTAS", "4"}});
+  return {json{{"do", "fork"},
+               {"rank", rank},
+               {"world", cell.world},
+               {"backend", cell.backend},
+               {"store", store},
+               {"gpu", cell.sharing.empty() ? rank : 0},
+               {"environment", environment}}
+              .dump()};
 }
 
 int decode_forked(const Frame& frame) {
@@ -105,7 +118,7 @@ Frame encode_request(const Driver& driver, const Program& program, const Plan& p
       {"setup", program.setup},
       {"imports", program.imports},
       {"needs", program.needs},
-      {"body", program.body},
+      {"body", (program.rank_lines.empty() ? "" : program.rank_lines.at(rank)) + program.body},
       {"takes_part", rank >= program.first_rank},
       {"buffers", buffers},
       {"observe",

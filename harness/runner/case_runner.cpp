@@ -63,7 +63,7 @@ Result CaseRunner::run(const Case& c) {
 }
 
 Result CaseRunner::run_once(const Case& c, double timeout) {
-  const Conventions conventions{cell_.backend};
+  const Conventions conventions = build_.server.driver().conventions(cell_.backend);
   const Plan plan = c.suite().plan(c, conventions);
   const Program program = program_for(build_.server.driver(), c, plan, conventions);
   if (!program.missing.empty())
@@ -84,15 +84,16 @@ Result CaseRunner::run_once(const Case& c, double timeout) {
   for (int rank = 0; rank < c.world(); ++rank)
     requests.push_back(encode_request(build_.server.driver(), program, plan, rank));
   const auto defect_behind = [&](const Result& failure) {
-    Traits traits = c.traits();
-    traits["backend"] = cell_.backend;
-    return explain_failure(build_.defects, failure, traits, cell_.build);
+    return explain_failure(build_.defects, failure, cell_.with_traits(c.traits()), cell_.build);
   };
   const auto is_known = [&](const std::string& sign) {
     return defect_behind({.status = Status::mismatch, .symptom = sign}) != nullptr;
   };
   auto [result, spoils_group] = judge(plan, group.exchange(requests, timeout * program.slowness), is_known);
-  if (spoils_group || !group.alive() || (program.leaves_messages && result.status != Status::pass))
+  // An error of CUDA or NCCL sticks to the process or the communicator.
+  const bool may_stick = cell_.on_gpu() && (mentions(result.detail, "CUDA error") || mentions(result.detail, "NCCL error"));
+  if (spoils_group || may_stick || !group.alive() ||
+      (program.leaves_messages && result.status != Status::pass))
     group_.reset();
 
   result.case_id = c.id();
@@ -106,11 +107,10 @@ RankGroup& CaseRunner::start_group() {
   setups_.clear();
   history_ = std::make_shared<Strings>();
   try {
-    return group_.emplace(build_.server, cell_.backend, cell_.world);
+    return group_.emplace(build_.server, cell_);
   } catch (const RunError&) {
     throw_if_interrupted();
-    return group_.emplace(build_.server, cell_.backend,
-                          cell_.world);  // once more, lest one mishap cost the cell
+    return group_.emplace(build_.server, cell_);  // once more, lest one mishap cost the cell
   }
 }
 

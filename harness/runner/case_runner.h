@@ -32,6 +32,8 @@ class BuildContext {
   std::set<std::string> confirmed_;
 };
 
+using Contexts = std::map<std::string, std::unique_ptr<BuildContext>>;  // by `Cell::server`
+
 class CaseRunner {
  public:
   CaseRunner(BuildContext& build, Cell cell) : build_(build), cell_(std::move(cell)) {}

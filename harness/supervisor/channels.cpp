@@ -24,16 +24,6 @@ using Socket = asio::local::stream_protocol::socket;
 constexpr std::uint64_t kMostHeaderBytes = std::uint64_t{1} << 26;
 constexpr std::uint64_t kMostBlockBytes = std::uint64_t{1} << 34;
 
-std::string bytes_of(const Frame& frame) {
-  const auto header_size = static_cast<std::uint32_t>(frame.header.size());
-  const std::uint64_t block_size = frame.block.size();
-  std::string bytes(kFrameMagic);
-  bytes.resize(kFramePrefixBytes);
-  std::memcpy(&bytes[4], &header_size, sizeof header_size);
-  std::memcpy(&bytes[8], &block_size, sizeof block_size);
-  return bytes.append(frame.header).append(frame.block);
-}
-
 // A failure here shows as a missing answer.
 void pass_descriptors(int socket, const std::vector<int>& descriptors) {
   char byte = 0;
@@ -63,10 +53,7 @@ struct Channels::State {
 
   void read_rest(std::size_t index) {
     Channel& channel = channels[index];
-    std::uint32_t header_size = 0;
-    std::uint64_t block_size = 0;
-    std::memcpy(&header_size, &channel.prefix[4], sizeof header_size);
-    std::memcpy(&block_size, &channel.prefix[8], sizeof block_size);
+    const auto [header_size, block_size] = sizes_in(channel.prefix.data());
     if (std::string_view(channel.prefix.data(), 4) != kFrameMagic || header_size > kMostHeaderBytes ||
         block_size > kMostBlockBytes) {
       arrivals.push_back({index, std::nullopt});

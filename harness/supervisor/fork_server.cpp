@@ -1,8 +1,10 @@
 #include "harness/supervisor/fork_server.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
+#include <set>
+
+#include "kernels/cuda/device.h"
 #include "matrix/interrupt.h"
 
 namespace rankdiff {
@@ -11,28 +13,19 @@ namespace {
 constexpr double kImportSeconds = 600;  // a cold network file system can be this slow
 constexpr double kAnswerSeconds = 120;
 
-std::string interpreter_path(const std::string& python) {
-  if (python.find('/') == std::string::npos) {
-    if (const std::optional<fs::path> found = find_program(python)) return found->string();
-    throw RunError("there is no such program on PATH");
-  }
-  if (!fs::exists(python)) throw RunError("there is no such file");
-  if (fs::is_directory(python))
-    throw RunError("it is a folder; name the interpreter, such as bin/python in it");
-  if (::access(python.c_str(), X_OK) != 0) throw RunError("it is not executable");
-  return python;
-}
-
 }  // namespace
 
-ForkServer::ForkServer(const Driver& driver, const std::string& python, const Strings& preloads)
+ForkServer::ForkServer(const Driver& driver, const std::string& location, const Strings& preloads)
     : driver_(driver) {
-  for (const auto& [name, text] : driver.files) write_file(folder_.path() / name, text);
-  // -B keeps Python from writing into the build; -u keeps what a rank printed before it crashed.
-  Strings command = {interpreter_path(python), "-B", "-u", (folder_.path() / driver.entry_file).string()};
-  command.insert(command.end(), preloads.begin(), preloads.end());
+  const Strings command = driver.prepare({location, preloads, folder_.path()});
   child_.emplace(command, channel_.open().get(), log_.descriptor());
   probe_ = decode_hello(answer(kImportSeconds, true));
+  probe_.driver = driver.driver;
+  probe_.possible_backends = driver.backends;
+  if (probe_.gpus == 0) return;
+  const std::set<std::string> names(cuda::inventory().names.begin(), cuda::inventory().names.end());
+  probe_.gpu.device = join({names.begin(), names.end()}, ", ");
+  probe_.gpu.driver = cuda::inventory().driver;
 }
 
 fs::path ForkServer::new_store() {

@@ -15,24 +15,29 @@ namespace {
 
 constexpr double kStartSeconds = 120;
 constexpr double kQuietSeconds = 0.03;
+constexpr double kAbortSeconds = 5;  // a rank that waits for a GPU spins, and so always looks busy
 constexpr std::size_t kLogBytes = 6000;
+
+std::string state_of(int pid) {
+  std::string stat;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat);
+  return stat.substr(stat.rfind(')') + 1, 2);
+}
 
 // Whether the main thread is running, or waiting for a core or a disk. Gloo's own threads spin when a peer
 // gives up.
 bool is_busy(int pid) {
-  std::string stat;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat);
-  const std::string state = stat.substr(stat.rfind(')') + 1, 2);
+  const std::string state = state_of(pid);
   return state == " R" || state == " D";
 }
 
 }  // namespace
 
-RankGroup::RankGroup(ForkServer& server, const std::string& backend, int world)
-    : server_(server), store_(server.new_store()) {
+RankGroup::RankGroup(ForkServer& server, const Cell& cell) : server_(server), store_(server.new_store()) {
+  if (cell.on_gpu()) gpus_ = lease_gpus(cell.sharing.empty() ? cell.world : 1);
   try {
-    for (int rank = 0; rank < world; ++rank) {
-      const Frame request = encode_fork(rank, world, backend, store_.string());
+    for (int rank = 0; rank < cell.world; ++rank) {
+      const Frame request = encode_fork(rank, cell, store_.string());
       pids_.push_back(server.fork_rank(request, channels_.open().get(), logs_.emplace_back().descriptor()));
     }
     const std::vector<Reply> replies = collect(kStartSeconds);
@@ -71,7 +76,7 @@ std::vector<Reply> RankGroup::exchange(const std::vector<Frame>& requests, doubl
 std::vector<Reply> RankGroup::collect(double timeout) {
   std::vector<Reply> replies(pids_.size());
   for (std::size_t rank = 0; rank < replies.size(); ++rank) channels_.expect(rank);
-  const Clock::time_point deadline = seconds_from_now(timeout);
+  Clock::time_point deadline = seconds_from_now(timeout);
 
   // Once a rank has given up, the others may wait for it for ever. They get time for as long as they use it.
   bool someone_gave_up = false;
@@ -93,11 +98,20 @@ std::vector<Reply> RankGroup::collect(double timeout) {
       reply = {Outcome::crashed, {}, error.what()};
     }
     someone_gave_up = someone_gave_up || reply.outcome > Outcome::returned;
+    if (someone_gave_up && !gpus_.empty()) deadline = std::min(deadline, seconds_from_now(kAbortSeconds));
     --pending;
   }
   if (std::ranges::any_of(replies, [](const Reply& reply) { return reply.outcome >= Outcome::crashed; }))
     end(replies);
   return replies;
+}
+
+// A hung collective is a kernel that spins. Each rank that is left aborts its communicators, and exits.
+void RankGroup::abort_communicators() const {
+  for (const int pid : pids_) ::kill(pid, SIGUSR2);
+  const Clock::time_point deadline = seconds_from_now(kAbortSeconds);
+  while (Clock::now() < deadline && std::ranges::any_of(pids_, [](int pid) { return state_of(pid) != " Z"; }))
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
 void RankGroup::end(std::vector<Reply>& replies) {
@@ -109,6 +123,7 @@ void RankGroup::end(std::vector<Reply>& replies) {
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
   }
+  if (!gpus_.empty()) abort_communicators();
   const std::vector<int> statuses = server_.reap(std::exchange(pids_, {}));
   for (std::size_t rank = 0; rank < replies.size(); ++rank) {
     Reply& reply = replies[rank];

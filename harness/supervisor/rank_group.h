@@ -5,13 +5,14 @@
 #include <deque>
 
 #include "harness/supervisor/fork_server.h"
+#include "harness/supervisor/lease.h"
 
 namespace rankdiff {
 
 class RankGroup {
  public:
   // Throws RunError if the ranks cannot meet.
-  RankGroup(ForkServer& server, const std::string& backend, int world);
+  RankGroup(ForkServer& server, const Cell& cell);
   RankGroup(const RankGroup&) = delete;
   RankGroup& operator=(const RankGroup&) = delete;
   ~RankGroup();
@@ -25,9 +26,11 @@ class RankGroup {
  private:
   std::vector<Reply> collect(double timeout);
   void end(std::vector<Reply>& replies);
+  void abort_communicators() const;
   void discard() noexcept;
 
   ForkServer& server_;
+  std::vector<Lease> gpus_;
   fs::path store_;
   Channels channels_;
   std::deque<Log> logs_;

@@ -23,7 +23,7 @@ Result Lab::afresh(const Case& c, const Strings& earlier) {
 }
 
 CaseRunner& Lab::runner_for(int world) {
-  if (cell_.backend != "gloo" && !runners_.contains(world)) runners_.clear();  // groups never share a GPU
+  if (cell_.on_gpu() && !runners_.contains(world)) runners_.clear();  // groups never share a GPU
   Cell cell = cell_;
   cell.world = world;
   return runners_.try_emplace(world, build_, cell).first->second;

@@ -17,7 +17,9 @@ class Lab {
   Result afresh(const Case& c, const Strings& earlier = {});
 
   // On GPUs, only as many ranks as the cell had are known to fit.
-  [[nodiscard]] bool fits(const Case& c) const { return cell_.backend == "gloo" || c.world() <= cell_.world; }
+  [[nodiscard]] bool fits(const Case& c) const {
+    return build_.server.driver().covers(c) && (!cell_.on_gpu() || c.world() <= cell_.world);
+  }
 
  private:
   CaseRunner& runner_for(int world);

@@ -20,13 +20,13 @@ class Investigator {
       : lead_(lead),
         found_(*lead.result),
         cell_(run.cell(found_.cell)->cell),
-        build_(*contexts.at(cell_.build.label)),
+        build_(*contexts.at(cell_.server())),
         lab_(build_, cell_),
         deadline_(deadline),
         made_{found_.cell, found_.case_id, found_} {
     made_.minimal.flaky = lead.kind == FindingKind::flaky ? found_.flaky : "";
     if (lead.passed_in != nullptr && run.cell(lead.passed_in->cell.id()) == lead.passed_in)
-      good_.emplace(*contexts.at(lead.passed_in->cell.build.label), lead.passed_in->cell);
+      good_.emplace(*contexts.at(lead.passed_in->cell.server()), lead.passed_in->cell);
   }
 
   Investigation finish() && {
@@ -56,12 +56,12 @@ class Investigator {
     // A stored baseline cannot be asked, so what may not have passed there is avoided.
     const auto stored = lead_.passed_in->results.find(c.id());
     if (stored != lead_.passed_in->results.end()) return stored->second.status == Status::pass;
-    Traits traits = c.traits();
-    traits["backend"] = cell_.backend;
+    const Traits traits = cell_.with_traits(c.traits());
     const auto had_it = [&](const KnownDefect& defect) {
       return defect.affects(lead_.passed_in->cell.build) && defect.covers(traits);
     };
-    return found_.status != Status::unsupported && c.suite().plan(c, {cell_.backend}).excuses.empty() &&
+    return found_.status != Status::unsupported &&
+           c.suite().plan(c, build_.server.driver().conventions(cell_.backend)).excuses.empty() &&
            std::ranges::none_of(build_.defects, had_it);
   }
 
@@ -155,7 +155,7 @@ std::vector<Investigation> investigate(const std::vector<Lead>& leads, const Run
     }
   };
   const bool on_gpus = std::ranges::any_of(
-      leads, [&](const Lead& lead) { return run.cell(lead.result->cell)->cell.backend != "gloo"; });
+      leads, [&](const Lead& lead) { return run.cell(lead.result->cell)->cell.on_gpu(); });
   std::vector<std::jthread> threads;
   while (std::ssize(threads) < (on_gpus ? 1 : jobs)) threads.emplace_back(work);
   threads.clear();

@@ -6,8 +6,6 @@
 
 namespace rankdiff {
 
-using Contexts = std::map<std::string, std::unique_ptr<BuildContext>>;  // by label
-
 // Starts no new trial after `seconds`. A lead that there is no time for, or whose build has died, gets no
 // investigation; after Ctrl-C none does.
 std::vector<Investigation> investigate(const std::vector<Lead>& leads, const Run& run,

@@ -110,7 +110,7 @@ std::string group_setup(const Call& call) {
   const Case& c = call.c;
   if (c["group"] == "default") return "group = dist.group.WORLD\n";
   if (c["group"] == "sub") return fmt::format("group = dist.new_group(list(range(1, {})))\n", c.world());
-  const char* backend = call.conventions.backend == "nccl" ? "NCCL" : "Gloo";
+  const char* backend = call.conventions.on_gpu() ? "NCCL" : "Gloo";
   return fmt::format("group = dist.ProcessGroup{}(dist.PrefixStore(\"raw\", store), rank, world)\n", backend);
 }
 
@@ -233,7 +233,7 @@ class Writer {
     const std::string is_done = op_.coalesced && entry_ == "function" ? "done()" : "is_completed()";
     const bool single = works == "[work]";
     line(single ? "work.wait()" : "for work in works:\n    work.wait()");
-    if (call_.conventions.backend == "nccl") line("torch.cuda.synchronize()");
+    if (call_.conventions.on_gpu()) line("torch.cuda.synchronize()");
     line(single ? "completed = work." + is_done : "completed = all(work." + is_done + " for work in works)");
   }
 

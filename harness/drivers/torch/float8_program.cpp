@@ -33,7 +33,7 @@ std::string forward_lines(const Call& call, const std::string& statement) {
   if (!call.c.gives("autocast")) return statement + "\n";
   const std::string dtype = "torch." + torch_dtype_name(call.c.dtype("autocast"));
   std::string block = fmt::format("with torch.autocast(device.type, {}):\n    {}\n", dtype, statement);
-  if (call.conventions.backend == "nccl") return block;
+  if (call.conventions.on_gpu()) return block;
   return fmt::format(
       "torch.set_autocast_dtype(\"cuda\", {})\ntorch.set_autocast_enabled(\"cuda\", "
       "True)\ntry:\n{}finally:\n    torch.set_autocast_enabled(\"cuda\", False)\n",

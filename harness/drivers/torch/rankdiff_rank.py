@@ -12,6 +12,7 @@ import os
 import signal
 import socket
 import sys
+import threading
 import traceback
 import warnings
 from pathlib import Path
@@ -50,12 +51,32 @@ def prepare_process(parent: int) -> None:
     torch.set_num_threads(1)
 
 
+def abort_on_request() -> None:
+    """The main thread may be stuck in CUDA, where no Python signal handler runs."""
+    signal.sigwait([signal.SIGUSR2])
+    with contextlib.suppress(Exception):
+        dist.distributed_c10d._abort_process_group()
+    os._exit(1)
+
+
+def prepare_gpu(device: torch.device) -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])  # before CUDA starts its threads
+    threading.Thread(target=abort_on_request, daemon=True).start()
+    torch.cuda.set_device(device)
+    torch.backends.cudnn.allow_tf32 = False
+    matmul = torch.backends.cuda.matmul
+    matmul.allow_tf32 = False
+    matmul.allow_fp16_reduced_precision_reduction = False
+    matmul.allow_bf16_reduced_precision_reduction = False
+
+
 def join_group(request: wire.Header) -> Namespace:
+    os.environ.update(request["environment"])
     rank, world = request["rank"], request["world"]
     device = torch.device("cpu")
     if request["backend"] == "nccl":
-        device = torch.device("cuda", rank)
-        torch.cuda.set_device(device)
+        device = torch.device("cuda", request["gpu"])
+        prepare_gpu(device)
     store = dist.FileStore(request["store"], world)
     dist.init_process_group(request["backend"], store=store, rank=rank, world_size=world)
     return {"torch": torch, "dist": dist, "rank": rank, "world": world, "device": device, "store": store}
@@ -85,6 +106,8 @@ def lack_behind(error: Exception) -> str:
         return "torch needs numpy for them; install it in the build"
     if "No working C++ compiler" in str(error):
         return "torch.compile needs a C++ compiler for them; install g++"
+    if "only supported on CUDA devices with compute capability" in str(error):
+        return "the GPU has no fp8 gemm"
     return ""
 
 
@@ -136,6 +159,8 @@ class Rank:
                 require(need, namespace)
             tensors.bind(request["buffers"], block, namespace)
             execute(request["body"], "<case>", namespace)
+            if namespace["device"].type == "cuda":
+                torch.cuda.synchronize()  # on every stream, so that a late error is this case's
             values, storage = tensors.observe(request["observe"], namespace)
         except MissingError as error:
             return {"outcome": "missing", "cause": str(error)}, b""

@@ -6,6 +6,7 @@ Its standard input is a socket to the harness. Its arguments are the user's prel
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import gc
 import importlib
 import importlib.util
@@ -85,6 +86,17 @@ def count_gpus() -> int:
     return max(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), 0)
 
 
+def loaded_nccl() -> str:
+    """The version of the library in this process, which need not be the one that torch was built with."""
+    mapped = [line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()]
+    code = ctypes.c_int()
+    for path in [path for path in mapped if "/libnccl.so" in path or "/libtorch_cuda.so" in path]:
+        with contextlib.suppress(OSError, AttributeError):
+            ctypes.CDLL(path).ncclGetVersion(ctypes.byref(code))
+            return f"{code.value // 10000}.{code.value // 100 % 100}.{code.value % 100}"
+    return ""
+
+
 def load(preloads: list[str]) -> wire.Header:
     try:
         import torch
@@ -116,6 +128,7 @@ def load(preloads: list[str]) -> wire.Header:
         "packages": packages,
         "backends": [name for name, present in backends.items() if present],
         "gpus": count_gpus(),
+        "nccl": loaded_nccl(),
     }
 
 

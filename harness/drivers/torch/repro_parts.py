@@ -112,8 +112,8 @@ def local(value: Any) -> Any:
     return value.trigger_wait().detach() if hasattr(value, "trigger_wait") else value.detach()
 
 
-def expect_tensor(name: str, actual: Any, *legal: Any, signed_zero: bool = True) -> None:
-    """Each element must be that of one of the legal tensors."""
+def expect_tensor(name: str, actual: Any, *legal: Any, signed_zero: bool = True, unsure: Any = None) -> None:
+    """Each element must be that of one of the legal tensors, except where `unsure` holds a NaN."""
     if not isinstance(actual, torch.Tensor):
         expect(name, actual, "a tensor")
     actual = local(actual)
@@ -121,6 +121,8 @@ def expect_tensor(name: str, actual: Any, *legal: Any, signed_zero: bool = True)
         expect(name, (actual.shape, actual.dtype, actual), (legal[0].shape, legal[0].dtype, legal[0]), False)
     got, *allowed = (elements(tensor, signed_zero) for tensor in (actual, *legal))
     wrong = [i for i, x in enumerate(got) if all(x != other[i] for other in allowed)]
+    if unsure is not None:
+        wrong = [i for i in wrong if not unsure.flatten()[i].isnan()]
     start = wrong[0] // 16 * 16 if wrong else 0
     part = f" from element {start} on" if len(got) > 16 else ""
     expect(name + part, ", ".join(got[start:][:16]), ", ".join(allowed[0][start:][:16]), not wrong)
@@ -142,7 +144,7 @@ def from_every_rank(name: str, value: Any, store: Any, ranks: list[int]) -> list
 
 
 def expect_logical(
-    name: str, actual: Any, mesh: Any, placements: Any, store: Any, *legal: Any, **how: bool
+    name: str, actual: Any, mesh: Any, placements: Any, store: Any, *legal: Any, **how: Any
 ) -> None:
     """Reduces this rank's part over the Partial mesh dimensions, and checks that part of the whole."""
     at = mesh.get_coordinate()
@@ -182,9 +184,13 @@ def run_rank(rank: int, folder: str, outcomes: Any, done: Any) -> None:
         ctypes.CDLL(None).mallopt(-6, 0xA5)  # memory that is read before it is written then shows
         faulthandler.enable()
         faulthandler.dump_traceback_later(TIMEOUT - 1)
-        device = torch.device("cuda", rank) if BACKEND == "nccl" else torch.device("cpu")
+        device = torch.device("cpu")
         if BACKEND == "nccl":
+            device = torch.device("cuda", rank % torch.cuda.device_count())
             torch.cuda.set_device(device)
+            matmul = torch.backends.cuda.matmul
+            matmul.allow_tf32 = matmul.allow_fp16_reduced_precision_reduction = False
+            matmul.allow_bf16_reduced_precision_reduction = False
         store = dist.FileStore(f"{folder}/store", WORLD)
         dist.init_process_group(BACKEND, store=store, rank=rank, world_size=WORLD)
         outcomes[rank] = UNANSWERED

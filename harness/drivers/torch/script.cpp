@@ -92,7 +92,7 @@ class CaseWriter {
  private:
   [[nodiscard]] std::string given(const Buffer& buffer) const {
     std::string value = tensor_literal(read(buffer.view).value_or(Tensor{}));
-    if (request_.conventions.backend == "nccl") value += ".to(device)";
+    if (request_.conventions.on_gpu()) value += ".to(device)";
     if (!guards_) return value;
     return fmt::format("guarded({}, {}, {}, {}, writable={})", quoted(buffer.name), value,
                        python_list(buffer.view.strides), buffer.view.offset,
@@ -176,6 +176,7 @@ class CaseWriter {
   static std::string legal_values(const Expected& expected) {
     Strings parts;
     for (const Tensor& legal : expected.alternatives) parts.push_back(tensor_literal(legal));
+    if (expected.unsure) parts.push_back("unsure=" + tensor_literal(*expected.unsure));
     return join(parts, ", ") + (expected.signed_zero ? "" : ", signed_zero=False");
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cases/notation.h"
+#include "harness/drivers/interpreter.h"
 
 namespace rankdiff {
 
@@ -14,21 +15,42 @@ Program program(const Call& call) {
   const std::string& suite = call.c.suite().name;
   if (suite == "cast")
     return {.body = fmt::format("output = input.to(torch.{})\n", torch_dtype_name(call.c.dtype("to")))};
+  if (suite == "scaled_mm")
+    return {.needs = {"torch._scaled_mm"},
+            .body = fmt::format("output = torch._scaled_mm(a, b, scale_a, scale_b, out_dtype=torch.{}{})\n",
+                                torch_dtype_name(call.c.dtype("out_dtype")),
+                                call.c.flag("fast_accum") ? ", use_fast_accum=True" : "")};
   if (suite == "float8_linear") return torch_float8_program(call);
   return suite == "collective" ? torch_collective_program(call) : torch_dtensor_program(call);
+}
+
+Strings prepare(const Launch& launch) {
+  write_files(launch.folder, torch_driver_files());
+  Strings command = python_command(launch.location, launch.folder / "rankdiff_server.py");
+  command.insert(command.end(), launch.preloads.begin(), launch.preloads.end());
+  return command;
 }
 
 }  // namespace
 
 Driver torch_driver() {
-  return {"torch", torch_driver_files(), "rankdiff_server.py", program, torch_dtype_name, torch_script};
+  return {{"torch",
+           {"redistribute", "to_local", "from_local", "distribute", "local_map", "collective",
+            "float8_linear", "cast", "scaled_mm"}},
+          Api::torch,
+          {"gloo", "nccl"},
+          prepare,
+          program,
+          torch_dtype_name,
+          torch_script,
+          ".py"};
 }
 
 std::string torch_dtype_name(DType dtype) {
-  static const Strings names = {"float64",       "float32",     "float16",         "bfloat16",
-                                "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz",
-                                "int64",         "int32",       "int16",           "int8",
-                                "uint8",         "bool",        "complex64"};
+  static const Strings names = {
+      "float64",         "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz",
+      "float8_e5m2fnuz", "int64",   "int32",   "int16",    "int8",          "uint8",       "bool",
+      "complex64",       "uint32",  "uint64"};
   return names.at(static_cast<std::size_t>(dtype));
 }
 

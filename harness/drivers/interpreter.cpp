@@ -1,0 +1,37 @@
+#include "harness/drivers/interpreter.h"
+
+#include <unistd.h>
+
+#include "cases/model/error.h"
+#include "matrix/process.h"
+
+namespace rankdiff {
+namespace {
+
+std::string interpreter_path(const std::string& python) {
+  if (python.find('/') == std::string::npos) {
+    if (const std::optional<fs::path> found = find_program(python)) return found->string();
+    throw RunError("there is no such program on PATH");
+  }
+  if (!fs::exists(python)) throw RunError("there is no such file");
+  if (fs::is_directory(python))
+    throw RunError("it is a folder; name the interpreter, such as bin/python in it");
+  if (::access(python.c_str(), X_OK) != 0) throw RunError("it is not executable");
+  return python;
+}
+
+}  // namespace
+
+void write_files(const fs::path& folder, const Files& files) {
+  for (const auto& [name, text] : files) {
+    fs::create_directories((folder / name).parent_path());
+    write_file(folder / name, text);
+  }
+}
+
+Strings python_command(const std::string& python, const fs::path& file) {
+  // -u keeps what a rank printed before it crashed.
+  return {interpreter_path(python), "-B", "-u", file.string()};
+}
+
+}  // namespace rankdiff
