@@ -35,7 +35,8 @@ int main(int, char** argv) {{ return run_ranks<Case>(argv[1], {first}, {world}, 
 END
 cat >"$work/parts.h" <<'END'
 {parts}END
-${{CXX:-g++}} -std=c++20 -w -pthread -DUSE_DISTRIBUTED {backend} -isystem "$1/include" ${{CXXFLAGS:-}} "$work/case.cpp" -o "$work/case" \
+${{CXX:-g++}} -std=c++20 -w -pthread -DUSE_DISTRIBUTED {backend} \
+  -isystem "$1/include" -isystem "$1/include/torch/csrc/api/include" ${{CXXFLAGS:-}} "$work/case.cpp" -o "$work/case" \
   -L"$1/lib" -Wl,--disable-new-dtags,--allow-shlib-undefined,--no-as-needed,-rpath,"$1/lib" -ltorch_cpu -lc10{libraries} || exit 2
 timeout {timeout} "$work/case" "$work/store"
 case $? in
