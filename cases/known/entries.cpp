@@ -186,8 +186,9 @@ const std::vector<KnownDefect>& shipped_defects() {
     std::vector<KnownDefect> all;
     for (const auto& [name, text] : known_defect_files()) {
       for (KnownDefect& defect : parse_file({"", text}, all)) {
-        if (defect.drivers.empty()) defect.drivers = name == "torch.toml" ? Strings{"torch", "libtorch"} : Strings{"paddle"};
-all.push_back(std::move(defect));
+        if (defect.drivers.empty())
+          defect.drivers = name == "torch.toml" ? Strings{"torch", "libtorch"} : Strings{"paddle"};
+        all.push_back(std::move(defect));
       }
     }
     return all;

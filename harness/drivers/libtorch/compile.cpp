@@ -81,7 +81,8 @@ Strings flags_for(const TorchHome& home) {
                    "-ldl"};
   if (has_header({home.include}, "gloo/algorithm.h")) flags.emplace_back("-DUSE_C10D_GLOO");
   std::ranges::move(nccl_flags(home), std::back_inserter(flags));
-  for (const fs::path& folder : {home.include, home.include / "torch/csrc/api/include"}) flags.push_back("-isystem" + folder.string());
+  for (const fs::path& folder : {home.include, home.include / "torch/csrc/api/include"})
+    flags.push_back("-isystem" + folder.string());
   return flags;
 }
 
