@@ -1,0 +1,188 @@
+"""Compares the builds site by site, and gathers the sites of one cause into a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from rankdiff_builds import Fact
+from rankdiff_changes import Change, Seen, added, broken, drifted, errors_of, fault, is_certain, missing
+from rankdiff_terms import Site
+from rankdiff_uses import Survey, Use
+from rankdiff_values import Torch
+from rankdiff_version_text import text_orderings
+
+Surveys = dict[int, Survey]  # of the usable builds, by their index
+
+
+class Report(NamedTuple):
+    change: Change
+    site: Site
+    build: int
+    baseline: int | None
+    persists: bool
+
+
+def is_exposed(seen: Seen) -> bool:
+    site, use, survey = seen
+    if site.kind == "read" and survey.may_supply(site, use) and use.thing.name() not in survey.written:
+        return False
+    if site.kind == "read" and Torch.CTX in use.thing.steps and survey.may_supply(site, use):
+        return False
+    return survey.guards.exposed(site.guard, errors_of(seen))
+
+
+def are_comparable(faulty: Seen, sound: Seen) -> bool:
+    """A name that depends on the hardware is lost only if a build for the same hardware has it."""
+    alike = faulty.survey.build.hardware == sound.survey.build.hardware
+    return alike or faulty.use.fact.get("sure") != "alike"
+
+
+def reports_of(site: Site, surveys: Surveys) -> Iterator[Report]:
+    row = {index: Seen(site, each.uses[site], each) for index, each in surveys.items() if site in each.uses}
+    row = {index: seen for index, seen in row.items() if seen.use.fact["state"] != "unknown"}
+    faulty = {index for index, seen in row.items() if fault(seen)}
+    failing = {index for index in faulty if is_exposed(row[index])}
+    order, last = list(row), max(surveys)
+    for position, index in enumerate(order):
+        seen, baseline = row[index], order[position - 1] if position else None
+        before = None if baseline is None else row[baseline]
+        if index not in faulty and before and baseline not in faulty:
+            for change in drifted(before, seen):
+                if all(each.survey.guards.exposed(site.guard) for each in (before, seen)):
+                    persists = last in row and row[last].overloads == seen.overloads
+                    yield Report(
+                        change, site, index, baseline, persists or still_drifts(before, row.get(last), change)
+                    )
+        if index not in failing or baseline in failing:
+            continue
+        persists = last in failing and failing.issuperset(order[position:])
+        later = next((row[each] for each in order[position:] if each not in faulty), None)
+        found: Change | None = None
+        if before and baseline not in faulty:
+            found = broken(before, seen) if are_comparable(seen, before) else None
+        elif later:
+            found, baseline = added(seen, later) if are_comparable(seen, later) else None, None
+        elif is_certain(seen) and (len(surveys) == 1 or len(failing) < len(row)):
+            found = missing(seen)  # with several builds, a guard lets only some of them come here
+        if found:
+            yield Report(found, site, index, baseline, persists)
+
+
+def still_drifts(before: Seen, last: Seen | None, change: Change) -> bool:
+    return last is not None and any(each.title == change.title for each in drifted(before, last))
+
+
+def version_reports(surveys: Surveys) -> Iterator[Report]:
+    wrong: dict[Site, dict[int, list[str]]] = {}
+    for index, survey in surveys.items():
+        for site, is_wrong, how in text_orderings(survey):
+            if is_wrong:
+                wrong.setdefault(site, {}).setdefault(index, []).append(how)
+            wrong.setdefault(site, {})
+    name, last = "torch.__version__", max(surveys)
+    for site, builds in wrong.items():
+        if builds:
+            first = min(builds)
+            baseline = max((index for index in surveys if index < first), default=None)
+            title = "a version is compared as text, and the answer is wrong"
+            yield Report(
+                Change("version_text", name, title, "\n".join(builds[first])),
+                site,
+                first,
+                baseline,
+                last in builds,
+            )
+        else:
+            detail = "as text, '2.10' is less than '2.9'; no wrong answer was seen on these builds"
+            yield Report(
+                Change("version_text", name, "a version is compared as text", detail, False),
+                site,
+                last,
+                None,
+                True,
+            )
+
+
+def findings_of(surveys: Surveys, sites: list[Site]) -> tuple[list[dict[str, Any]], set[Site]]:
+    """Also returns the sites that were too deeply nested to judge."""
+    reports, unjudged = list(version_reports(surveys)), set()
+    for site in sites:
+        if any(site in survey.uses for survey in surveys.values()):
+            try:
+                reports += reports_of(site, surveys)
+            except RecursionError:
+                unjudged.add(site)
+    groups: dict[object, list[Report]] = {}
+    for each in sorted(reports, key=lambda r: (r.site.module.file, r.site.line, r.site.offset)):
+        change = each.change
+        groups.setdefault((change.change, change.cause or change.title, each.build), []).append(each)
+    findings = []
+    for group in groups.values():
+        first = min(group, key=lambda each: (len(each.change.name), each.change.name))
+        lines = dict.fromkeys(
+            line
+            for each in group
+            for line in each.change.detail.splitlines()
+            if each.change.name == first.change.name
+        )
+        places = {(each.site.module.file, each.site.line, each.site.offset): each.site for each in group}
+        findings.append(
+            {
+                "change": first.change.change,
+                "name": first.change.name,
+                "build": first.build,
+                "baseline": first.baseline,
+                "breaks": any(each.change.breaks for each in group),
+                "persists": any(each.persists for each in group),
+                "title": first.change.title,
+                "detail": "\n".join(lines),
+                "locations": [site.location() for site in places.values()],
+            }
+        )
+    findings.sort(key=lambda each: (not each["breaks"], each["build"], each["name"], each["title"]))
+    return findings, unjudged
+
+
+def state_of(thing: Torch, fact: Fact) -> str:
+    is_sure = fact["state"] != "absent" or (fact["sure"] == "always" and thing.exact)
+    return str(fact["state"]) if is_sure else "unknown"
+
+
+def names_of(surveys: Surveys, builds: int) -> tuple[list[dict[str, Any]], set[Site]]:
+    """Every name that the code takes, and the sites that no build could resolve."""
+    sites: dict[str, set[Site]] = {}
+    things: dict[str, Torch] = {}
+    for survey in surveys.values():
+        for site, use in survey.uses.items():
+            if site.kind in ("call", "class") or (site.kind == "read" and site.extra and is_inner(use)):
+                continue
+            is_own = site.kind in ("method", "write", "star") or survey.may_supply(site, use)
+            is_own = is_own or (not use.thing.exact and site.name in survey.project.members)
+            if use.fact["state"] == "present" or not is_own:
+                sites.setdefault(use.thing.name(), set()).add(site)
+                things.setdefault(use.thing.name(), use.thing)
+    names = []
+    for name in sorted(things):
+        facts = {index: survey.build.look(things[name]) for index, survey in surveys.items()}
+        having = [
+            surveys[index].build.hardware for index, fact in facts.items() if fact["state"] == "present"
+        ]
+        states = ["unknown"] * builds
+        for index, fact in facts.items():
+            # What one build has and a like one lacks is absent there beyond doubt.
+            is_lost = fact["state"] == "absent" and surveys[index].build.hardware in having
+            states[index] = "absent" if is_lost else state_of(things[name], fact)
+        names.append({"name": name, "uses": len(sites[name]), "states": states})
+    unresolved = {
+        site
+        for each in names
+        if all(each["states"][i] == "unknown" for i in surveys)
+        for site in sites[each["name"]]
+    }
+    return names, unresolved
+
+
+def is_inner(use: Use) -> bool:
+    """Whether a link in a chain such as `torch.distributed.all_reduce` is only on the way to the name."""
+    return use.fact.get("kind") != "field"

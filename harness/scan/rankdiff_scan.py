@@ -1,0 +1,98 @@
+"""Scans source for what it takes from torch: `rankdiff_scan.py REQUEST.json ANSWER.json`.
+
+The request has "paths" and "builds", oldest first. The answer is what `scan` returns below.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
+
+from rankdiff_builds import Build, locate, python_version
+from rankdiff_findings import findings_of, names_of
+from rankdiff_sources import Skipped, list_files, read_project
+from rankdiff_terms import Project
+from rankdiff_uses import Survey
+
+CHOSEN = "--with-this-python"
+# Generated code nests deeply, and older parsers recurse on the C stack without a check.
+RECURSION_LIMIT, STACK_BYTES = 6000, 256 << 20
+
+
+def survey(project: Project, build: Build) -> Survey | None:
+    build.await_greeting()
+    if build.about["problem"]:
+        return None
+    found = Survey(project, build)
+    found.run()
+    return found
+
+
+def scan(paths: list[str], pythons: list[str]) -> dict[str, Any]:
+    roots: list[str] = []
+    files: list[str] = []
+    skipped: Skipped = []
+    for path in paths:
+        places = [path] if os.path.exists(path) else []  # noqa: PTH110 (Path.exists raises on some errors)
+        if not places and all(map(str.isidentifier, path.split("."))):
+            places = locate(path, pythons)
+        if not places:
+            return {"problem": f"{path} is not a file, a folder or a package that one of the builds has"}
+        found = [file for place in places for file in list_files(place, skipped)]
+        if not found:
+            return {"problem": f"{path} holds no Python files"}
+        roots += places
+        files += found
+
+    builds = [Build(python, roots) for python in pythons]
+    try:
+        project, count = read_project(files, skipped)
+        with ThreadPoolExecutor(len(builds)) as pool:  # they mostly wait for imports
+            done = pool.map(lambda build: survey(project, build), builds)
+            surveys = {index: each for index, each in enumerate(done) if each}
+        findings, unjudged = findings_of(surveys, project.sites) if surveys else ([], set())
+        names, unknown = names_of(surveys, len(builds))
+    finally:
+        for build in builds:
+            build.close()
+    return {
+        "builds": [build.about for build in builds],
+        "files": count,
+        "skipped": sorted(skipped, key=lambda each: each["file"]),
+        "unresolved": len(unknown.union(unjudged, *(each.unfollowed for each in surveys.values()))),
+        "names": names,
+        "calls": sorted({name for each in surveys.values() for name in each.calls}),
+        "findings": findings,
+    }
+
+
+def main(request_file: str, answer_file: str, *flags: str) -> None:
+    request = json.loads(Path(request_file).read_bytes().decode(errors="surrogateescape"))
+    pythons = [build["python"] for build in request["builds"]]
+    if CHOSEN not in flags:  # the newest Python reads the most syntax
+        version, newest = max((python_version(python), python) for python in dict.fromkeys(pythons))
+        if version >> 16 > sys.hexversion >> 16:
+            os.execvp(newest, [newest, "-I", "-B", __file__, request_file, answer_file, CHOSEN])
+
+    gc.disable()  # syntax trees have no cycles, and walking them again and again would double the time
+    warnings.simplefilter("ignore")  # the parser warns of the scanned code's escapes
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    threading.stack_size(STACK_BYTES)
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(scan, request["paths"], pythons).result()
+    # A file name need not be UTF-8, but the answer must be.
+    Path(answer_file).write_bytes(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
+    os._exit(0)  # freeing every term takes longer than it is worth
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,173 @@
+"""Finds, on one build, which sites take something from torch, and what the build has there."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+
+from rankdiff_builds import UNKNOWN_FACT, Build, Fact
+from rankdiff_evaluate import Evaluator
+from rankdiff_guards import Guards
+from rankdiff_signatures import Shape, positional_names
+from rankdiff_terms import Class, Function, Project, Site
+from rankdiff_values import UNKNOWN, Object, Outside, Torch, Value
+
+
+@dataclass
+class Use:
+    thing: Torch
+    fact: Fact
+    shape: Shape | None = None  # of a call
+    function: Function | None = None  # that takes the place of torch's
+
+
+class Survey:
+    def __init__(self, project: Project, build: Build) -> None:
+        self.project, self.build = project, build
+        self.evaluator = Evaluator(project, build)
+        self.guards = Guards(self.evaluator)
+        self.uses: dict[Site, Use] = {}
+        self.unfollowed: set[Site] = set()
+        self.calls: set[str] = set()
+        self.written: dict[str, list[Site]] = {}  # by the dotted name
+        self.subclassed: set[Value] = set()
+
+    def run(self) -> None:
+        # Imports go first: some of torch's names exist only once another module is loaded.
+        for site in self.project.sites:
+            if site.kind == "import":
+                self.visit(site)
+        with contextlib.suppress(RecursionError):
+            self.bind_replacements()
+        for site in self.project.sites:
+            if site.kind != "import":
+                self.visit(site)
+
+    def visit(self, site: Site) -> None:
+        try:
+            use = getattr(self, f"on_{site.kind}")(site)
+        except RecursionError:
+            self.unfollowed.add(site)
+        else:
+            if use:
+                self.uses[site] = use
+
+    def bind_replacements(self) -> None:
+        """Tells the evaluator what `self` or `ctx` is in a function that torch will call."""
+        evaluator = self.evaluator
+        replaced: list[tuple[Torch, str, Value]] = []
+        for site in self.project.sites:
+            owner = evaluator.value(site.term) if site.kind in ("write", "method") else None
+            if isinstance(owner, Torch) and evaluator.kind(owner) == "class":
+                replaced.append((owner, site.name, evaluator.value(site.extra)))
+            elif isinstance(owner, Class) and site.kind == "method" and site.name == "backward":
+                base = evaluator.provider(owner, "forward")
+                if isinstance(base, Torch) and "setup_context" not in owner.names:
+                    replaced.append((Torch(base.module, base.steps[:-1]), site.name, site.extra))
+        opaque = {cls for cls, name, new in replaced if name == "forward" and not isinstance(new, Function)}
+        bound: dict[object, Value] = {}
+        for cls, name, new in replaced:
+            if not isinstance(new, Function) or not positional_names(new.signature):
+                continue
+            if not self.build.look(cls).get("autograd"):
+                if self.build.look(cls.child(name)).get("takes_self"):
+                    bound[new.first_parameter()] = Torch(cls.module, (*cls.steps, Torch.INSTANCE), False)
+            elif name in ("forward", "backward", "setup_context", "jvp") and cls not in opaque:
+                if self.build.look(cls)["home"] != "torch.autograd.function.Function":
+                    bound[new.first_parameter()] = cls.child(Torch.CTX)
+        if bound:
+            self.hand_on(bound)
+            self.evaluator = Evaluator(self.project, self.build)
+            self.evaluator.top.update(bound)  # type: ignore[arg-type]
+            self.guards = Guards(self.evaluator)
+
+    def hand_on(self, bound: dict[object, Value]) -> None:
+        """A replacement may pass its `ctx` to a helper."""
+        for site in self.project.sites:
+            for index, argument in enumerate(site.term.args[1] if site.kind == "call" else ()):
+                value = bound.get(argument)
+                if isinstance(value, Torch) and Torch.CTX in value.steps:
+                    helper = self.evaluator.value(site.term.args[0])
+                    if isinstance(helper, Function):
+                        for name in positional_names(helper.signature)[index : index + 1]:
+                            bound[helper.parameters[name]] = value
+
+    def use_of(self, thing: Torch) -> Use:
+        fact = self.build.look(thing)
+        if fact.get("kind") in ("function", "class"):
+            self.calls.add(thing.steps[-1])
+        return Use(thing, fact)
+
+    def on_import(self, site: Site) -> Use | None:
+        thing = self.evaluator.subject(site)
+        return self.use_of(thing) if thing else None
+
+    def on_read(self, site: Site) -> Use | None:
+        thing = self.evaluator.subject(site)
+        if thing is None:
+            return None
+        if self.build.look(Torch(thing.module, thing.steps[:-1]))["state"] == "absent":
+            return Use(thing, UNKNOWN_FACT)  # the place that names the owner is to blame
+        return self.use_of(thing)
+
+    def on_star(self, site: Site) -> Use | None:
+        found, thing = self.evaluator.value(site.extra), self.evaluator.subject(site)
+        if thing and found in (thing, UNKNOWN) and site.name not in site.module.names:
+            return self.use_of(Torch(thing.module, thing.steps, exact=False))
+        return None
+
+    def on_write(self, site: Site) -> Use | None:
+        use = self.on_read(site)
+        if use:
+            self.written.setdefault(use.thing.name(), []).append(site)
+            new = self.evaluator.value(site.extra)
+            use.function = new if isinstance(new, Function) else None
+        return use
+
+    def on_dynamic(self, site: Site) -> None:
+        if self.evaluator.kind(self.evaluator.value(site.term)) in ("module", "class"):
+            self.unfollowed.add(site)
+
+    def on_call(self, site: Site) -> Use | None:
+        function = site.term.args[0]
+        callee = self.evaluator.value(function)
+        if isinstance(callee, Class):
+            family = [each for each in self.evaluator.family(callee) if isinstance(each, Class)]
+            if any(each.decorated or "__new__" in each.names for each in family):
+                return None
+            callee = self.evaluator.in_torch(Object(callee), "__init__") or UNKNOWN
+        elif isinstance(callee, Torch) and callee.steps[-1:] == (Torch.INSTANCE,):
+            is_module = callee.exact and self.evaluator.is_present(callee.child("_call_impl"))
+            callee = callee.child("forward") if is_module else UNKNOWN
+        elif function.op == "attribute" and not isinstance(callee, Function):
+            owner = self.evaluator.value(function.args[0])
+            if not isinstance(owner, (Outside, Class)) and (callee is UNKNOWN or isinstance(callee, Torch)):
+                self.calls.add(site.name)
+        if isinstance(callee, Torch) and self.build.look(callee).get("overloads"):
+            return Use(callee, self.build.look(callee), self.evaluator.shape(site.term))
+        return None
+
+    def on_method(self, site: Site) -> Use | None:
+        base = self.evaluator.provider(site.term.args[0], site.name, inherited=True)
+        if not isinstance(base, Torch) or site.name in ("__init__", "__new__"):
+            return None
+        return Use(base.child(site.name), self.build.look(base.child(site.name)), function=site.extra)
+
+    def on_class(self, site: Site) -> Use | None:
+        family = self.evaluator.family(site.term.args[0])
+        self.subclassed.update(family[1:])
+        others = [each for each in family if not isinstance(each, Class)]
+        if len(others) == 1 and isinstance(others[0], Torch) and self.evaluator.kind(others[0]) == "class":
+            return Use(others[0], self.build.look(others[0]))
+        return None
+
+    def on_compare(self, site: Site) -> None:
+        self.evaluator.value(site.term)
+
+    def may_supply(self, site: Site, use: Use) -> bool:
+        """Whether the project itself may give the object the attribute that torch does not."""
+        if Torch.CTX in use.thing.steps:
+            return use.thing.name() in self.written
+        if Torch.INSTANCE in use.thing.steps or not use.thing.exact:
+            return site.name in self.project.attached
+        return False

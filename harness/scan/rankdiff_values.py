@@ -1,0 +1,193 @@
+"""What a term can stand for on one build, and the few operations on plain values that version tests use."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Callable, ClassVar, Union
+
+from rankdiff_terms import Class, Function
+
+
+@dataclass(frozen=True)
+class Known:
+    value: Any
+    probed: bool = False  # it comes of asking the build, so that a test of it is a guard
+
+
+@dataclass(frozen=True)
+class Torch:
+    """Something of torch's: a module to import, and the attributes to take from it."""
+
+    INSTANCE: ClassVar = "()"
+    CTX: ClassVar = "<ctx>"
+    INSIDE: ClassVar = (INSTANCE, CTX)
+
+    module: str
+    steps: tuple[str, ...] = ()
+    exact: bool = True  # false for an instance that may be of a subclass
+
+    def child(self, step: str) -> Torch:
+        return Torch(self.module, (*self.steps, step), self.exact)
+
+    def name(self) -> str:
+        steps = ("ctx" if step == self.CTX else step for step in self.steps if step != self.INSTANCE)
+        return ".".join([self.module, *steps])
+
+
+@dataclass(frozen=True)
+class Outside:
+    """A name from the standard library or a third party."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Place:
+    """A module or folder of the project."""
+
+    key: str
+
+
+@dataclass(frozen=True)
+class Object:
+    """An instance of one of the project's classes."""
+
+    cls: Class
+    through_super: bool = False
+
+
+@dataclass(frozen=True)
+class Bound:
+    function: Function | str  # a name is a method of a known value
+    receiver: Value
+
+
+@dataclass(frozen=True)
+class Doubt:
+    probed: bool
+
+
+UNKNOWN = Doubt(False)
+OPAQUE = Doubt(True)  # it depends on the build in a way that was not followed: as a test, it guards both arms
+
+Value = Union[Known, Torch, Outside, Place, Object, Bound, Doubt, Function, Class]
+
+
+def is_probed(value: Value) -> bool:
+    return isinstance(value, (Known, Doubt)) and value.probed
+
+
+def doubt(values: Sequence[Value]) -> Doubt:
+    return OPAQUE if any(map(is_probed, values)) else UNKNOWN
+
+
+def as_probed(value: Value) -> Value:
+    return Known(value.value, True) if isinstance(value, Known) else value
+
+
+def one_of(values: Sequence[Value]) -> Value:
+    """What is sure of a value that is any of these. None is taken for "not set yet"."""
+    rest = [each for each in values if not (isinstance(each, Known) and each.value is None)]
+    if values and all(each == values[0] for each in values):
+        return values[0]
+    if rest and all(each == rest[0] for each in rest) and (not isinstance(rest[0], Known) or rest[0].probed):
+        return rest[0]
+    return doubt(values)
+
+
+class Version:
+    """As much of PEP 440 as torch's releases and nightlies need."""
+
+    def __init__(self, text: object) -> None:
+        match = re.fullmatch(r"v?(\d+(?:\.\d+)*)[.-]?(?:(dev|a|b|rc|post)(\d*))?[^+]*(\+.*)?", str(text))
+        if not match:
+            raise ValueError(text)
+        self.text, self.base_version, self.public = str(text), match[1], str(text).partition("+")[0]
+        self.release = self.version = tuple(map(int, match[1].split(".")))
+        padded = (*self.release, 0, 0, 0)[:4]
+        self.major, self.minor, self.micro = padded[:3]
+        stage = ["dev", "a", "b", "rc", None, "post"].index(match[2])
+        self.key = (padded, stage, int(match[3] or 0), bool(match[4]))
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Version) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+
+class TorchVersion(str):
+    """`torch.__version__` compares as a version, even with a string. What is made from it does not."""
+
+
+ORDERINGS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge}
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {**ORDERINGS, "Eq": operator.eq, "NotEq": operator.ne}
+
+
+def compare(name: str, left: Any, right: Any) -> Any:
+    if name in ("In", "NotIn"):
+        return (left in right) == (name == "In")
+    if name in ("Is", "IsNot"):
+        return (type(left) is type(right) and left == right) == (name == "Is")
+    if isinstance(left, (Version, TorchVersion)) or isinstance(right, (Version, TorchVersion)):
+        left, right = (
+            Version(".".join(map(str, each)) if isinstance(each, tuple) else each).key
+            for each in (left, right)
+        )
+    return COMPARISONS[name](left, right)
+
+
+def add(left: Any, right: Any) -> Any:
+    total = left + right
+    if (
+        isinstance(total, (str, bytes, tuple)) and len(total) > 1000
+    ):  # doubling in a row would fill the memory
+        raise ValueError
+    return total
+
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    "Add": add,
+    "Sub": operator.sub,
+    "Mult": lambda left, right: left * right if abs(left) + abs(right) < 1e9 else int(""),
+    "USub": operator.neg,
+    "BitAnd": operator.and_,
+    "BitOr": operator.or_,
+    "Subscript": lambda whole, part: whole[slice(*part) if isinstance(part, tuple) else part],
+    "Slice": lambda *ends: ends,
+    "Tuple": lambda *elements: elements,
+    "JoinedStr": lambda *parts: add("".join(map(str, parts)), ""),
+    "integers": lambda parts: tuple(map(int, parts)),
+    "builtins.str": lambda value: add(str(value), ""),
+    "builtins.int": int,
+    "builtins.float": float,
+    "builtins.bool": bool,
+    "builtins.tuple": tuple,
+    "builtins.list": tuple,
+    "builtins.len": len,
+    "torch.torch_version.TorchVersion": TorchVersion,
+    **dict.fromkeys(("parse", "Version", "parse_version", "LooseVersion"), Version),
+}
+TEXT_METHODS = {"split", "rsplit", "partition", "startswith", "endswith", "strip", "lower", "join"}
+
+
+def apply(function: Callable[..., Any] | None, operands: Sequence[Value]) -> Value:
+    """Runs one of the functions above, which are ours, on constants."""
+    known = [each for each in operands if isinstance(each, Known)]
+    if function is None or len(known) < len(operands):
+        return doubt(operands)
+    try:
+        result = function(*(each.value for each in known))
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        return doubt(operands)
+    if isinstance(result, (list, tuple)):
+        if any(isinstance(each, tuple) for each in result):
+            return doubt(operands)
+        result = tuple(result)
+    return Known(result, any(each.probed for each in known))
