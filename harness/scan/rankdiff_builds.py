@@ -80,6 +80,7 @@ class Build:
         self.facts: dict[tuple[str, tuple[str, ...]], Fact] = {}
         self.about: dict[str, Any] = {"version": "", "commit": "", "python": "", "packages": {}}
         self.hardware: object = None
+        self.peers: list[Build] = []  # all usable builds of the scan
         self.process: subprocess.Popen[bytes] | None = None
         self.send("greet")  # torch loads while the sources are parsed
 
@@ -126,6 +127,9 @@ class Build:
         if key not in self.facts:
             self.facts[key] = self.first_look(thing)
         return self.facts[key]
+
+    def has(self, thing: Torch) -> bool:
+        return bool(self.look(thing)["state"] == "present")
 
     def first_look(self, thing: Torch) -> Fact:
         # The owner goes first, so that a module that kills the resolver does so once.

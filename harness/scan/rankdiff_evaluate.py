@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
-from typing import Any, Callable
+from collections.abc import Sequence
+from typing import Callable
 
 from rankdiff_builds import Build
-from rankdiff_objects import Objects, sounds_like_a_version_test
-from rankdiff_signatures import Shape, positional_names, refusal_by_all
-from rankdiff_terms import LIBRARIES, Class, Function, Guard, Module, Project, Site, Term
+from rankdiff_calls import Calls
+from rankdiff_signatures import Shape, refusal_by_all
+from rankdiff_terms import PLUG_INS, Class, Function, Module, Project, Site, Term
 from rankdiff_values import (
     OPAQUE,
     OPERATIONS,
     ORDERINGS,
     UNKNOWN,
-    Bound,
     Doubt,
     Known,
     Object,
@@ -30,29 +29,16 @@ from rankdiff_values import (
     one_of,
 )
 
-DEEPEST_CALL = 6
 Keywords = Sequence[tuple[Term, Term]]
 
 
-class Evaluator(Objects):
+class Evaluator(Calls):
     def __init__(self, project: Project, build: Build) -> None:
         super().__init__(project, build)
-        self.top: dict[Term, Value] = {}  # the values outside any call
-        self.frame = self.top
-        self.depth = 0
-        self.results: dict[object, Value] = {}
         self.orderings: dict[Term, list[tuple[Known, Known]]] = {}  # those that involved the build
         self.handlers: dict[str, Callable[..., Value]] = {
             name[3:]: getattr(self, name) for name in dir(self) if name.startswith("on_")
         }
-
-    def value(self, term: Term) -> Value:
-        """Outside any call."""
-        frame, self.frame = self.frame, self.top
-        try:
-            return self.here(term)
-        finally:
-            self.frame = frame
 
     def here(self, term: Term) -> Value:
         frame = self.frame
@@ -108,13 +94,6 @@ class Evaluator(Objects):
     def on_pure(self, name: str, operands: Sequence[Term]) -> Value:
         return apply(OPERATIONS.get(name), [self.here(each) for each in operands])
 
-    def truth(self, value: Value) -> Known | Doubt:
-        if isinstance(value, Known):
-            return Known(bool(value.value), value.probed)
-        if self.kind(value) in ("module", "class", "function"):
-            return Known(True, True)
-        return OPAQUE if value is OPAQUE else UNKNOWN
-
     def on_not(self, operand: Term) -> Value:
         return apply(lambda holds: not holds, [self.truth(self.here(operand))])
 
@@ -123,6 +102,10 @@ class Evaluator(Objects):
         for operand in operands:
             value = self.here(operand)
             truth = self.truth(value)
+            if (
+                not truth.probed and self.frame is self.top
+            ):  # a constant flag must not hide the probe beside it
+                truth = UNKNOWN
             if (isinstance(truth, Known) and truth.value != is_and) or operand is operands[-1]:
                 break
             passed.append(truth)
@@ -161,8 +144,9 @@ class Evaluator(Objects):
                 overloads = self.build.look(callee).get("overloads", ()) if isinstance(callee, Torch) else ()
                 states.add("absent" if refusal_by_all(overloads, self.shape(site.term)) else "")
             elif site.kind in ("import", "read") and (thing := self.subject(site)):
-                fact = self.build.look(thing)
-                states.add("unknown" if fact["state"] == "absent" and not thing.exact else fact["state"])
+                state = self.build.look(thing)["state"]
+                is_foreign = not thing.exact or PLUG_INS.search(thing.name())
+                states.add("foreign" if state != "present" and is_foreign else state)
             elif site.kind == "import" and isinstance(self.value(site.term), Outside):
                 states.add("foreign")
         if states & {"absent", "unknown"}:
@@ -205,134 +189,3 @@ class Evaluator(Objects):
             else:
                 return self.instance_given_by(callee)
         return self.result(callee, *self.arguments(positional, keywords))
-
-    def result(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-        if isinstance(callee, Bound):
-            callee, arguments = callee.function, [callee.receiver, *arguments]  # type: ignore[assignment]
-        if isinstance(callee, str):
-            return apply(None if keywords else getattr(str, callee), arguments)
-        if isinstance(callee, Function):
-            key = (
-                callee,
-                *map(repr_if_known, arguments),
-                *((k, repr_if_known(v)) for k, v in keywords.items()),
-            )
-            if key not in self.results:
-                self.results[key] = UNKNOWN
-                self.results[key] = self.follow(callee, arguments, keywords)
-            return self.results[key]
-        if isinstance(callee, (Outside, Torch)) and arguments:
-            return self.library_call(callee.name if isinstance(callee, Outside) else callee.name(), arguments)
-        return OPAQUE if callee is OPAQUE else version_doubt([*arguments, *keywords.values()])
-
-    def library_call(self, name: str, arguments: list[Value]) -> Value:
-        first, last_name = arguments[0], name.rpartition(".")[2]
-        texts = [
-            each.value if isinstance(each, Known) and isinstance(each.value, str) else ""
-            for each in arguments
-        ]
-        if name in ("builtins.hasattr", "builtins.getattr") and len(arguments) > 1:
-            return self.probe(last_name, first, texts[1], arguments[2:])
-        if name in ("builtins.staticmethod", "builtins.classmethod", "typing.cast"):
-            return arguments[-1]
-        if name == "builtins.callable":
-            return self.truth(first)
-        if name == "builtins.map" and first == Outside("builtins.int"):
-            return apply(OPERATIONS["integers"], arguments[1:])
-        if texts[0].partition(".")[0] in LIBRARIES:
-            if last_name == "import_module":
-                return Torch(texts[0])
-            if last_name == "version" and (text := self.version_of(texts[0])):
-                return Known(text, True)
-            if last_name in ("find_spec", "get_distribution", "version") and texts[0] != "torch":
-                return OPAQUE
-        if isinstance(first, Torch) and (
-            name.startswith("inspect.") or last_name in ("dir", "vars", "fields")
-        ):
-            return OPAQUE
-        function = OPERATIONS.get(name) or (OPERATIONS.get(last_name) if "version" in name.lower() else None)
-        return apply(function, arguments) if function else version_doubt(arguments)
-
-    def probe(self, function: str, owner: Value, name: str, default: list[Value]) -> Value:
-        """`hasattr` and `getattr`."""
-        thing = self.in_torch(owner, name) if name else None
-        if thing is None:
-            if function == "getattr" and name:
-                return self.attribute(owner, name)
-            return OPAQUE if self.kind(owner) in ("module", "class") else doubt([owner])
-        state = self.build.look(thing)["state"]
-        if state == "present":
-            return Known(True, True) if function == "hasattr" else self.attribute(owner, name)
-        if Torch.INSTANCE in thing.steps and (name in self.project.attached or name in self.project.members):
-            return UNKNOWN
-        if state == "unknown":
-            return OPAQUE
-        return Known(False, True) if function == "hasattr" else as_probed([*default, UNKNOWN][0])
-
-    def call_frame(
-        self, function: Function, arguments: list[Value], keywords: dict[str, Value]
-    ) -> dict[Term, Value]:
-        given = {**dict(zip(positional_names(function.signature), arguments)), **keywords}
-        if "**" not in keywords:
-            given = {**{name: self.value(term) for name, term in function.defaults.items()}, **given}
-        return {
-            term: given[name]
-            for name, term in function.parameters.items()
-            if given.get(name, UNKNOWN) is not UNKNOWN
-        }
-
-    def tests(self, guard: Guard | None) -> Iterator[Known | Doubt]:
-        """The tests on the way from the start of a function to a line of it."""
-        while guard and guard.kind != "def":
-            if guard.kind == "if":
-                yield self.truth(self.here(guard.subject))
-            guard = guard.outer
-
-    def within(self, frame: dict[Term, Value], work: Callable[[], Value]) -> Value:
-        if self.depth >= DEEPEST_CALL:
-            return UNKNOWN
-        outer, self.frame, self.depth = self.frame, frame, self.depth + 1
-        try:
-            return work()
-        finally:
-            self.frame, self.depth = outer, self.depth - 1
-
-    def follow(self, function: Function, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-        if function.lazy:
-            return UNKNOWN
-        declared = self.value(function.annotation)
-        if isinstance(declared, (Torch, Object)):
-            return declared
-        found = self.within(self.call_frame(function, arguments, keywords), lambda: self.returned(function))
-        return OPAQUE if found is UNKNOWN and sounds_like_a_version_test(function.name) else found
-
-    def returned(self, function: Function) -> Value:
-        possible, probed = [], False
-        for guard, term in function.returns:
-            tests = list(self.tests(guard))
-            probed = probed or any(test.probed for test in tests)
-            if any(isinstance(test, Known) and not test.value for test in tests):
-                continue
-            value = self.here(term)
-            possible.append(OPAQUE if OPAQUE in tests and isinstance(value, Known) else value)
-            if all(isinstance(test, Known) for test in tests):
-                break
-        # A predicate that says no for a reason of its own says no more often, and no less.
-        plain = {
-            bool(each.value) for each in possible if isinstance(each, Known) and isinstance(each.value, bool)
-        }
-        if possible and all(isinstance(each, Known) and isinstance(each.value, bool) for each in possible):
-            return Known(plain.pop(), probed or any(map(is_probed, possible))) if len(plain) == 1 else UNKNOWN
-        return as_probed(one_of(possible)) if probed else one_of(possible)
-
-
-def repr_if_known(value: Value) -> Any:
-    """A key that tells `torch.__version__` from the same text."""
-    return (type(value.value), value) if isinstance(value, Known) else value
-
-
-def version_doubt(arguments: Sequence[Value]) -> Doubt:
-    """What comes of handing a version to a function that is not followed. A mere flag taints nothing."""
-    return doubt(
-        [each for each in arguments if not (isinstance(each, Known) and each.value in (True, False, None))]
-    )

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from rankdiff_builds import Fact
 from rankdiff_changes import Change, Seen, added, broken, drifted, errors_of, fault, is_certain, missing
 from rankdiff_terms import Site
-from rankdiff_uses import Survey, Use
+from rankdiff_uses import Survey
 from rankdiff_values import Torch
 from rankdiff_version_text import text_orderings
 
@@ -25,9 +24,9 @@ class Report(NamedTuple):
 
 def is_exposed(seen: Seen) -> bool:
     site, use, survey = seen
-    if site.kind == "read" and survey.may_supply(site, use) and use.thing.name() not in survey.written:
-        return False
-    if site.kind == "read" and Torch.CTX in use.thing.steps and survey.may_supply(site, use):
+    # A name that the project patches is reported as such, with its reads.
+    is_patched = use.thing.name() in survey.written and Torch.CTX not in use.thing.steps
+    if site.kind == "read" and survey.may_supply(site, use) and not is_patched:
         return False
     return survey.guards.exposed(site.guard, errors_of(seen))
 
@@ -50,10 +49,7 @@ def reports_of(site: Site, surveys: Surveys) -> Iterator[Report]:
         if index not in faulty and before and baseline not in faulty:
             for change in drifted(before, seen):
                 if all(each.survey.guards.exposed(site.guard) for each in (before, seen)):
-                    persists = last in row and row[last].overloads == seen.overloads
-                    yield Report(
-                        change, site, index, baseline, persists or still_drifts(before, row.get(last), change)
-                    )
+                    yield Report(change, site, index, baseline, still_drifts(before, row.get(last), change))
         if index not in failing or baseline in failing:
             continue
         persists = last in failing and failing.issuperset(order[position:])
@@ -77,9 +73,9 @@ def version_reports(surveys: Surveys) -> Iterator[Report]:
     wrong: dict[Site, dict[int, list[str]]] = {}
     for index, survey in surveys.items():
         for site, is_wrong, how in text_orderings(survey):
+            builds = wrong.setdefault(site, {})
             if is_wrong:
-                wrong.setdefault(site, {}).setdefault(index, []).append(how)
-            wrong.setdefault(site, {})
+                builds.setdefault(index, []).append(how)
     name, last = "torch.__version__", max(surveys)
     for site, builds in wrong.items():
         if builds:
@@ -107,12 +103,12 @@ def version_reports(surveys: Surveys) -> Iterator[Report]:
 def findings_of(surveys: Surveys, sites: list[Site]) -> tuple[list[dict[str, Any]], set[Site]]:
     """Also returns the sites that were too deeply nested to judge."""
     reports, unjudged = list(version_reports(surveys)), set()
+    used = {site for survey in surveys.values() for site in survey.uses}
     for site in sites:
-        if any(site in survey.uses for survey in surveys.values()):
-            try:
-                reports += reports_of(site, surveys)
-            except RecursionError:
-                unjudged.add(site)
+        try:
+            reports += reports_of(site, surveys) if site in used else ()
+        except RecursionError:
+            unjudged.add(site)
     groups: dict[object, list[Report]] = {}
     for each in sorted(reports, key=lambda r: (r.site.module.file, r.site.line, r.site.offset)):
         change = each.change
@@ -142,47 +138,3 @@ def findings_of(surveys: Surveys, sites: list[Site]) -> tuple[list[dict[str, Any
         )
     findings.sort(key=lambda each: (not each["breaks"], each["build"], each["name"], each["title"]))
     return findings, unjudged
-
-
-def state_of(thing: Torch, fact: Fact) -> str:
-    is_sure = fact["state"] != "absent" or (fact["sure"] == "always" and thing.exact)
-    return str(fact["state"]) if is_sure else "unknown"
-
-
-def names_of(surveys: Surveys, builds: int) -> tuple[list[dict[str, Any]], set[Site]]:
-    """Every name that the code takes, and the sites that no build could resolve."""
-    sites: dict[str, set[Site]] = {}
-    things: dict[str, Torch] = {}
-    for survey in surveys.values():
-        for site, use in survey.uses.items():
-            if site.kind in ("call", "class") or (site.kind == "read" and site.extra and is_inner(use)):
-                continue
-            is_own = site.kind in ("method", "write", "star") or survey.may_supply(site, use)
-            is_own = is_own or (not use.thing.exact and site.name in survey.project.members)
-            if use.fact["state"] == "present" or not is_own:
-                sites.setdefault(use.thing.name(), set()).add(site)
-                things.setdefault(use.thing.name(), use.thing)
-    names = []
-    for name in sorted(things):
-        facts = {index: survey.build.look(things[name]) for index, survey in surveys.items()}
-        having = [
-            surveys[index].build.hardware for index, fact in facts.items() if fact["state"] == "present"
-        ]
-        states = ["unknown"] * builds
-        for index, fact in facts.items():
-            # What one build has and a like one lacks is absent there beyond doubt.
-            is_lost = fact["state"] == "absent" and surveys[index].build.hardware in having
-            states[index] = "absent" if is_lost else state_of(things[name], fact)
-        names.append({"name": name, "uses": len(sites[name]), "states": states})
-    unresolved = {
-        site
-        for each in names
-        if all(each["states"][i] == "unknown" for i in surveys)
-        for site in sites[each["name"]]
-    }
-    return names, unresolved
-
-
-def is_inner(use: Use) -> bool:
-    """Whether a link in a chain such as `torch.distributed.all_reduce` is only on the way to the name."""
-    return use.fact.get("kind") != "field"

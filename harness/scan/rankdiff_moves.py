@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from rankdiff_builds import Build
 from rankdiff_terms import LIBRARIES
 from rankdiff_values import Torch
@@ -17,14 +15,14 @@ def new_home(thing: Torch, old: Build, new: Build) -> str:
     package, name = dotted.partition(".")[0], dotted.rpartition(".")[2]
     home = was.get("home", "")
     if was.get("kind") == "module":
-        if home != dotted and (home.partition(".")[0] not in LIBRARIES or exists(Torch(home), new)):
+        if home != dotted and (home.partition(".")[0] not in LIBRARIES or new.has(Torch(home))):
             return str(home)
         candidates = [Torch(module) for module in new.ask("definers", package, f"{name}.") or ()]
     elif old.look(Torch(thing.module, thing.steps[:-1])).get("kind") == "module":
         module, _, defined_as = home.rpartition(".")
-        if defined_as == name and home != dotted:  # only a re-export may have gone
-            if module.partition(".")[0] not in LIBRARIES or exists(Torch(module, (name,)), new):
-                return str(home)
+        is_there = module.partition(".")[0] not in LIBRARIES or new.has(Torch(module, (name,)))
+        if defined_as == name and home != dotted and is_there:  # only a re-export has gone
+            return str(home)
         candidates = [Torch(module, (name,)) for module in new.ask("definers", package, name) or ()]
     else:
         return ""
@@ -35,10 +33,6 @@ def new_home(thing: Torch, old: Build, new: Build) -> str:
         each.name()
         for each in candidates
         if new.look(each).get("kind") == was.get("kind")
-        and (not exists(each, old) or (home and old.look(each).get("home") == home))
+        and (not old.has(each) or (home and old.look(each).get("home") == home))
     ]
-    return max(fitting, key=lambda each: len(os.path.commonprefix([each, dotted])), default="")
-
-
-def exists(thing: Torch, build: Build) -> bool:
-    return bool(build.look(thing)["state"] == "present")
+    return max(fitting, key=lambda each: len({*each.split(".")} & {*dotted.split(".")}), default="")

@@ -51,15 +51,13 @@ class Objects:
     def result(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         raise NotImplementedError
 
-    def is_present(self, thing: Torch) -> bool:
-        return bool(self.build.look(thing)["state"] == "present")
-
     def kind(self, thing: Value) -> str:
         return str(self.build.look(thing).get("kind", "")) if isinstance(thing, Torch) else ""
 
     def version_of(self, package: str) -> str | None:
         about = self.build.about
-        return about["version"] if package == "torch" else about["packages"].get(package)  # type: ignore[no-any-return]
+        versions: dict[str, str] = {"torch": about["version"], **about["packages"]}
+        return versions.get(package)
 
     def imported(self, importer: Module, dotted: str, level: int) -> Value:
         steps = dotted.split(".") if dotted else []
@@ -74,7 +72,7 @@ class Objects:
             having = [top for top in tops if self.exists("/".join([top, *steps]))] or tops
             start = max(
                 having,
-                key=lambda top: (top in self.project.modules, len(os.path.commonprefix([top, importer.key]))),
+                key=lambda top: (top in self.project.modules, len(os.path.commonpath([top, importer.key]))),
             )
         key = "/".join([start, *steps])
         return Place(key) if self.exists(key) else Outside(dotted)
@@ -85,13 +83,15 @@ class Objects:
     def global_of(self, module: Module, name: str, seen: tuple[Module, ...] = ()) -> Value | None:
         terms = ([module.names[name]] if name in module.names else []) + module.rebound.get(name, [])
         if terms:
-            return one_of([self.value(term) for term in terms])
+            found = one_of([self.value(term) for term in terms])
+            is_flag = isinstance(found, Known) and not found.probed and isinstance(found.value, bool)
+            return UNKNOWN if is_flag else found  # other code may set a flag
         for star in map(self.value, reversed(module.stars)):
-            if isinstance(star, Torch) and not name.startswith("_") and self.is_present(star.child(name)):
+            if isinstance(star, Torch) and not name.startswith("_") and self.build.has(star.child(name)):
                 return star.child(name)
             source = self.project.modules.get(star.key) if isinstance(star, Place) else None
-            if source and source not in seen and (found := self.global_of(source, name, (*seen, module))):
-                return found
+            if source and source not in seen and (starred := self.global_of(source, name, (*seen, module))):
+                return starred
         return None
 
     def global_or_builtin(self, module: Module, name: str) -> Value:
@@ -104,10 +104,11 @@ class Objects:
     def family(self, cls: Class) -> list[Value]:
         """A class and its bases, in the order of lookup. Classes that are not the project's end a line."""
         if cls not in self.families:
-            self.families[cls] = found = [cls]
+            found: list[Value] = [cls]
+            self.families[cls] = found
             for base in map(self.value, cls.bases):
                 if not (isinstance(base, Outside) and base.name in PLAIN_BASES):
-                    line = self.family(base) if isinstance(base, Class) else [base]
+                    line: list[Value] = self.family(base) if isinstance(base, Class) else [base]
                     found = [each for each in found if each is cls or each not in line] + line
             self.families[cls] = found
         return self.families[cls]
@@ -174,7 +175,9 @@ class Objects:
                 return OPAQUE
             if sounds_like_a_version_test(name) and thing.module.startswith("torchao"):
                 return OPAQUE
-            return self.instance_given_by(thing) if self.kind(thing) == "field" else thing
+            if Torch.INSTANCE in thing.steps or Torch.CTX in thing.steps:
+                return thing if self.kind(thing) == "function" else self.instance_given_by(thing)
+            return thing
         if isinstance(owner, Outside):
             if name == "TYPE_CHECKING":
                 return Known(False, True)

@@ -25,19 +25,21 @@ sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it 
 
 import rankdiff_torch_source as source
 from rankdiff_signatures import overloads_of, without_self
+from rankdiff_terms import PLUG_INS
 
 INSTANCE, CTX = "()", "<ctx>"
-# Names that a build has only if it was compiled for that hardware, or once a plug-in is imported.
+# Names that a build has only if it was compiled for that hardware.
 HARDWARE = re.compile(
     r"cuda|cudnn|cublas|cusparse|cufile|cupti|nccl|nvtx|nvshmem|rocm|miopen|xpu|xccl|mtia|mkl|onednn|triton|gloo"
     r"|(?:^|_)(?:hip|mps|ucc|mpi|itt|gds)(?:$|_)|ProcessGroup(?:MPI|UCC)",
     re.IGNORECASE,
 )
-PLUG_INS = re.compile(r"(?:^|_)(?:npu|hpu|mlu|musa|sdaa|supa|gcu|xla|tpu|neuron|ipu|maia|dml)(?:$|_)")
 
 
 class Absent(Exception):
-    """`sure` is "always", "alike" (against a build for the same hardware) or "changed" (against any that has it)."""
+    """`sure` says when the absence counts: "always", "changed" (if another build has the name), or "alike"
+    (if another build for the same hardware has it).
+    """
 
     def __init__(self, sure: str = "always", **more: Any) -> None:
         self.fact = {"state": "absent", "sure": sure, **more}
@@ -68,7 +70,7 @@ class KeepOut:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         finders = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
         spec = next(filter(None, (each.find_spec(name, path, target) for each in finders)), None)
-        if spec and spec.has_location and self.is_scanned(Path(spec.origin)):
+        if spec and spec.origin and spec.has_location and self.is_scanned(Path(spec.origin)):
             raise ModuleNotFoundError(f"{name} is being scanned", name=name)
         return spec
 
@@ -98,12 +100,14 @@ def import_module(name: str) -> Any:
         raise
 
 
+def is_stand_in(cls: type) -> bool:
+    """A build without a backend puts empty classes in the place of that backend's."""
+    return getattr(vars(cls).get("__init__"), "__name__", "") == "err_fn"
+
+
 def absence(owner: Any, name: str) -> Exception:
     cls = owner if inspect.isclass(owner) else type(owner)
-    # A build without a backend puts empty classes in the place of that backend's.
-    if any(getattr(vars(each).get("__init__"), "__name__", "") == "err_fn" for each in cls.__mro__):
-        return LookupError(name)
-    if PLUG_INS.search(name):
+    if any(map(is_stand_in, cls.__mro__)) or PLUG_INS.search(name):
         return LookupError(name)
     if type(owner).__name__ in ("_OpNamespace", "OpOverloadPacket", "_ClassNamespace"):
         # Any library may register operators, but only torch does so in aten.
@@ -113,8 +117,9 @@ def absence(owner: Any, name: str) -> Exception:
         if source.bound_on_some_machines(owner, name):
             return LookupError(name)
         if source.file_of(owner).suffix == ".py":
-            re_exports = owner.__name__ in ("torch", "torch.distributed")
-            return Absent("alike" if re_exports and HARDWARE.search(name) else "always")
+            re_exports = owner.__name__ in ("torch", "torch.distributed") and HARDWARE.search(name)
+            is_extended = owner.__name__ in ("torch.xpu", "torch.mtia")  # by native code, where it is built
+            return Absent("alike" if re_exports or is_extended else "always")
         return Absent("alike" if HARDWARE.search(name) or source.in_stub(owner, name) else "always")
     if not inspect.isclass(owner):
         return Absent("changed") if cls.__module__.startswith("torch") else LookupError(name)
@@ -214,6 +219,8 @@ def look(module: str, steps: list[str]) -> dict[str, Any]:
     elif inspect.isclass(thing):
         abstract = sorted(getattr(thing, "__abstractmethods__", ()))
         fact.update(kind="class", home=home_of(thing), overloads=overloads_of(thing), abstract=abstract)
+        if is_stand_in(thing):
+            fact["overloads"] = []
         fact["autograd"] = hasattr(thing, "_backward_cls")
     elif inspect.isroutine(thing):
         overloads, gives = overloads_of(thing), returned_by(thing)
@@ -224,7 +231,7 @@ def look(module: str, steps: list[str]) -> dict[str, Any]:
         if is_plain and isinstance(owner, Inside):
             overloads = list(map(without_self, overloads))
         fact.update(kind="function", home=home_of(thing), overloads=overloads, takes_self=is_plain)
-    if gives is not None and "<" not in gives.__qualname__:
+    if gives is not None and "<" not in gives.__qualname__ and not is_stand_in(gives):
         fact["gives"] = [gives.__module__, gives.__qualname__.split(".")]
     return fact
 

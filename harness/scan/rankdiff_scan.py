@@ -18,7 +18,8 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
 
 from rankdiff_builds import Build, locate, python_version
-from rankdiff_findings import findings_of, names_of
+from rankdiff_findings import Surveys, findings_of
+from rankdiff_names import names_of
 from rankdiff_sources import Skipped, list_files, read_project
 from rankdiff_terms import Project
 from rankdiff_uses import Survey
@@ -28,13 +29,21 @@ CHOSEN = "--with-this-python"
 RECURSION_LIMIT, STACK_BYTES = 6000, 256 << 20
 
 
-def survey(project: Project, build: Build) -> Survey | None:
-    build.await_greeting()
-    if build.about["problem"]:
-        return None
-    found = Survey(project, build)
-    found.run()
-    return found
+def surveys_of(project: Project, builds: list[Build]) -> Surveys:
+    surveys = [Survey(project, build) for build in builds]
+
+    def start(survey: Survey) -> bool:
+        survey.build.await_greeting()
+        if not survey.build.about["problem"]:
+            survey.load_imports()
+        return not survey.build.about["problem"]
+
+    with ThreadPoolExecutor(len(builds)) as pool:  # they only wait for the resolvers
+        usable = {index: surveys[index] for index, fit in enumerate(pool.map(start, surveys)) if fit}
+    for survey in usable.values():
+        survey.build.peers = [each.build for each in usable.values()]
+        survey.run()
+    return usable
 
 
 def scan(paths: list[str], pythons: list[str]) -> dict[str, Any]:
@@ -56,9 +65,7 @@ def scan(paths: list[str], pythons: list[str]) -> dict[str, Any]:
     builds = [Build(python, roots) for python in pythons]
     try:
         project, count = read_project(files, skipped)
-        with ThreadPoolExecutor(len(builds)) as pool:  # they mostly wait for imports
-            done = pool.map(lambda build: survey(project, build), builds)
-            surveys = {index: each for index, each in enumerate(done) if each}
+        surveys = surveys_of(project, builds)
         findings, unjudged = findings_of(surveys, project.sites) if surveys else ([], set())
         names, unknown = names_of(surveys, len(builds))
     finally:

@@ -127,29 +127,38 @@ def from_pybind(name: str, doc: str) -> list[Signature]:
     return overloads
 
 
-def rewrites_arguments(function: Any) -> bool:
-    """Whether a decorator may accept what the function under it does not, such as an old keyword."""
-    while hasattr(function, "__wrapped__"):
-        code = getattr(function, "__code__", None)
-        if code and code.co_flags & inspect.CO_VARKEYWORDS and {"pop", "len"} & set(code.co_names):
-            return True
-        function = function.__wrapped__
-    return False
+def of_code(function: Any) -> Signature:
+    """`inspect.signature` would believe `__signature__`, which torch sets for the sake of its manual."""
+    code, defaults = function.__code__, function.__defaults__ or ()
+    names, slots = code.co_varnames, code.co_argcount
+    given = {**dict(zip(reversed(names[:slots]), reversed(defaults))), **(function.__kwdefaults__ or {})}
+    kinds = [ONLY_POSITIONAL] * code.co_posonlyargcount + [EITHER] * (slots - code.co_posonlyargcount)
+    kinds += [ONLY_KEYWORD] * code.co_kwonlyargcount
+    kinds += [STAR] * bool(code.co_flags & inspect.CO_VARARGS)
+    kinds += [STARS] * bool(code.co_flags & inspect.CO_VARKEYWORDS)
+    found = [
+        (name, kind, default_text(given[name]) if name in given else None) for name, kind in zip(names, kinds)
+    ]
+    return sorted(found, key=lambda parameter: parameter[1])
 
 
 def of_function(function: Any) -> list[Signature]:
-    inner = getattr(function, "__func__", function)
-    if inspect.isbuiltin(inner):
+    if inspect.ismethod(function):
+        return list(map(without_self, of_function(function.__func__)))
+    function = getattr(function, "__func__", function)
+    if inspect.isbuiltin(function):
         # The docstrings of torch's other native functions are prose, and leave overloads out.
-        owner = type(inner.__self__).__name__
+        owner = type(function.__self__).__name__
         is_pybind = owner == "PyCapsule" or "pybind11" in owner
-        return from_pybind(inner.__name__, inner.__doc__ or "") if is_pybind else []
-    if not inspect.isfunction(inspect.unwrap(inner)) or rewrites_arguments(inner):
-        return []
-    parameters = inspect.signature(function).parameters.values()
-    return [
-        [(p.name, int(p.kind), None if p.default is p.empty else default_text(p.default)) for p in parameters]
-    ]
+        return from_pybind(function.__name__, function.__doc__ or "") if is_pybind else []
+    if not inspect.isfunction(function):
+        return of_function(function.__wrapped__) if hasattr(function, "cache_info") else []
+    signature = of_code(function)
+    if not hasattr(function, "__wrapped__") or not any(kind == STARS for _, kind, _ in signature):
+        return [signature]
+    # A decorator that counts or removes arguments may accept what the function under it does not.
+    rewrites = {"pop", "len"} & set(function.__code__.co_names)
+    return [] if rewrites else of_function(function.__wrapped__)
 
 
 def of_class(cls: Any) -> list[Signature]:

@@ -21,7 +21,7 @@ Skipped = list[dict[str, str]]
 
 def files_under(root: str, skipped: Skipped) -> Iterator[str]:
     """Links to folders come last, so that a file is named by its own path where it has one."""
-    folders, links, seen = [root], [], set()
+    folders, links, seen = [root], list[str](), set()
     while folders or links:
         folder = folders.pop() if folders else links.pop(0)
         try:
@@ -53,8 +53,10 @@ def list_files(path: str, skipped: Skipped) -> list[str]:
         return list(files_under(path, skipped))
     if path.endswith(".py"):
         return [path]
+    if not Path(path).is_file():
+        return []
     try:  # a script may have any name
-        with Path(path).open("rb") if Path(path).is_file() else Path(os.devnull).open("rb") as file:
+        with Path(path).open("rb") as file:
             first = file.readline(200)
     except OSError:
         return []

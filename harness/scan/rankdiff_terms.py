@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 from rankdiff_signatures import Signature
 
 LIBRARIES = ("torch", "torchao")
+# Devices whose names torch gets only once their makers' package is imported.
+PLUG_INS = re.compile(r"(?:^|[._])(?:npu|hpu|mlu|musa|sdaa|supa|gcu|xla|tpu|neuron|ipu|maia|dml)(?:$|[._])")
 
 
 class Term:
@@ -83,16 +86,16 @@ class Class:
 class Site:
     """A place that may take something from torch.
 
-    | kind    | term               | name           | extra               |
-    | import  | the module         | a name, or ""  |                     |
-    | read    | the object         | the attribute  | whether a chain goes on |
-    | star    | a starred module   | the bare name  | the name's own term |
-    | write   | the object         | the attribute  | the new value       |
-    | call    | the call           | the bare name  |                     |
-    | method  | the class          | the method     | the function        |
-    | class   | the class          | its name       |                     |
-    | compare | the comparison     |                |                     |
-    | dynamic | the object of a `getattr` whose name is computed       |
+    kind     term                name             extra
+    import   the module          a name, or ""
+    read     the object          the attribute    whether the chain of attributes goes on
+    star     a starred module    the bare name    the name's own term
+    write    the object          the attribute    the new value
+    dynamic  the object                           (a `getattr` whose name is computed)
+    call     the call            the bare name
+    method   the class           the method       the function
+    class    the class           its name
+    compare  the comparison                       the enclosing function
     """
 
     __slots__ = ("extra", "guard", "kind", "line", "module", "name", "offset", "term")

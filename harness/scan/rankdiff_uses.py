@@ -9,7 +9,7 @@ from rankdiff_builds import UNKNOWN_FACT, Build, Fact
 from rankdiff_evaluate import Evaluator
 from rankdiff_guards import Guards
 from rankdiff_signatures import Shape, positional_names
-from rankdiff_terms import Class, Function, Project, Site
+from rankdiff_terms import Class, Function, Project, Site, Term
 from rankdiff_values import UNKNOWN, Object, Outside, Torch, Value
 
 
@@ -32,11 +32,13 @@ class Survey:
         self.written: dict[str, list[Site]] = {}  # by the dotted name
         self.subclassed: set[Value] = set()
 
-    def run(self) -> None:
-        # Imports go first: some of torch's names exist only once another module is loaded.
+    def load_imports(self) -> None:
+        """These go first: some of torch's names exist only once another module is loaded."""
         for site in self.project.sites:
             if site.kind == "import":
                 self.visit(site)
+
+    def run(self) -> None:
         with contextlib.suppress(RecursionError):
             self.bind_replacements()
         for site in self.project.sites:
@@ -65,23 +67,24 @@ class Survey:
                 if isinstance(base, Torch) and "setup_context" not in owner.names:
                     replaced.append((Torch(base.module, base.steps[:-1]), site.name, site.extra))
         opaque = {cls for cls, name, new in replaced if name == "forward" and not isinstance(new, Function)}
-        bound: dict[object, Value] = {}
+        bound: dict[Term, Value] = {}
         for cls, name, new in replaced:
-            if not isinstance(new, Function) or not positional_names(new.signature):
+            if not isinstance(new, Function) or not (first := positional_names(new.signature)):
                 continue
-            if not self.build.look(cls).get("autograd"):
-                if self.build.look(cls.child(name)).get("takes_self"):
-                    bound[new.first_parameter()] = Torch(cls.module, (*cls.steps, Torch.INSTANCE), False)
-            elif name in ("forward", "backward", "setup_context", "jvp") and cls not in opaque:
-                if self.build.look(cls)["home"] != "torch.autograd.function.Function":
-                    bound[new.first_parameter()] = cls.child(Torch.CTX)
+            fact = self.build.look(cls)
+            if fact["autograd"]:
+                is_concrete = fact["home"] != "torch.autograd.function.Function" and cls not in opaque
+                if is_concrete and name in ("forward", "backward", "setup_context", "jvp"):
+                    bound[new.parameters[first[0]]] = cls.child(Torch.CTX)
+            elif self.build.look(cls.child(name)).get("takes_self"):
+                bound[new.parameters[first[0]]] = Torch(cls.module, (*cls.steps, Torch.INSTANCE), False)
         if bound:
             self.hand_on(bound)
             self.evaluator = Evaluator(self.project, self.build)
-            self.evaluator.top.update(bound)  # type: ignore[arg-type]
+            self.evaluator.top.update(bound)
             self.guards = Guards(self.evaluator)
 
-    def hand_on(self, bound: dict[object, Value]) -> None:
+    def hand_on(self, bound: dict[Term, Value]) -> None:
         """A replacement may pass its `ctx` to a helper."""
         for site in self.project.sites:
             for index, argument in enumerate(site.term.args[1] if site.kind == "call" else ()):
@@ -137,7 +140,7 @@ class Survey:
                 return None
             callee = self.evaluator.in_torch(Object(callee), "__init__") or UNKNOWN
         elif isinstance(callee, Torch) and callee.steps[-1:] == (Torch.INSTANCE,):
-            is_module = callee.exact and self.evaluator.is_present(callee.child("_call_impl"))
+            is_module = callee.exact and self.build.has(callee.child("_call_impl"))
             callee = callee.child("forward") if is_module else UNKNOWN
         elif function.op == "attribute" and not isinstance(callee, Function):
             owner = self.evaluator.value(function.args[0])

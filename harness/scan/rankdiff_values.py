@@ -65,7 +65,7 @@ class Bound:
     receiver: Value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Doubt:
     probed: bool
 
@@ -152,10 +152,16 @@ def add(left: Any, right: Any) -> Any:
     return total
 
 
+def multiply(left: Any, right: Any) -> Any:
+    if abs(left) + abs(right) > 1e9:
+        raise ValueError
+    return left * right
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "Add": add,
     "Sub": operator.sub,
-    "Mult": lambda left, right: left * right if abs(left) + abs(right) < 1e9 else int(""),
+    "Mult": multiply,
     "USub": operator.neg,
     "BitAnd": operator.and_,
     "BitOr": operator.or_,

@@ -1,0 +1,198 @@
+"""Works out what a call gives: a probe of torch, a version's parser, or one of the project's own helpers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Callable
+
+from rankdiff_builds import Build
+from rankdiff_objects import Objects, sounds_like_a_version_test
+from rankdiff_signatures import positional_names
+from rankdiff_terms import LIBRARIES, PLUG_INS, Function, Guard, Project, Term
+from rankdiff_values import (
+    OPAQUE,
+    OPERATIONS,
+    UNKNOWN,
+    Bound,
+    Doubt,
+    Known,
+    Object,
+    Outside,
+    Torch,
+    Value,
+    apply,
+    as_probed,
+    doubt,
+    is_probed,
+    one_of,
+)
+
+DEEPEST_CALL = 6
+
+
+class Calls(Objects):
+    def __init__(self, project: Project, build: Build) -> None:
+        super().__init__(project, build)
+        self.top: dict[Term, Value] = {}  # the values outside any call
+        self.frame = self.top
+        self.depth = 0
+        self.results: dict[object, Value] = {}
+
+    def here(self, term: Term) -> Value:
+        """Inside the call that is being followed."""
+        raise NotImplementedError
+
+    def value(self, term: Term) -> Value:
+        """Outside any call."""
+        if self.frame is self.top:
+            return self.top.get(term) or self.here(term)
+        frame, self.frame = self.frame, self.top
+        try:
+            return self.here(term)
+        finally:
+            self.frame = frame
+
+    def truth(self, value: Value) -> Known | Doubt:
+        if isinstance(value, Known):
+            return Known(bool(value.value), value.probed)
+        if self.kind(value) in ("module", "class", "function"):
+            return Known(True, True)
+        return OPAQUE if value is OPAQUE else UNKNOWN
+
+    def result(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        if isinstance(callee, Bound):
+            callee, arguments = callee.function, [callee.receiver, *arguments]  # type: ignore[assignment]
+        if isinstance(callee, str):
+            return apply(None if keywords else getattr(str, callee), arguments)
+        if isinstance(callee, Function):
+            key = (
+                callee,
+                *map(repr_if_known, arguments),
+                *((k, repr_if_known(v)) for k, v in keywords.items()),
+            )
+            if key not in self.results:
+                self.results[key] = UNKNOWN
+                self.results[key] = self.follow(callee, arguments, keywords)
+            return self.results[key]
+        if isinstance(callee, (Outside, Torch)) and arguments:
+            return self.library_call(callee.name if isinstance(callee, Outside) else callee.name(), arguments)
+        return OPAQUE if callee is OPAQUE else version_doubt([*arguments, *keywords.values()])
+
+    def library_call(self, name: str, arguments: list[Value]) -> Value:
+        first, last_name = arguments[0], name.rpartition(".")[2]
+        texts = [
+            each.value if isinstance(each, Known) and isinstance(each.value, str) else ""
+            for each in arguments
+        ]
+        if name in ("builtins.hasattr", "builtins.getattr") and len(arguments) > 1:
+            return self.probe(last_name, first, texts[1], arguments[2:])
+        if name in ("builtins.staticmethod", "builtins.classmethod", "typing.cast"):
+            return arguments[-1]
+        if name == "builtins.callable":
+            return self.truth(first)
+        if name == "builtins.map" and first == Outside("builtins.int"):
+            return apply(OPERATIONS["integers"], arguments[1:])
+        if texts[0].partition(".")[0] in LIBRARIES:
+            if last_name == "import_module":
+                return Torch(texts[0])
+            if last_name == "version" and (text := self.version_of(texts[0])):
+                return Known(text, True)
+            if last_name in ("find_spec", "get_distribution", "version") and texts[0] != "torch":
+                return OPAQUE
+        if isinstance(first, Torch) and (
+            name.startswith("inspect.") or last_name in ("dir", "vars", "fields")
+        ):
+            return OPAQUE
+        function = OPERATIONS.get(name) or (OPERATIONS.get(last_name) if "version" in name.lower() else None)
+        return apply(function, arguments) if function else version_doubt(arguments)
+
+    def probe(self, function: str, owner: Value, name: str, default: list[Value]) -> Value:
+        """`hasattr` and `getattr`."""
+        thing = self.in_torch(owner, name) if name else None
+        if thing is None:
+            if function == "getattr" and name:
+                return self.attribute(owner, name)
+            return OPAQUE if self.kind(owner) in ("module", "class") else doubt([owner])
+        state = self.build.look(thing)["state"]
+        if state == "present":
+            return Known(True, True) if function == "hasattr" else self.attribute(owner, name)
+        # These ask what kind of object or machine it is, and not which torch.
+        if PLUG_INS.search(name) or (Torch.INSTANCE in thing.steps and name in self.project.attached):
+            return UNKNOWN
+        if (
+            not thing.exact
+            and len(self.build.peers) > 1
+            and not any(peer.has(thing) for peer in self.build.peers)
+        ):
+            return UNKNOWN
+        if state == "unknown":
+            return OPAQUE
+        return Known(False, True) if function == "hasattr" else as_probed([*default, UNKNOWN][0])
+
+    def call_frame(
+        self, function: Function, arguments: list[Value], keywords: dict[str, Value]
+    ) -> dict[Term, Value]:
+        given = {**dict(zip(positional_names(function.signature), arguments)), **keywords}
+        if "**" not in keywords:
+            given = {**{name: self.value(term) for name, term in function.defaults.items()}, **given}
+        return {
+            term: given[name]
+            for name, term in function.parameters.items()
+            if given.get(name, UNKNOWN) is not UNKNOWN
+        }
+
+    def tests(self, guard: Guard | None) -> Iterator[Known | Doubt]:
+        """The tests on the way from the start of a function to a line of it."""
+        while guard and guard.kind != "def":
+            if guard.kind == "if":
+                yield self.truth(self.here(guard.subject))
+            guard = guard.outer
+
+    def within(self, frame: dict[Term, Value], work: Callable[[], Value]) -> Value:
+        if self.depth >= DEEPEST_CALL:
+            return UNKNOWN
+        outer, self.frame, self.depth = self.frame, frame, self.depth + 1
+        try:
+            return work()
+        finally:
+            self.frame, self.depth = outer, self.depth - 1
+
+    def follow(self, function: Function, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        if function.lazy:
+            return UNKNOWN
+        declared = self.value(function.annotation)
+        if isinstance(declared, (Torch, Object)):
+            return declared
+        found = self.within(self.call_frame(function, arguments, keywords), lambda: self.returned(function))
+        return OPAQUE if found is UNKNOWN and sounds_like_a_version_test(function.name) else found
+
+    def returned(self, function: Function) -> Value:
+        possible, probed = [], False
+        for guard, term in function.returns:
+            tests = list(self.tests(guard))
+            probed = probed or any(test.probed for test in tests)
+            if any(isinstance(test, Known) and not test.value for test in tests):
+                continue
+            value = self.here(term)
+            possible.append(OPAQUE if OPAQUE in tests and isinstance(value, Known) else value)
+            if all(isinstance(test, Known) for test in tests):
+                break
+        # A predicate that says no for a reason of its own says no more often, and no less.
+        plain = {
+            bool(each.value) for each in possible if isinstance(each, Known) and isinstance(each.value, bool)
+        }
+        if possible and all(isinstance(each, Known) and isinstance(each.value, bool) for each in possible):
+            return Known(plain.pop(), probed or any(map(is_probed, possible))) if len(plain) == 1 else UNKNOWN
+        return as_probed(one_of(possible)) if probed else one_of(possible)
+
+
+def repr_if_known(value: Value) -> Any:
+    """A key that tells `torch.__version__` from the same text."""
+    return (type(value.value), value) if isinstance(value, Known) else value
+
+
+def version_doubt(arguments: Sequence[Value]) -> Doubt:
+    """What comes of handing a version to a function that is not followed. A mere flag taints nothing."""
+    return doubt(
+        [each for each in arguments if not (isinstance(each, Known) and each.value in (True, False, None))]
+    )
