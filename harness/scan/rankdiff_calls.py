@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Callable
 
 from rankdiff_builds import Build
@@ -23,7 +23,7 @@ from rankdiff_values import (
     apply,
     as_probed,
     doubt,
-    is_probed,
+    is_flag,
     one_of,
 )
 
@@ -76,7 +76,7 @@ class Calls(Objects):
             return self.results[key]
         if isinstance(callee, (Outside, Torch)) and arguments:
             return self.library_call(callee.name if isinstance(callee, Outside) else callee.name(), arguments)
-        return OPAQUE if callee is OPAQUE else version_doubt([*arguments, *keywords.values()])
+        return OPAQUE if callee is OPAQUE else doubt([*arguments, *keywords.values()])
 
     def library_call(self, name: str, arguments: list[Value]) -> Value:
         first, last_name = arguments[0], name.rpartition(".")[2]
@@ -88,6 +88,12 @@ class Calls(Objects):
             return self.probe(last_name, first, texts[1], arguments[2:])
         if name in ("builtins.staticmethod", "builtins.classmethod", "typing.cast"):
             return arguments[-1]
+        if (
+            name == "builtins.isinstance"
+            and isinstance(first, Known)
+            and arguments[1:] == [Outside("builtins.str")]
+        ):
+            return Known(isinstance(first.value, str))
         if name == "builtins.callable":
             return self.truth(first)
         if name == "builtins.map" and first == Outside("builtins.int"):
@@ -96,7 +102,7 @@ class Calls(Objects):
             if last_name == "import_module":
                 return Torch(texts[0])
             if last_name == "version" and (text := self.version_of(texts[0])):
-                return Known(text, True)
+                return Known(text, True, True)
             if last_name in ("find_spec", "get_distribution", "version") and texts[0] != "torch":
                 return OPAQUE
         if isinstance(first, Torch) and (
@@ -104,7 +110,7 @@ class Calls(Objects):
         ):
             return OPAQUE
         function = OPERATIONS.get(name) or (OPERATIONS.get(last_name) if "version" in name.lower() else None)
-        return apply(function, arguments) if function else version_doubt(arguments)
+        return apply(function, arguments) if function else doubt(arguments)
 
     def probe(self, function: str, owner: Value, name: str, default: list[Value]) -> Value:
         """`hasattr` and `getattr`."""
@@ -141,11 +147,11 @@ class Calls(Objects):
             if given.get(name, UNKNOWN) is not UNKNOWN
         }
 
-    def tests(self, guard: Guard | None) -> Iterator[Known | Doubt]:
-        """The tests on the way from the start of a function to a line of it."""
+    def tests(self, guard: Guard | None, evaluate: Callable[[Term], Value]) -> Iterator[Known | Doubt]:
+        """The tests between the start of a function and a line of it, nearest first."""
         while guard and guard.kind != "def":
             if guard.kind == "if":
-                yield self.truth(self.here(guard.subject))
+                yield self.truth(evaluate(guard.subject))
             guard = guard.outer
 
     def within(self, frame: dict[Term, Value], work: Callable[[], Value]) -> Value:
@@ -169,30 +175,32 @@ class Calls(Objects):
     def returned(self, function: Function) -> Value:
         possible, probed = [], False
         for guard, term in function.returns:
-            tests = list(self.tests(guard))
+            tests = list(self.tests(guard, self.here))
             probed = probed or any(test.probed for test in tests)
             if any(isinstance(test, Known) and not test.value for test in tests):
                 continue
             value = self.here(term)
-            possible.append(OPAQUE if OPAQUE in tests and isinstance(value, Known) else value)
+            possible.append(OPAQUE if tests[:1] == [OPAQUE] and is_flag(value) else value)
             if all(isinstance(test, Known) for test in tests):
                 break
-        # A predicate that says no for a reason of its own says no more often, and no less.
-        plain = {
-            bool(each.value) for each in possible if isinstance(each, Known) and isinstance(each.value, bool)
-        }
-        if possible and all(isinstance(each, Known) and isinstance(each.value, bool) for each in possible):
-            return Known(plain.pop(), probed or any(map(is_probed, possible))) if len(plain) == 1 else UNKNOWN
+        return as_probed(one_of(possible)) if probed else one_of(possible)
+
+    def stored(self, terms: list[Term]) -> Value:
+        """The value of a field or a global that functions assign, perhaps according to the build."""
+        possible: list[Value] = []
+        probed = False
+        for term in terms:
+            value = self.value(term)
+            tests = list(self.tests(term.args[1], self.value)) if term.op == "stored" else []
+            probed = probed or (bool(tests) and tests[0].probed)
+            if Known(False, True) in tests:
+                continue
+            if tests[:1] == [Known(True, True)] and all(isinstance(test, Known) for test in tests):
+                possible.clear()  # it overrules what came before
+            possible.append(OPAQUE if tests[:1] == [OPAQUE] and is_flag(value) else value)
         return as_probed(one_of(possible)) if probed else one_of(possible)
 
 
 def repr_if_known(value: Value) -> Any:
     """A key that tells `torch.__version__` from the same text."""
     return (type(value.value), value) if isinstance(value, Known) else value
-
-
-def version_doubt(arguments: Sequence[Value]) -> Doubt:
-    """What comes of handing a version to a function that is not followed. A mere flag taints nothing."""
-    return doubt(
-        [each for each in arguments if not (isinstance(each, Known) and each.value in (True, False, None))]
-    )

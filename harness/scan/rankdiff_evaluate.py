@@ -9,7 +9,7 @@ from typing import Callable
 from rankdiff_builds import Build
 from rankdiff_calls import Calls
 from rankdiff_signatures import Shape, refusal_by_all
-from rankdiff_terms import PLUG_INS, Class, Function, Module, Project, Site, Term
+from rankdiff_terms import PLUG_INS, Class, Function, Guard, Module, Project, Site, Term
 from rankdiff_values import (
     OPAQUE,
     OPERATIONS,
@@ -19,12 +19,14 @@ from rankdiff_values import (
     Known,
     Object,
     Outside,
+    Table,
     Torch,
     Value,
     apply,
     as_probed,
     compare,
     doubt,
+    is_flag,
     is_probed,
     one_of,
 )
@@ -75,6 +77,12 @@ class Evaluator(Calls):
     def on_parameter(self, declared: Term) -> Value:
         return self.here(declared)
 
+    def on_stored(self, value: Term, _: Guard) -> Value:
+        return self.here(value)
+
+    def on_table(self, entries: dict[object, Term]) -> Value:
+        return Table(entries)
+
     def on_declared(self, given: Term, declared: Term) -> Value:
         found = self.here(given)
         return self.here(declared) if found in (UNKNOWN, Known(None)) else found
@@ -92,7 +100,12 @@ class Evaluator(Calls):
         return self.attribute(self.here(owner), name)
 
     def on_pure(self, name: str, operands: Sequence[Term]) -> Value:
-        return apply(OPERATIONS.get(name), [self.here(each) for each in operands])
+        values = [self.here(each) for each in operands]
+        if name == "Subscript" and isinstance(values[0], Table) and isinstance(values[1], Known):
+            entry = values[0].entries.get(values[1].value)
+            found = self.value(entry) if entry else UNKNOWN
+            return UNKNOWN if is_flag(found) and not is_probed(found) else found  # it may have been set since
+        return apply(OPERATIONS.get(name), values)
 
     def on_not(self, operand: Term) -> Value:
         return apply(lambda holds: not holds, [self.truth(self.here(operand))])
@@ -124,7 +137,7 @@ class Evaluator(Calls):
             return as_probed(chosen) if truth.probed else chosen
         arms = [self.here(yes), self.here(no)]
         if truth is OPAQUE and arms[0] != arms[1]:
-            return OPAQUE if any(isinstance(arm, Known) for arm in arms) else doubt(arms)
+            return OPAQUE if any(map(is_flag, arms)) else one_of(arms)
         return one_of(arms)
 
     def on_compare(self, name: str, left: Term, right: Term) -> Value:

@@ -146,7 +146,7 @@ class Expressions:
     def store(self, owner: Term, name: str, value: Term, node: ast.AST) -> None:
         function, cls = self.scope.function, self.scope.cls
         if cls and function and owner is function.first_parameter():
-            cls.fields.setdefault(name, []).append(value)
+            cls.fields.setdefault(name, []).append(Term("stored", value, self.guard))
             self.project.members.add(name)
         else:
             self.project.attached.add(name)
@@ -259,6 +259,13 @@ class Expressions:
         return Term("pure", "Tuple", [self.visit(element) for element in node.elts])
 
     on_list = on_tuple
+
+    def on_dict(self, node: ast.Dict) -> Term:
+        pairs = [
+            (self.visit(key) if key else ANYTHING, self.visit(value))
+            for key, value in zip(node.keys, node.values)
+        ]
+        return Term("table", {text_of(key): value for key, value in pairs if text_of(key)})
 
     def on_joinedstr(self, node: ast.JoinedStr) -> Term:
         parts = (part.value if isinstance(part, ast.FormattedValue) else part for part in node.values)

@@ -12,14 +12,22 @@ BLANKET = {"Exception", "BaseException"}
 FARTHEST_CALLER = 8
 
 
-def is_shut(test: Value) -> bool:
-    return test is OPAQUE or (isinstance(test, Known) and test.probed and not test.value)
-
-
 class Guards:
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator, self.project = evaluator, evaluator.project
         self.reached: dict[tuple[object, frozenset[str]], bool] = {}
+
+    def may_be(self, outcome: bool, test: Term) -> bool:
+        """False if the build rules the outcome out, or may do so."""
+        truth = self.evaluator.truth(self.evaluator.here(test))
+        if truth is not OPAQUE:
+            return truth != Known(not outcome, True)
+        if test.op == "not":
+            return self.may_be(not outcome, test.args[0])
+        if test.op == "junction":  # `wanted and new_enough` may fail for want of the first alone
+            is_and, parts = test.args
+            return (all if is_and == outcome else any)(self.may_be(outcome, part) for part in parts)
+        return False
 
     def exposed(self, guard: Guard | None, errors: frozenset[str] = frozenset(), distance: int = 0) -> bool:
         """Whether a line may run on this build with nothing to swallow one of these errors."""
@@ -27,7 +35,7 @@ class Guards:
         catching = errors | BLANKET if errors and not distance else errors
         while guard:
             if guard.kind == "if":
-                if is_shut(self.evaluator.truth(self.evaluator.value(guard.subject))):
+                if not self.may_be(True, guard.subject):
                     return False
             elif guard.kind == "try":
                 if not catching.isdisjoint(guard.subject):
@@ -83,6 +91,13 @@ class Guards:
     def constructor_refuses(self, cls: Class) -> bool:
         return self.refuses(self.evaluator.attribute(Object(cls), "__init__"), [], {"**": UNKNOWN})
 
+    def is_open(self, guard: Guard | None) -> bool:
+        while guard and guard.kind != "def":
+            if guard.kind == "if" and not self.may_be(True, guard.subject):
+                return False
+            guard = guard.outer
+        return True
+
     def refuses(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> bool:
         function = callee.function if isinstance(callee, Bound) else callee
         if not isinstance(function, Function) or not function.raises or not function.returns:
@@ -91,10 +106,7 @@ class Guards:
             arguments = [callee.receiver, *arguments]
 
         def raises() -> Value:
-            ways_out = (self.evaluator.tests(guard) for guard, _ in function.returns)
-            is_certain = all(any(test == Known(False, True) for test in tests) for tests in ways_out)
-            nearest = (next(self.evaluator.tests(guard), None) for guard in function.raises)
-            return OPAQUE if is_certain or OPAQUE in nearest else UNKNOWN
+            return UNKNOWN if any(self.is_open(guard) for guard, _ in function.returns) else OPAQUE
 
         return (
             self.evaluator.within(self.evaluator.call_frame(function, arguments, keywords), raises) is OPAQUE

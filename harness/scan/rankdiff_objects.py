@@ -24,11 +24,22 @@ from rankdiff_values import (
     Version,
     apply,
     doubt,
-    one_of,
+    is_flag,
+    is_probed,
 )
 
 # A folder of the project that is named like one of these does not hide it.
-WELL_KNOWN = {"abc", "contextlib", "functools", "importlib", "inspect", "packaging", "types", "typing"}
+WELL_KNOWN = {
+    "abc",
+    "contextlib",
+    "functools",
+    "importlib",
+    "inspect",
+    "operator",
+    "packaging",
+    "types",
+    "typing",
+}
 PLAIN_BASES = {"builtins.object", "abc.ABC", "typing.Generic"}
 
 
@@ -46,6 +57,9 @@ class Objects:
         self.members: dict[tuple[Value, str], Value] = {}
 
     def value(self, term: Term) -> Value:
+        raise NotImplementedError
+
+    def stored(self, terms: list[Term]) -> Value:
         raise NotImplementedError
 
     def result(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
@@ -83,9 +97,8 @@ class Objects:
     def global_of(self, module: Module, name: str, seen: tuple[Module, ...] = ()) -> Value | None:
         terms = ([module.names[name]] if name in module.names else []) + module.rebound.get(name, [])
         if terms:
-            found = one_of([self.value(term) for term in terms])
-            is_flag = isinstance(found, Known) and not found.probed and isinstance(found.value, bool)
-            return UNKNOWN if is_flag else found  # other code may set a flag
+            found = self.stored(terms)
+            return UNKNOWN if is_flag(found) and not is_probed(found) else found  # other code may set a flag
         for star in map(self.value, reversed(module.stars)):
             if isinstance(star, Torch) and not name.startswith("_") and self.build.has(star.child(name)):
                 return star.child(name)
@@ -167,7 +180,7 @@ class Objects:
             if thing.name() in ("torch.__version__", "torch.version.__version__", "torchao.__version__"):
                 text = self.version_of(thing.name().partition(".")[0])
                 special = thing.name() == "torch.__version__"
-                return Known(TorchVersion(text) if special else text, True) if text else OPAQUE
+                return Known(TorchVersion(text) if special else text, True, True) if text else OPAQUE
             if (
                 name in ("__dict__", "__code__", "_fields", "__dataclass_fields__")
                 and Torch.INSTANCE not in thing.steps
@@ -198,7 +211,7 @@ class Objects:
         if not isinstance(cls, Class):
             return self.unknown(name)
         terms = ([cls.names[name]] if name in cls.names else []) + cls.fields.get(name, [])
-        found = one_of([self.value(term) for term in terms])
+        found = self.stored(terms)
         if isinstance(found, Known) and not found.probed:  # other code may set it
             return UNKNOWN
         if isinstance(found, Function) and name not in cls.fields and "staticmethod" not in found.decorators:

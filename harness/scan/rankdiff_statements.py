@@ -42,7 +42,7 @@ class Statements(Flow):
     def bind(self, name: str, term: Term) -> None:
         self.scope.names[name] = term
         if name in self.scope.declared_global:
-            self.module.rebound.setdefault(name, []).append(term)
+            self.module.rebound.setdefault(name, []).append(Term("stored", term, self.guard))
 
     def on_global(self, node: ast.Global) -> None:
         self.scope.declared_global.update(node.names)

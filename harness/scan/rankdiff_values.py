@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Callable, ClassVar, Union
 
-from rankdiff_terms import Class, Function
+from rankdiff_terms import Class, Function, Term
 
 
 @dataclass(frozen=True)
 class Known:
     value: Any
     probed: bool = False  # it comes of asking the build, so that a test of it is a guard
+    versioned: bool = False  # it is the build's version, or a part of it
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,13 @@ class Bound:
 
 
 @dataclass(frozen=True, eq=False)
+class Table:
+    """A dictionary, as written."""
+
+    entries: dict[object, Term]
+
+
+@dataclass(frozen=True, eq=False)
 class Doubt:
     probed: bool
 
@@ -73,29 +82,40 @@ class Doubt:
 UNKNOWN = Doubt(False)
 OPAQUE = Doubt(True)  # it depends on the build in a way that was not followed: as a test, it guards both arms
 
-Value = Union[Known, Torch, Outside, Place, Object, Bound, Doubt, Function, Class]
+Value = Union[Known, Torch, Outside, Place, Object, Bound, Table, Doubt, Function, Class]
 
 
 def is_probed(value: Value) -> bool:
     return isinstance(value, (Known, Doubt)) and value.probed
 
 
+def is_flag(value: Value) -> bool:
+    return isinstance(value, Known) and (value.value is None or isinstance(value.value, bool))
+
+
 def doubt(values: Sequence[Value]) -> Doubt:
-    return OPAQUE if any(map(is_probed, values)) else UNKNOWN
+    """What comes of these values by a way that is not followed."""
+    return (
+        OPAQUE
+        if any(each is OPAQUE or (isinstance(each, Known) and each.versioned) for each in values)
+        else UNKNOWN
+    )
 
 
 def as_probed(value: Value) -> Value:
-    return Known(value.value, True) if isinstance(value, Known) else value
+    return Known(value.value, True, value.versioned) if isinstance(value, Known) else value
 
 
 def one_of(values: Sequence[Value]) -> Value:
     """What is sure of a value that is any of these. None is taken for "not set yet"."""
+    known = [each for each in values if isinstance(each, Known)]
+    if known and len(known) == len(values) and all(each.value == known[0].value for each in known):
+        return max(known, key=lambda each: (each.versioned, each.probed))
     rest = [each for each in values if not (isinstance(each, Known) and each.value is None)]
-    if values and all(each == values[0] for each in values):
-        return values[0]
     if rest and all(each == rest[0] for each in rest) and (not isinstance(rest[0], Known) or rest[0].probed):
         return rest[0]
-    return doubt(values)
+    has_flags_only = all(each is OPAQUE or isinstance(each, Known) for each in values)
+    return doubt(values if has_flags_only else known)
 
 
 class Version:
@@ -178,6 +198,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "builtins.list": tuple,
     "builtins.len": len,
     "torch.torch_version.TorchVersion": TorchVersion,
+    **{f"operator.{each.__name__}": functools.partial(compare, name) for name, each in COMPARISONS.items()},
     **dict.fromkeys(("parse", "Version", "parse_version", "LooseVersion"), Version),
 }
 TEXT_METHODS = {"split", "rsplit", "partition", "startswith", "endswith", "strip", "lower", "join"}
@@ -196,4 +217,5 @@ def apply(function: Callable[..., Any] | None, operands: Sequence[Value]) -> Val
         if any(isinstance(each, tuple) for each in result):
             return doubt(operands)
         result = tuple(result)
-    return Known(result, any(each.probed for each in known))
+    versioned = any(each.versioned for each in known) and not isinstance(result, bool)
+    return Known(result, any(each.probed for each in known), versioned)

@@ -15,7 +15,7 @@ SYMBOLS = {"Lt": "<", "LtE": "<=", "Gt": ">", "GtE": ">="}
 
 def is_version_text(value: Value) -> bool:
     """A float counts too: 2.12 is less than 2.6."""
-    if not isinstance(value, Known) or not value.probed or isinstance(value.value, TorchVersion):
+    if not isinstance(value, Known) or not value.versioned or isinstance(value.value, TorchVersion):
         return False
     first = value.value[0] if isinstance(value.value, tuple) and value.value else value.value
     return isinstance(first, float) or (isinstance(first, str) and bool(re.match(r"\d", first)))
@@ -31,7 +31,7 @@ def is_wrong(name: str, left: Known, right: Known, version: str) -> bool:
         meant = [numbers(left.value), numbers(right.value)]
         for index, side in enumerate((left, right)):
             # A slice such as [:3] cuts 2.12 down to 2.1.
-            if side.probed and len(meant[index]) > 1 and version.startswith(str(side.value)):
+            if side.versioned and len(meant[index]) > 1 and version.startswith(str(side.value)):
                 meant[index] = numbers(version)[: len(meant[index])]
         return bool(ORDERINGS[name](left.value, right.value) != ORDERINGS[name](*meant))
     except (TypeError, ValueError):
