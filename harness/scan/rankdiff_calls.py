@@ -36,7 +36,7 @@ class Calls(Objects):
         self.top: dict[Term, Value] = {}  # the values outside any call
         self.frame = self.top
         self.depth = 0
-        self.results: dict[object, Value] = {}
+        self.results: dict[object, tuple[Value, int]] = {}
 
     def here(self, term: Term) -> Value:
         """Inside the call that is being followed."""
@@ -46,11 +46,11 @@ class Calls(Objects):
         """Outside any call."""
         if self.frame is self.top:
             return self.top.get(term) or self.here(term)
-        frame, self.frame = self.frame, self.top
+        frame, depth, self.frame, self.depth = self.frame, self.depth, self.top, 0
         try:
             return self.here(term)
         finally:
-            self.frame = frame
+            self.frame, self.depth = frame, depth
 
     def truth(self, value: Value) -> Known | Doubt:
         if isinstance(value, Known):
@@ -65,18 +65,20 @@ class Calls(Objects):
         if isinstance(callee, str):
             return apply(None if keywords else getattr(str, callee), arguments)
         if isinstance(callee, Function):
-            key = (
-                callee,
-                *map(repr_if_known, arguments),
-                *((k, repr_if_known(v)) for k, v in keywords.items()),
-            )
-            if key not in self.results:
-                self.results[key] = UNKNOWN
-                self.results[key] = self.follow(callee, arguments, keywords)
-            return self.results[key]
+            return self.remembered(callee, arguments, keywords)
         if isinstance(callee, (Outside, Torch)) and arguments:
             return self.library_call(callee.name if isinstance(callee, Outside) else callee.name(), arguments)
         return OPAQUE if callee is OPAQUE else doubt([*arguments, *keywords.values()])
+
+    def remembered(self, function: Function, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        key = (function, *map(key_of, arguments), *((name, key_of(each)) for name, each in keywords.items()))
+        found, depth = self.results.get(key, (UNKNOWN, DEEPEST_CALL + 1))
+        # A doubt may be due to the limit on depth alone, so a shallower call tries again.
+        if isinstance(found, Doubt) and self.depth < depth:
+            self.results[key] = UNKNOWN, 0  # for recursion
+            found = self.follow(function, arguments, keywords)
+            self.results[key] = found, self.depth
+        return found
 
     def library_call(self, name: str, arguments: list[Value]) -> Value:
         first, last_name = arguments[0], name.rpartition(".")[2]
@@ -173,6 +175,8 @@ class Calls(Objects):
         return OPAQUE if found is UNKNOWN and sounds_like_a_version_test(function.name) else found
 
     def returned(self, function: Function) -> Value:
+        if all(self.here(term) is UNKNOWN for _, term in function.returns):
+            return UNKNOWN
         possible, probed = [], False
         for guard, term in function.returns:
             tests = list(self.tests(guard, self.here))
@@ -187,10 +191,12 @@ class Calls(Objects):
 
     def stored(self, terms: list[Term]) -> Value:
         """The value of a field or a global that functions assign, perhaps according to the build."""
+        values = [self.value(term) for term in terms]
+        if not isinstance(values[0], Known) and all(value is values[0] for value in values):
+            return values[0]
         possible: list[Value] = []
         probed = False
-        for term in terms:
-            value = self.value(term)
+        for term, value in zip(terms, values):
             tests = list(self.tests(term.args[1], self.value)) if term.op == "stored" else []
             probed = probed or (bool(tests) and tests[0].probed)
             if Known(False, True) in tests:
@@ -201,6 +207,6 @@ class Calls(Objects):
         return as_probed(one_of(possible)) if probed else one_of(possible)
 
 
-def repr_if_known(value: Value) -> Any:
+def key_of(value: Value) -> Any:
     """A key that tells `torch.__version__` from the same text."""
     return (type(value.value), value) if isinstance(value, Known) else value

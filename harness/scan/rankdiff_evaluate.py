@@ -130,12 +130,14 @@ class Evaluator(Calls):
         return doubt([*doubts, truth] if isinstance(truth, Doubt) else doubts)
 
     def on_choice(self, test: Term, yes: Term, no: Term) -> Value:
+        arms = [self.here(yes), self.here(no)]
+        if arms[0] is arms[1]:
+            return arms[0]
         truth = self.truth(self.here(test))
         # A constant flag may be set from outside, unless it is an argument of the call being followed.
         if isinstance(truth, Known) and (truth.probed or self.frame is not self.top):
-            chosen = self.here(yes if truth.value else no)
+            chosen = arms[not truth.value]
             return as_probed(chosen) if truth.probed else chosen
-        arms = [self.here(yes), self.here(no)]
         if truth is OPAQUE and arms[0] != arms[1]:
             return OPAQUE if any(map(is_flag, arms)) else one_of(arms)
         return one_of(arms)

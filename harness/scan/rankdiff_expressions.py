@@ -11,6 +11,7 @@ from rankdiff_terms import (
     ANYTHING,
     LIBRARIES,
     NEVER,
+    NEVER_TORCH,
     NONE,
     Class,
     Function,
@@ -22,6 +23,8 @@ from rankdiff_terms import (
 )
 
 Names = dict[str, Term]
+REGISTERS = ("register_buffer", "register_parameter", "add_module")
+TAKE_NAMES_AS_TEXT = {"getattr", "setattr", "__setattr__", "import_module", "patch", "object", *REGISTERS}
 
 
 @dataclass
@@ -54,10 +57,12 @@ class Expressions:
         self.handlers: dict[type, Callable[[Any], Any]] = {}
 
     def visit(self, node: ast.AST) -> Term:
-        kind = type(node)
-        if kind not in self.handlers:
-            self.handlers[kind] = getattr(self, f"on_{kind.__name__.lower()}", self.children)
-        return self.handlers[kind](node) or ANYTHING
+        try:
+            handler = self.handlers[type(node)]
+        except KeyError:
+            handler = getattr(self, f"on_{type(node).__name__.lower()}", self.children)
+            self.handlers[type(node)] = handler
+        return handler(node) or ANYTHING
 
     def children(self, node: ast.AST) -> None:
         for child in ast.iter_child_nodes(node):
@@ -139,7 +144,7 @@ class Expressions:
         inner = node.value
         owner = self.on_attribute(inner, True) if type(inner) is ast.Attribute else self.visit(inner)
         self.project.mentions[node.attr].add(self.guard)
-        if owner is not ANYTHING:
+        if owner.root.op not in NEVER_TORCH:
             self.note("read", owner, node.attr, node, goes_on)
         return Term("attribute", owner, node.attr)
 
@@ -167,8 +172,11 @@ class Expressions:
                 word = Term("constant", keyword.arg) if keyword.arg else ANYTHING
                 keywords.append((word, self.visit(keyword.value)))
         term = Term("call", callee, arguments, keywords)
-        self.note("call", term, name, node)
-        if arguments:
+        if callee.root.op not in NEVER_TORCH:
+            self.note("call", term, name, node)
+        elif callee.op == "attribute":
+            self.project.called.add(name)
+        if arguments and name in TAKE_NAMES_AS_TEXT:
             self.names_in_text(node, name, arguments)
         return term
 
@@ -193,7 +201,7 @@ class Expressions:
             self.store(owner, attribute, [*arguments, ANYTHING][1], node)
         elif name in ("setattr", "object", "__setattr__") and second:
             self.store(arguments[0], second, [*arguments, ANYTHING][2], node)
-        elif name in ("register_buffer", "register_parameter", "add_module") and first:
+        elif name in REGISTERS and first:
             self.store(self.dotted(getattr(node.func, "value", node)), first, ANYTHING, node)
 
     def on_starred(self, node: ast.Starred) -> Term:
@@ -242,7 +250,8 @@ class Expressions:
         for operator, comparator in zip(node.ops, node.comparators):
             right = self.visit(comparator)
             links.append(Term("compare", type(operator).__name__, left, right))
-            if isinstance(operator, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)):
+            is_count = right.op == "constant" and isinstance(right.args[0], int)
+            if isinstance(operator, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)) and not is_count:
                 self.note("compare", links[-1], "", node, self.scope.function)
             left = right
         return links[0] if len(links) == 1 else Term("junction", True, links)

@@ -103,7 +103,12 @@ def version_reports(surveys: Surveys) -> Iterator[Report]:
 def findings_of(surveys: Surveys, sites: list[Site]) -> tuple[list[dict[str, Any]], set[Site]]:
     """Also returns the sites that were too deeply nested to judge."""
     reports, unjudged = list(version_reports(surveys)), set()
-    used = {site for survey in surveys.values() for site in survey.uses}
+    used = {
+        site
+        for survey in surveys.values()
+        for site, use in survey.uses.items()
+        if site.kind not in ("read", "import") or use.fact["state"] == "absent"
+    }
     for site in sites:
         try:
             reports += reports_of(site, surveys) if site in used else ()

@@ -6,6 +6,7 @@ Its arguments are the scanned paths, from which it refuses to import.
 from __future__ import annotations
 
 import functools
+import gc
 import importlib
 import importlib.metadata
 import importlib.util
@@ -147,7 +148,7 @@ def inside(owner: Inside, name: str) -> Any:
             return Field(each, class_named(declared, each))
     state = source.field_state(cls, name)
     if state == "present":
-        return Field(next((each for each in cls.__mro__[:-1] if name in source.own_fields(each)), cls))
+        return Field(source.owner_of_field(cls, name) or cls)
     error = absence(cls, name) if state == "absent" else LookupError(name)
     if isinstance(error, Absent) and error.fact["sure"] == "always" and hasattr(cls, "__getattr__"):
         raise Absent("changed")
@@ -267,6 +268,7 @@ def main() -> None:
     for descriptor in (0, 1):  # imports may print, or read
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     warnings.simplefilter("ignore")
+    gc.disable()  # imports make little garbage, and take a fifth longer with the collector
     sys.meta_path.insert(0, KeepOut(sys.argv[1:]))
     del sys.argv[1:]
     for line in questions:

@@ -40,9 +40,15 @@ def surveys_of(project: Project, builds: list[Build]) -> Surveys:
 
     with ThreadPoolExecutor(len(builds)) as pool:  # they only wait for the resolvers
         usable = {index: surveys[index] for index, fit in enumerate(pool.map(start, surveys)) if fit}
-    for survey in usable.values():
-        survey.build.peers = [each.build for each in usable.values()]
-        survey.run()
+    in_order = list(usable.values())
+    for survey in reversed(in_order):
+        survey.build.peers = [each.build for each in in_order]
+        sites = project.sites
+        if survey is in_order[0] and len(in_order) > 1:
+            # A finding needs a use on two builds, so this last survey skips what no other found.
+            used = {site for each in in_order[1:] for site in each.uses}
+            sites = [site for site in sites if site.kind not in ("read", "call") or site in used]
+        survey.run(sites)
     return usable
 
 

@@ -21,15 +21,17 @@ class Term:
     Each `op` is evaluated by the method `on_<op>` of the evaluator, whose parameters name the `args`.
     """
 
-    __slots__ = ("args", "op")
+    __slots__ = ("args", "op", "root")
 
     def __init__(self, op: str, *args: Any) -> None:
         self.op, self.args = op, args
+        self.root: Term = args[0].root if op == "attribute" or op == "call" else self  # `a` in `a.b().c`
 
 
 ANYTHING = Term("anything")
 NONE = Term("constant", None)
 NEVER = Term("never")
+NEVER_TORCH = frozenset(["anything", "compare", "constant", "not", "pure", "table"])  # as the `op` of a root
 
 
 class Guard:
@@ -124,5 +126,6 @@ class Project:
     # Names that the code gives to objects other than `self`, and to its own classes and their instances.
     attached: set[str] = field(default_factory=set)
     members: set[str] = field(default_factory=set)
+    called: set[str] = field(default_factory=set)  # on objects of which nothing is known
     folders: set[str] = field(default_factory=set)
     tops: dict[str, list[str]] = field(default_factory=dict)  # what an absolute import may start from

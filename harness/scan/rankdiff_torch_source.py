@@ -35,6 +35,7 @@ def file_of(thing: Any) -> Path:
     return Path(vars(module).get("__file__") or "") if module else Path()
 
 
+@functools.cache
 def files_of_class(cls: type) -> list[Path]:
     """`__module__` may name the public module, so the methods' code is asked too."""
     functions = (inspect.unwrap(each) for each in vars(cls).values() if inspect.isfunction(each))
@@ -83,6 +84,14 @@ def own_fields(cls: type) -> set[str]:
     return found
 
 
+def owner_of_field(cls: type, name: str) -> type | None:
+    for each in cls.__mro__[:-1]:
+        is_mentioned = any(name in text_of(file) for file in files_of_class(each))  # which saves parsing
+        if is_mentioned and name in own_fields(each):
+            return each
+    return None
+
+
 @functools.cache
 def stored_from_outside(folder: Path) -> dict[str, set[Path]]:
     found: dict[str, set[Path]] = {}
@@ -95,12 +104,18 @@ def stored_from_outside(folder: Path) -> dict[str, set[Path]]:
 def field_state(cls: type, name: str) -> str:
     """Whether instances get a field: from their methods, or from helpers beside them, as FSDP's do."""
     family = [each for each in cls.__mro__ if each.__module__.startswith("torch")]
-    if any(name in own_fields(each) for each in cls.__mro__[:-1]):
+    if owner_of_field(cls, name):
         return "present"
     folders = {file_of(each).parent for each in family if file_of(each).suffix == ".py"}
     files = {file for folder in folders for file in stored_from_outside(folder).get(name, ())}
     class_names = {each.__name__ for each in family}
-    for function in (node for file in files for node in statements(tree_of(file))):
+    hint = re.compile(rf"(\w+): \"?(?:{'|'.join(class_names)})\b")
+    likely = [
+        file
+        for file in files
+        if any(f"{each}.{name}" in text_of(file) for each in set(hint.findall(text_of(file))))
+    ]
+    for function in (node for file in likely for node in statements(tree_of(file))):
         for argument in function.args.args if isinstance(function, FUNCTIONS) else ():
             declared = ast.unparse(argument.annotation).strip("'") if argument.annotation else ""
             if declared in class_names and name in stores(function, argument.arg):

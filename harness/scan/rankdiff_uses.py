@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rankdiff_builds import UNKNOWN_FACT, Build, Fact
 from rankdiff_evaluate import Evaluator
 from rankdiff_guards import Guards
 from rankdiff_signatures import Shape, positional_names
-from rankdiff_terms import Class, Function, Project, Site, Term
+from rankdiff_terms import ANYTHING, Class, Function, Project, Site, Term
 from rankdiff_values import UNKNOWN, Object, Outside, Torch, Value
 
 
@@ -28,9 +29,11 @@ class Survey:
         self.guards = Guards(self.evaluator)
         self.uses: dict[Site, Use] = {}
         self.unfollowed: set[Site] = set()
-        self.calls: set[str] = set()
+        self.calls = set(project.called)
+        self.bound: dict[Term, Value] = {}  # parameters whose value torch supplies
         self.written: dict[str, list[Site]] = {}  # by the dotted name
         self.subclassed: set[Value] = set()
+        self.handlers = {name[3:]: getattr(self, name) for name in dir(self) if name.startswith("on_")}
 
     def load_imports(self) -> None:
         """These go first: some of torch's names exist only once another module is loaded."""
@@ -38,16 +41,20 @@ class Survey:
             if site.kind == "import":
                 self.visit(site)
 
-    def run(self) -> None:
+    def run(self, sites: Iterable[Site]) -> None:
         with contextlib.suppress(RecursionError):
             self.bind_replacements()
-        for site in self.project.sites:
-            if site.kind != "import":
+        for site in sites:
+            root = site.term.root
+            if root.op == "parameter" and root.args[0] is ANYTHING and root not in self.bound:
+                if site.kind == "call" and site.term.args[0] is not root:
+                    self.calls.add(site.name)
+            elif site.kind != "import":
                 self.visit(site)
 
     def visit(self, site: Site) -> None:
         try:
-            use = getattr(self, f"on_{site.kind}")(site)
+            use = self.handlers[site.kind](site)
         except RecursionError:
             self.unfollowed.add(site)
         else:
@@ -59,15 +66,17 @@ class Survey:
         evaluator = self.evaluator
         replaced: list[tuple[Torch, str, Value]] = []
         for site in self.project.sites:
-            owner = evaluator.value(site.term) if site.kind in ("write", "method") else None
+            if site.kind != "write" and (site.kind, site.name) != ("method", "backward"):
+                continue
+            owner = evaluator.value(site.term)
             if isinstance(owner, Torch) and evaluator.kind(owner) == "class":
                 replaced.append((owner, site.name, evaluator.value(site.extra)))
-            elif isinstance(owner, Class) and site.kind == "method" and site.name == "backward":
+            elif isinstance(owner, Class) and site.kind == "method":
                 base = evaluator.provider(owner, "forward")
                 if isinstance(base, Torch) and "setup_context" not in owner.names:
                     replaced.append((Torch(base.module, base.steps[:-1]), site.name, site.extra))
         opaque = {cls for cls, name, new in replaced if name == "forward" and not isinstance(new, Function)}
-        bound: dict[Term, Value] = {}
+        bound = self.bound
         for cls, name, new in replaced:
             if not isinstance(new, Function) or not (first := positional_names(new.signature)):
                 continue
@@ -80,7 +89,7 @@ class Survey:
                 bound[new.parameters[first[0]]] = Torch(cls.module, (*cls.steps, Torch.INSTANCE), False)
         if bound:
             self.hand_on(bound)
-            self.evaluator = Evaluator(self.project, self.build)
+            self.evaluator = Evaluator(self.project, self.build)  # the first has taken them for unknown
             self.evaluator.top.update(bound)
             self.guards = Guards(self.evaluator)
 
