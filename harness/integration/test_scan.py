@@ -20,6 +20,10 @@ BREAKS = {
         "from torch.utils.checkpoint import _maybe_detach  # !",
         ("removed", "torch.utils.checkpoint._maybe_detach", 0, 1),
     ),
+    "removed_but_for_its_name": (
+        'import torch\nif hasattr(torch.Tensor, "qr"): torch.ones(2, 2).qr()  # !',
+        ("removed", "torch.Tensor.qr", 1, 2),
+    ),
     "moved": (
         "from torch.export._trace import _DynamicShapesSpec  # !",
         ("moved", "torch.export._trace._DynamicShapesSpec", 1, 2),
@@ -211,7 +215,7 @@ GUARDS = {
             def run(self): torch.align_tensors()
         """,
     "skipped_test": '@skipIf(torch.__version__ >= "2.13", "gone")\ndef test(): torch.align_tensors',
-    "polyfill": 'if not hasattr(torch, "qr"): torch.qr = torch.linalg.qr\ntorch.qr(x)',
+    "polyfill": 'if not hasattr(torch.Tensor, "align_as"): torch.Tensor.align_as = f\ntorch.Tensor.align_as',
     "hardware": "torch.distributed.ProcessGroupNCCL, torch._C._cuda_getDevice, torch.npu.synchronize",
     "torchao": "from torchao.float8 import convert_to_float8_training",
 }

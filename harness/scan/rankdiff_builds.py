@@ -31,7 +31,14 @@ print(json.dumps(list(spec.submodule_search_locations or [spec.origin])))
 
 def output_of(*command: str) -> str:
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=False)
+        done = subprocess.run(
+            command,
+            env=environment([]),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=60,
+            check=False,
+        )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.decode(errors="replace").strip().rpartition("\n")[2] if done.returncode == 0 else ""

@@ -60,7 +60,7 @@ def fault(seen: Seen) -> str:
     """Why the use fails on this build, guards aside; empty if it does not."""
     site, use, survey = seen
     if use.shape:
-        return refusal_by_all(seen.overloads, use.shape)
+        return "only raises" if use.fact.get("tombstone") else refusal_by_all(seen.overloads, use.shape)
     if site.kind == "class":
         family = [each for each in survey.evaluator.family(site.term.args[0]) if isinstance(each, Class)]
         lacking = [name for name in use.fact["abstract"] if all(name not in each.names for each in family)]
@@ -73,6 +73,8 @@ def errors_of(seen: Seen) -> frozenset[str]:
     if seen.site.kind == "import":
         module_is_missing = "missing" in seen.use.fact
         return frozenset(["ImportError", "ModuleNotFoundError"][: 1 + module_is_missing])
+    if seen.use.shape and seen.use.fact.get("tombstone"):
+        return frozenset(["RuntimeError"])
     names = {"call": ["TypeError"], "star": ["NameError"], "method": [], "class": []}
     return frozenset(names.get(seen.site.kind, ["AttributeError"]))
 
@@ -90,6 +92,8 @@ def is_certain(seen: Seen) -> bool:
 
 def missing(seen: Seen) -> Change:
     name, reason = seen.name, fault(seen)
+    if seen.use.shape and seen.use.fact.get("tombstone"):
+        return Change("removed", name, f"{name} was removed, and only raises", seen.use.fact["tombstone"])
     if seen.use.shape:
         return Change("signature", name, f"{name} {reason}", seen.spelled())
     if Torch.CTX in seen.use.thing.steps:
@@ -106,7 +110,7 @@ def added(seen: Seen, later: Seen) -> Change | None:
     if site.kind in ("write", "method", "class") or seen.name in survey.written:
         return None
     if use.shape:
-        title = f"{seen.name} {fault(seen)} before {later.version}"
+        title = f"{seen.name} {fault(seen)} on {seen.version}, which is too old"
         return Change(
             "added",
             seen.name,
@@ -117,8 +121,8 @@ def added(seen: Seen, later: Seen) -> Change | None:
         )
     if not use.thing.exact and site.name in survey.project.members:  # a subclass may have it
         return None
-    title = f"{seen.name} does not exist before {later.version}"
-    return Change("added", seen.name, title, f"{seen.version} lacks it, and nothing guards the use")
+    title = f"{seen.name} is too new for {seen.version}"
+    return Change("added", seen.name, title, f"{later.version} has it, and nothing guards the use")
 
 
 def cause_of(seen: Seen, what: str) -> str:
@@ -130,6 +134,8 @@ def broken(before: Seen, seen: Seen) -> Change | None:
     """For a use that was sound and no longer is."""
     site, use, survey = seen
     name, reason = seen.name, fault(seen)
+    if use.shape and use.fact.get("tombstone"):
+        return missing(seen)
     if use.shape:
         detail = f"{before.spelled()}\n{seen.spelled()}"
         return Change("signature", name, f"{name} {reason}", detail, True, cause_of(seen, reason))

@@ -44,6 +44,10 @@ def text_of(term: Term) -> str:
     return term.args[0] if term.op == "constant" and isinstance(term.args[0], str) else ""
 
 
+def dotted_name_in(term: Term) -> str:
+    return text_of(term) if all(map(str.isidentifier, text_of(term).split("."))) else ""
+
+
 def is_torch(dotted: str) -> bool:
     return dotted.partition(".")[0] in LIBRARIES
 
@@ -182,7 +186,7 @@ class Expressions:
 
     def names_in_text(self, node: ast.Call, name: str, arguments: list[Term]) -> None:
         """`getattr`, `setattr`, `import_module` and the patchers of unittest.mock and pytest."""
-        first, second = text_of(arguments[0]), text_of(arguments[1]) if len(arguments) > 1 else ""
+        first, second = (dotted_name_in(each) for each in [*arguments, ANYTHING][:2])
         if name == "getattr" and len(arguments) > 1:
             if not second:
                 self.note("dynamic", arguments[0], "", node)

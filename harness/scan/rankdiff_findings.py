@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from rankdiff_builds import Fact
 from rankdiff_changes import Change, Seen, added, broken, drifted, errors_of, fault, is_certain, missing
 from rankdiff_terms import Site
 from rankdiff_uses import Survey
 from rankdiff_values import Torch
-from rankdiff_version_text import text_orderings
+from rankdiff_version_text import wrong_answers
 
 Surveys = dict[int, Survey]  # of the usable builds, by their index
 
@@ -69,49 +70,40 @@ def still_drifts(before: Seen, last: Seen | None, change: Change) -> bool:
     return last is not None and any(each.title == change.title for each in drifted(before, last))
 
 
-def version_reports(surveys: Surveys) -> Iterator[Report]:
-    wrong: dict[Site, dict[int, list[str]]] = {}
-    for index, survey in surveys.items():
-        for site, is_wrong, how in text_orderings(survey):
-            builds = wrong.setdefault(site, {})
-            if is_wrong:
-                builds.setdefault(index, []).append(how)
-    name, last = "torch.__version__", max(surveys)
-    for site, builds in wrong.items():
-        if builds:
-            first = min(builds)
-            baseline = max((index for index in surveys if index < first), default=None)
-            title = "a version is compared as text, and the answer is wrong"
-            yield Report(
-                Change("version_text", name, title, "\n".join(builds[first])),
-                site,
-                first,
-                baseline,
-                last in builds,
-            )
-        else:
-            detail = "as text, '2.10' is less than '2.9'; no wrong answer was seen on these builds"
-            yield Report(
-                Change("version_text", name, "a version is compared as text", detail, False),
-                site,
-                last,
-                None,
-                True,
-            )
+def version_reports(site: Site, surveys: Surveys) -> Iterator[Report]:
+    answers = {index: wrong_answers(site, survey) for index, survey in surveys.items()}
+    wrong = {index: lines for index, lines in answers.items() if lines}
+    name, title, last = "torch.__version__", "a version is compared as text", max(surveys)
+    if wrong:
+        first = min(wrong)
+        baseline = max((index for index in surveys if index < first), default=None)
+        change = Change("version_text", name, f"{title}, and the answer is wrong", "\n".join(wrong[first]))
+        yield Report(change, site, first, baseline, last in wrong)
+    elif [] in answers.values():
+        detail = "as text, '2.10' is less than '2.9'; no wrong answer was seen on these builds"
+        yield Report(Change("version_text", name, title, detail, False), site, last, None, True)
+
+
+def can_refuse(fact: Fact) -> bool:
+    return bool(fact.get("overloads") or fact.get("tombstone") or fact.get("abstract"))
 
 
 def findings_of(surveys: Surveys, sites: list[Site]) -> tuple[list[dict[str, Any]], set[Site]]:
     """Also returns the sites that were too deeply nested to judge."""
-    reports, unjudged = list(version_reports(surveys)), set()
-    used = {
+    reports: list[Report] = []
+    unjudged = set()
+    suspects = {
         site
         for survey in surveys.values()
         for site, use in survey.uses.items()
-        if site.kind not in ("read", "import") or use.fact["state"] == "absent"
+        if use.fact["state"] == "absent" or (site.kind not in ("read", "import") and can_refuse(use.fact))
     }
     for site in sites:
         try:
-            reports += reports_of(site, surveys) if site in used else ()
+            if site.kind == "compare":
+                reports += version_reports(site, surveys)
+            elif site in suspects:
+                reports += reports_of(site, surveys)
         except RecursionError:
             unjudged.add(site)
     groups: dict[object, list[Report]] = {}

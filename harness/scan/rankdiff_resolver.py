@@ -80,7 +80,9 @@ class KeepOut:
         file = real_folder(file.parent) / file.name
         roots = [root for root in (*self.own, *self.paths) if f"{file}/".startswith(f"{root}/")]
         nearest = max(roots, key=lambda root: len(root.parts), default=None)
-        return nearest in self.paths and "site-packages" not in file.relative_to(nearest).parts
+        if nearest is None or nearest not in self.paths:
+            return False
+        return not {"site-packages", "dist-packages"} & set(file.relative_to(nearest).parts)
 
 
 @functools.cache
@@ -150,7 +152,7 @@ def inside(owner: Inside, name: str) -> Any:
     if state == "present":
         return Field(source.owner_of_field(cls, name) or cls)
     error = absence(cls, name) if state == "absent" else LookupError(name)
-    if isinstance(error, Absent) and error.fact["sure"] == "always" and hasattr(cls, "__getattr__"):
+    if isinstance(error, Absent) and error.fact["sure"] == "always" and source.is_open(cls):
         raise Absent("changed")
     raise error
 
@@ -232,6 +234,7 @@ def look(module: str, steps: list[str]) -> dict[str, Any]:
         if is_plain and isinstance(owner, Inside):
             overloads = list(map(without_self, overloads))
         fact.update(kind="function", home=home_of(thing), overloads=overloads, takes_self=is_plain)
+        fact["tombstone"] = source.tombstone(thing)
     if gives is not None and "<" not in gives.__qualname__ and not is_stand_in(gives):
         fact["gives"] = [gives.__module__, gives.__qualname__.split(".")]
     return fact

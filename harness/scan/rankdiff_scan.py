@@ -8,6 +8,7 @@ from __future__ import annotations
 import gc
 import json
 import os
+import signal
 import sys
 import threading
 import warnings
@@ -96,6 +97,7 @@ def main(request_file: str, answer_file: str, *flags: str) -> None:
         if version >> 16 > sys.hexversion >> 16:
             os.execvp(newest, [newest, "-I", "-B", __file__, request_file, answer_file, CHOSEN])
 
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or the exit would wait for the thread below
     gc.disable()  # syntax trees have no cycles, and walking them again and again would double the time
     warnings.simplefilter("ignore")  # the parser warns of the scanned code's escapes
     sys.setrecursionlimit(RECURSION_LIMIT)

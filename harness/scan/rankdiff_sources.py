@@ -85,23 +85,27 @@ def add_file(project: Project, file: str) -> str:
     """Returns why the file was left out, or nothing."""
     path = Path(os.path.abspath(file))  # noqa: PTH100 (a link keeps the name that it is imported by)
     is_package = path.name == "__init__.py"
+    key = path.parent if is_package else path.with_suffix("")
     sites = len(project.sites)
     try:
-        key = path.parent if is_package else path.with_suffix("")
         module = Module(str(key), file, read_text(path), is_package)
         Statements(project, module).read(ast.parse(module.text))
-    except OSError as error:
-        return f"it cannot be read ({error.strerror})"
-    except SyntaxError as error:
-        return f"Python {platform.python_version()} cannot parse it (line {error.lineno}: {error.msg})"
-    except (RecursionError, MemoryError):
+    except Exception as error:  # a later Python's syntax tree may hold anything
         del project.sites[sites:]
-        return "it is nested too deeply"
-    except ValueError as error:
-        return str(error)
+        return reason_for(error)
     project.modules[module.key] = module
     project.folders.update(map(str, key.parents))
     return ""
+
+
+def reason_for(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"it cannot be read ({error.strerror})"
+    if isinstance(error, SyntaxError):
+        return f"Python {platform.python_version()} cannot parse it (line {error.lineno}: {error.msg})"
+    if isinstance(error, (RecursionError, MemoryError)):
+        return "it is nested too deeply"
+    return str(error) if type(error) is ValueError else f"it could not be followed ({error!r})"
 
 
 def read_project(files: list[str], skipped: Skipped) -> tuple[Project, int]:

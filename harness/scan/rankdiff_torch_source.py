@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dis
 import functools
 import inspect
 import re
@@ -124,6 +125,14 @@ def field_state(cls: type, name: str) -> str:
 
 
 @functools.cache
+def is_open(cls: type) -> bool:
+    """Whether instances may have fields that no statement names, or be of another class."""
+    texts = (text_of(file) for each in cls.__mro__[:-1] for file in files_of_class(each))
+    sets_any = any(re.search(r"setattr\(self, \w|self\.__dict__\.update", text) for text in texts)
+    return sets_any or hasattr(cls, "__getattr__") or inspect.isfunction(cls.__new__)
+
+
+@functools.cache
 def ctx_fields(cls: Any) -> tuple[set[str], bool]:
     """What an autograd function stores on `ctx`, and whether that is certainly all."""
     defines_setup = any(
@@ -169,6 +178,20 @@ def in_stub(module: Any, name: str) -> bool:
     base = file_of(sys.modules[top]).parent.joinpath(*steps)
     stub = text_of(base / "__init__.pyi") + text_of(base.with_suffix(".pyi"))
     return bool(re.search(rf"(?m)^(?:def |class )?{re.escape(name)}\b", stub))
+
+
+def tombstone(function: Any) -> str:
+    """The message of a function that torch keeps only to say that it was removed, such as `torch.qr`."""
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return ""
+    if len(code.co_names) == 2 and code.co_names[0].endswith("_linalg_utils"):  # Tensor's forward to these
+        return tombstone(getattr(sys.modules.get("torch._linalg_utils"), code.co_names[1], None))
+    texts = [each for each in code.co_consts if isinstance(each, str) and each != function.__doc__]
+    messages = [text for text in texts if "removed" in text] if "RuntimeError" in code.co_names else []
+    if not messages or any(each.opname.startswith("RETURN") for each in dis.get_instructions(code)):
+        return ""
+    return messages[0].partition("\n")[0]
 
 
 def calls_of(thing: Any, name: str) -> list[Shape]:

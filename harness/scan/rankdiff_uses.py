@@ -155,7 +155,7 @@ class Survey:
             owner = self.evaluator.value(function.args[0])
             if not isinstance(owner, (Outside, Class)) and (callee is UNKNOWN or isinstance(callee, Torch)):
                 self.calls.add(site.name)
-        if isinstance(callee, Torch) and self.build.look(callee).get("overloads"):
+        if isinstance(callee, Torch) and "overloads" in self.build.look(callee):
             return Use(callee, self.build.look(callee), self.evaluator.shape(site.term))
         return None
 

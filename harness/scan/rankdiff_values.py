@@ -163,15 +163,6 @@ def compare(name: str, left: Any, right: Any) -> Any:
     return COMPARISONS[name](left, right)
 
 
-def add(left: Any, right: Any) -> Any:
-    total = left + right
-    if (
-        isinstance(total, (str, bytes, tuple)) and len(total) > 1000
-    ):  # doubling in a row would fill the memory
-        raise ValueError
-    return total
-
-
 def multiply(left: Any, right: Any) -> Any:
     if abs(left) + abs(right) > 1e9:
         raise ValueError
@@ -179,7 +170,7 @@ def multiply(left: Any, right: Any) -> Any:
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
-    "Add": add,
+    "Add": operator.add,
     "Sub": operator.sub,
     "Mult": multiply,
     "USub": operator.neg,
@@ -188,9 +179,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "Subscript": lambda whole, part: whole[slice(*part) if isinstance(part, tuple) else part],
     "Slice": lambda *ends: ends,
     "Tuple": lambda *elements: elements,
-    "JoinedStr": lambda *parts: add("".join(map(str, parts)), ""),
+    "JoinedStr": lambda *parts: "".join(map(str, parts)),
     "integers": lambda parts: tuple(map(int, parts)),
-    "builtins.str": lambda value: add(str(value), ""),
+    "builtins.str": str,
     "builtins.int": int,
     "builtins.float": float,
     "builtins.bool": bool,
@@ -201,6 +192,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     **{f"operator.{each.__name__}": functools.partial(compare, name) for name, each in COMPARISONS.items()},
     **dict.fromkeys(("parse", "Version", "parse_version", "LooseVersion"), Version),
 }
+LONGEST = 200  # doubling a text line after line would fill the memory
 TEXT_METHODS = {"split", "rsplit", "partition", "startswith", "endswith", "strip", "lower", "join"}
 
 
@@ -208,6 +200,8 @@ def apply(function: Callable[..., Any] | None, operands: Sequence[Value]) -> Val
     """Runs one of the functions above, which are ours, on constants."""
     known = [each for each in operands if isinstance(each, Known)]
     if function is None or len(known) < len(operands):
+        return doubt(operands)
+    if any(isinstance(each.value, (str, bytes, tuple)) and len(each.value) > LONGEST for each in known):
         return doubt(operands)
     try:
         result = function(*(each.value for each in known))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from rankdiff_terms import Site
@@ -38,25 +37,20 @@ def is_wrong(name: str, left: Known, right: Known, version: str) -> bool:
         return False
 
 
-def text_orderings(survey: Survey) -> Iterator[tuple[Site, bool, str]]:
-    """Each such comparison, whether it comes out wrong on this build, and how."""
-    evaluator, sites = survey.evaluator, survey.project.sites
-    for site in sites:
-        if site.kind != "compare" or site in survey.unfollowed:
-            continue
-        name, *terms = site.term.args
-        sides = [evaluator.top.get(term) or evaluator.value(term) for term in terms]
-        if not any(map(is_version_text, sides)):
-            continue
-        if any(isinstance(side, Known) and isinstance(side.value, (Version, TorchVersion)) for side in sides):
-            continue
-        for call in sites if site.extra else ():  # a helper gets the other side from its callers
-            if call.kind == "call" and call.name == site.extra.name:
-                evaluator.value(call.term)
-        seen = evaluator.orderings.get(site.term, [])
-        wrong = [pair for pair in seen if is_wrong(name, *pair, survey.build.about["version"])]
-        if not wrong:
-            yield site, False, ""
-        for left, right in wrong:
-            outcome = ORDERINGS[name](left.value, right.value)
-            yield site, True, f"{left.value!r} {SYMBOLS[name]} {right.value!r} is {outcome}"
+def wrong_answers(site: Site, survey: Survey) -> list[str] | None:
+    """How a comparison goes wrong on this build; None if it does not order a version as text."""
+    evaluator = survey.evaluator
+    name, *terms = site.term.args
+    sides = [evaluator.value(term) for term in terms]
+    if not any(map(is_version_text, sides)):
+        return None
+    if any(isinstance(side, Known) and isinstance(side.value, (Version, TorchVersion)) for side in sides):
+        return None
+    for call in survey.project.sites if site.extra else ():  # a helper gets the other side from its callers
+        if call.kind == "call" and call.name == site.extra.name:
+            evaluator.value(call.term)
+    return [
+        f"{left.value!r} {SYMBOLS[name]} {right.value!r} is {ORDERINGS[name](left.value, right.value)}"
+        for left, right in evaluator.orderings.get(site.term, [])
+        if is_wrong(name, left, right, survey.build.about["version"])
+    ]
