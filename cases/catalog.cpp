@@ -7,9 +7,10 @@
 namespace rankdiff {
 
 const std::vector<Suite>& suites() {
-  static const std::vector<Suite> all = {
-      redistribute_suite(), to_local_suite(),      from_local_suite(), distribute_suite(), local_map_suite(),
-      collective_suite(),   float8_linear_suite(), cast_suite(),       scaled_mm_suite(),  nccl_suite()};
+  static const std::vector<Suite> all = {redistribute_suite(),  to_local_suite(),  from_local_suite(),
+                                         distribute_suite(),    local_map_suite(), collective_suite(),
+                                         float8_linear_suite(), cast_suite(),      scaled_mm_suite(),
+                                         nccl_suite(),          user_suite()};
   return all;
 }
 
@@ -29,6 +30,23 @@ Case parse_case(std::string_view id) {
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("malformed case id '{}': {}", id, error.what()));
   }
+}
+
+Strings calls_behind(const CaseId& id) {
+  static const std::map<std::string, Strings> calls = {
+      {"redistribute", {"redistribute", "full_tensor", "parallelize_module"}},
+      {"to_local", {"to_local", "full_tensor"}},
+      {"distribute", {"distribute_tensor", "distribute_module", "parallelize_module"}},
+      {"float8_linear", {"convert_to_float8_training", "Float8Linear"}},
+      {"scaled_mm", {"_scaled_mm"}},
+      {"isend", {"isend", "irecv"}},
+      {"send", {"send", "recv"}}};
+  if (id.suite == "cast") {
+    const std::string& to = *id.find("to");
+    return {to.starts_with('e') ? "float8_" + to : to == "bf16" ? "bfloat16" : "float" + to.substr(1)};
+  }
+  const auto found = calls.find(subject_of(id));
+  return found != calls.end() ? found->second : Strings{subject_of(id)};
 }
 
 std::map<std::string, std::string> trait_phrases() {

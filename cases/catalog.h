@@ -15,12 +15,16 @@ Suite float8_linear_suite();
 Suite cast_suite();
 Suite scaled_mm_suite();
 Suite nccl_suite();
+Suite user_suite();
 
 const std::vector<Suite>& suites();
 
 // Both throw UsageError.
 const Suite& suite_named(std::string_view name);
 Case parse_case(std::string_view id);
+
+// The names by which source code calls what a case tests.
+Strings calls_behind(const CaseId& id);
 
 // Clauses on derived traits, in words: "uneven=1" is "a shard is uneven".
 std::map<std::string, std::string> trait_phrases();

@@ -47,7 +47,7 @@ TEST(Neighbours, LeadFromAnyCaseToTwoRanksAndAtMostFourElements) {
            c = next[random.below(std::ssize(next))])
         ASSERT_LT(++steps, 200) << c.id();
       EXPECT_EQ(c.world(), Case(suite, {}).world()) << c.id();
-      EXPECT_LE(element_count(c.shape()), 4) << c.id();
+      EXPECT_LE(std::stoll(c.traits().at("elements")), 4) << c.id();
     }
   }
 }

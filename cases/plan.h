@@ -84,10 +84,15 @@ struct FactCheck {
   std::string value;
 };
 
+// Every rank has returned values of its own choosing, under the check's name. Those that it also gives under
+// kExpectedByUser must be equal.
+struct UserCheck {};
+inline constexpr std::string_view kExpectedByUser = "expected";
+
 struct Check {
   std::string name;
   std::string rule;
-  std::variant<LocalCheck, LogicalCheck, LabelCheck, AgreementCheck, FactCheck> what;
+  std::variant<LocalCheck, LogicalCheck, LabelCheck, AgreementCheck, FactCheck, UserCheck> what;
 
   [[nodiscard]] bool concerns(int rank) const {
     if (const auto* local = std::get_if<LocalCheck>(&what)) return local->rank == rank;

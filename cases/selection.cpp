@@ -89,6 +89,13 @@ Selection::Selection(const Request& request) : request_(request) {
     }
     keep(std::move(c));
   }
+  for (const std::string& id : wants(suite_named(kUserSuite)) ? request.user_cases : Strings{}) {
+    Case c = parse_case(id);
+    const bool is_matched =
+        selectors_.empty() ||
+        std::ranges::any_of(selectors_, [&](const Selector& selector) { return selector.matches(c); });
+    if (is_matched && (request.worlds.empty() || worlds.contains(c.world()))) keep(std::move(c));
+  }
   for (const Suite& suite : suites()) {
     if (!wants(suite)) continue;
     for (Case& c : listed_cases(suite, request.tier, tier_worlds_, request.seed)) {
@@ -128,6 +135,10 @@ void Selection::count_cases() {
     std::ranges::for_each(cases, count);
     for_each_exhaustive(size, count);
   }
+  if (!unmatched.empty() && unmatched[0].pattern.suite == kUserSuite)
+    throw UsageError(
+        fmt::format("selector '{}' matches none of your own cases, which only 'run --user-cases FILE' loads",
+                    unmatched[0].text));
   if (!unmatched.empty()) {
     throw UsageError(fmt::format(
         "selector '{}' matches no case of the {} tier{}{}", unmatched[0].text, name_of(request_.tier),

@@ -37,6 +37,7 @@ struct Request {
   std::optional<std::uint64_t> seed;
   Share share;
   std::vector<Coverage> drivers;  // only what one of them can run is selected; if empty, everything
+  Strings user_cases;             // they belong to every tier
 };
 
 class Selection {

@@ -11,7 +11,8 @@ namespace rankdiff {
 namespace {
 
 bool always_printed(std::string_view key) {
-  static const Strings keys = {"mesh", "world", "shape", "from", "to", "op", "wrapper", "api", "context"};
+  static const Strings keys = {"mesh", "world",   "shape", "from",    "to",
+                               "op",   "wrapper", "api",   "context", "name"};
   return contains(keys, key);
 }
 
@@ -69,7 +70,8 @@ Traits Case::traits() const {
 
 std::string Case::setup() const {
   if (has("algo")) return (*this)["algo"] + "/" + (*this)["proto"];
-  return has("mesh") ? join({(*this)["mesh"], (*this)["ranks"], (*this)["flatten"]}, "/") : "";
+  if (!has("flatten")) return has("mesh") ? (*this)["mesh"] : "";
+  return join({(*this)["mesh"], (*this)["ranks"], (*this)["flatten"]}, "/");
 }
 
 bool Case::has(std::string_view key) const {

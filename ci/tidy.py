@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every source file of a build folder.
+"""Runs clang-tidy on every source file of a build folder, and with an interpreter's torch on the LibTorch driver.
 
 Most of its time goes into library headers, so files are checked in bundles that include several of one
 top-level folder. Files that define the same private name go into different bundles.
@@ -72,6 +72,19 @@ def is_clean(bundle: Bundle) -> bool:
     return done.returncode == 0
 
 
+def libtorch_bundle(python: str) -> Bundle:
+    """The LibTorch driver is not in the build folder, since it is compiled against each torch."""
+    package = subprocess.check_output([python, "harness/drivers/native/rankdiff_locate.py"], text=True).split(
+        "\n"
+    )[0]
+    include = (Path(package) / "lib/libtorch_cpu.so").resolve().parents[1] / "include"
+    flags: set[tuple[str, ...]] = {("-std=c++20", "-DUSE_DISTRIBUTED", "-DUSE_C10D_GLOO", f"-I{Path.cwd()}")}
+    flags |= {("-isystem", str(folder)) for folder in (include, include / "torch/csrc/api/include")}
+    files = [Path("harness/drivers/libtorch", name).resolve() for name in ("rank.cpp", "repro_parts.h")]
+    return Bundle("libtorch", files, flags=flags)
+
+
 if __name__ == "__main__":
+    bundles = [libtorch_bundle(sys.argv[2]), *bundles_of(Path(sys.argv[1]).resolve())]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        sys.exit(not all(list(pool.map(is_clean, bundles_of(Path(sys.argv[1]).resolve())))))
+        sys.exit(not all(list(pool.map(is_clean, bundles))))

@@ -11,6 +11,7 @@ rankdiff_library(harness
           judge/compare.cpp judge/digest.cpp judge/judge.cpp judge/models.cpp judge/order.cpp judge/symptom.cpp
           protocol/messages.cpp
           runner/case_runner.cpp runner/execution.cpp runner/progress.cpp runner/scheduler.cpp
+          scan/scan.cpp
           supervisor/channels.cpp supervisor/fork_server.cpp supervisor/lease.cpp supervisor/rank_group.cpp
           triage/lab.cpp triage/shrink.cpp triage/triage.cpp
   USES rankdiff::cases rankdiff::cuda rankdiff::matrix rankdiff::reports
@@ -20,9 +21,12 @@ rankdiff_library(harness
 rankdiff_embed(rankdiff_harness specification_files ../docs/specification.md)
 rankdiff_embed(rankdiff_harness torch_script_files drivers/torch/repro_parts.py)
 rankdiff_embed(rankdiff_harness torch_driver_files
+  drivers/torch/rankdiff.py drivers/torch/rankdiff_patches.py drivers/torch/rankdiff_user.py
   drivers/torch/rankdiff_rank.py drivers/torch/rankdiff_server.py drivers/torch/rankdiff_tensors.py
   drivers/torch/rankdiff_wire.py)
 
+file(GLOB scanner CONFIGURE_DEPENDS scan/*.py)
+rankdiff_embed(rankdiff_harness scanner_files ${scanner})
 rankdiff_embed(rankdiff_harness locator_files drivers/native/rankdiff_locate.py)
 rankdiff_embed(rankdiff_harness libtorch_driver_files BASE ${PROJECT_SOURCE_DIR}
   drivers/libtorch/calls.h drivers/libtorch/rank.cpp drivers/libtorch/repro_parts.h drivers/libtorch/scope.h
@@ -48,7 +52,8 @@ if(BUILD_TESTING AND RANKDIFF_HAS_CUDA)
 endif()
 
 add_executable(rankdiff  cli/bisect.cpp cli/builds.cpp cli/diff.cpp cli/doctor.cpp cli/explain.cpp cli/known.cpp cli/list.cpp
-               cli/main.cpp cli/output_folder.cpp cli/repro_folder.cpp cli/run.cpp cli/start.cpp)
+               cli/main.cpp cli/output_folder.cpp cli/repro_folder.cpp cli/init.cpp cli/run.cpp cli/scan.cpp cli/start.cpp
+  cli/user_cases.cpp)
 target_link_libraries(rankdiff PRIVATE rankdiff::harness CLI11::CLI11)
 target_compile_definitions(rankdiff PRIVATE RANKDIFF_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankdiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -57,7 +62,7 @@ install(TARGETS rankdiff)
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)
   set(RANKDIFF_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/bin/python CACHE FILEPATH "A Python with ci/requirements.txt")
-  foreach(name bisect builds defects errors findings float8 gpu_code known libtorch preloads releases repro supervision)
+  foreach(name bisect blame builds defects errors findings float8 gpu_code known libtorch preloads releases repro scan supervision user_cases)
     add_test(NAME integration.${name}
              COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/integration/test_${name}.py)
     set_tests_properties(integration.${name} PROPERTIES

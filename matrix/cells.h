@@ -18,6 +18,8 @@ struct Probe {
   std::string driver = "torch";
   Strings possible_backends = {"gloo", "nccl"};  // of the driver; the first must run
   std::optional<Fault> fault;
+  Strings user_cases;        // by id
+  std::string user_problem;  // why a file of them did not load
 };
 
 // Gives each build its label and says whether it gates. `probes` follow `config.builds`.

@@ -69,7 +69,10 @@ class Reader {
              }},
             {"cases",
              [&](const toml::node& node) { config.cases = list<std::string>(node, "a list of case ids"); }},
-            {"preload", [&](const toml::node& node) { config.preloads = preloads(node); }},
+            {"preload", [&](const toml::node& node) { config.code.preloads = preloads(node); }},
+            {"patches", [&](const toml::node& node) { config.code.patches = preloads(node); }},
+            {"user_cases", [&](const toml::node& node) { config.code.cases = preloads(node); }},
+            {"sources", [&](const toml::node& node) { config.sources = sources(node); }},
             {"baseline", [&](const toml::node& node) { config.baseline = path(node); }},
             {"out", [&](const toml::node& node) { config.out = path(node); }},
             {"jobs", [&](const toml::node& node) { config.jobs = value<int>(node, "a whole number"); }},
@@ -124,6 +127,16 @@ class Reader {
     Strings files = list<std::string>(node, "a list of paths");
     for (std::string& file : files) file = (base_ / file).string();
     return files;
+  }
+
+  // What is no path may be the name of an installed package.
+  [[nodiscard]] Strings sources(const toml::node& node) const {
+    Strings found = list<std::string>(node, "a list of paths");
+    for (std::string& source : found) {
+      if (fs::exists(base_ / source) || source.find('/') != std::string::npos)
+        source = (base_ / source).lexically_normal().string();
+    }
+    return found;
   }
 
   [[nodiscard]] Strings preloads(const toml::node& node) const {

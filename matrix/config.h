@@ -18,6 +18,20 @@ struct BuildSource {
   bool is_library = false;
 };
 
+// The user's code that a build loads, in this order.
+struct UserCode {
+  Strings preloads;
+  Strings patches;  // as preloads, but each build also runs without them
+  Strings cases;
+
+  // What changes the framework.
+  [[nodiscard]] Strings all_preloads() const {
+    Strings all = preloads;
+    all.insert(all.end(), patches.begin(), patches.end());
+    return all;
+  }
+};
+
 struct Config {
   std::vector<BuildSource> builds;
   Strings backends;  // empty: Gloo, and NCCL where there are GPUs
@@ -27,7 +41,8 @@ struct Config {
   std::string tier = "smoke";
   Strings selectors;
   Strings cases;
-  Strings preloads;
+  UserCode code;
+  Strings sources;  // to scan
   std::string baseline;
   std::string out;
   std::optional<int> jobs;

@@ -29,7 +29,7 @@ TEST_F(ConfigFile, PathsStartAtTheFile) {
   const Config config = read(
       "preload = ['patch.py:apply', 'a.b:c']\nout = 'runs'\n[[build]]\npython = "
       "'env/bin/python'\n[[build]]\npython = 'python3'\n");
-  EXPECT_EQ(config.preloads, (Strings{(folder.path() / "patch.py:apply").string(), "a.b:c"}));
+  EXPECT_EQ(config.code.preloads, (Strings{(folder.path() / "patch.py:apply").string(), "a.b:c"}));
   EXPECT_EQ(config.out, folder.path() / "runs");
   EXPECT_EQ(config.builds.at(0).python, folder.path() / "env/bin/python");
   EXPECT_EQ(config.builds.at(1).python, "python3");
@@ -53,7 +53,7 @@ TEST_F(ConfigFile, NamesTheLineAndTheCause) {
   EXPECT_THAT(complaint("jobs = true"), HasSubstr("must be a whole number"));
   EXPECT_THAT(complaint("strict = 1"), HasSubstr("must be true or false"));
   EXPECT_THAT(complaint("\n[[build]]\nlabel = 'a'"),
-              EndsWith(":2: a [[build]] needs either 'python' or 'spec'"));
+              EndsWith(":2: a [[build]] needs either 'python' or 'spec', or else 'library'"));
   EXPECT_THAT(complaint("\n\ntier = smoke"), HasSubstr("rankdiff.toml:3: "));
   EXPECT_THAT(complaint("timeout = nan"), HasSubstr("timeout must be"));
   EXPECT_THAT(complaint("backends = ['mpi']"), HasSubstr("unknown backend 'mpi'"));

@@ -1,5 +1,6 @@
 rankdiff_library(reports
-  SOURCES analysis.cpp bug_report.cpp clusters.cpp grouping.cpp layers.cpp run.cpp separation.cpp store.cpp terminal.cpp
+  SOURCES analysis.cpp blame.cpp bug_report.cpp clusters.cpp grouping.cpp layers.cpp run.cpp sarif.cpp
+          separation.cpp store.cpp terminal.cpp
           verdict.cpp wording.cpp
   USES rankdiff::model
   PRIVATE nlohmann_json::nlohmann_json

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cases/model/case_id.h"
+#include "reports/blame.h"
 #include "reports/layers.h"
 
 namespace rankdiff {
@@ -25,9 +26,7 @@ struct Side {
 };
 
 const Result* result_that_ran(const CellResults* cell, const std::string& id) {
-  if (cell == nullptr) return nullptr;
-  const auto found = cell->results.find(id);
-  return found == cell->results.end() || found->second.status == Status::skipped ? nullptr : &found->second;
+  return cell == nullptr ? nullptr : cell->ran(id);
 }
 
 std::string before_colon(const std::string& text) { return text.substr(0, text.find(':')); }
@@ -63,8 +62,20 @@ class Comparison {
     std::size_t ran = 0;
     std::size_t paired = 0;
     for (const CellResults& entry : run_.cells) {
+      if (entry.cell.build.stock_of == build.label && entry.cell.required && !entry.cell.skip_reason.empty())
+        note_once(run_.not_run, entry.cell.build.problem.empty()
+                                    ? fmt::format("{} on {}: {}", entry.cell.backend, entry.cell.build.label,
+                                                  entry.cell.skip_reason)
+                                    : entry.cell.build.problem);
       if (entry.cell.build.label != build.label) continue;
+      if (entry.cell.driver == kScan) {
+        if (!entry.cell.skip_reason.empty()) note_once(run_.not_run, entry.cell.skip_reason);
+        continue;
+      }
       const CellResults* earlier = before_.cell_like(entry.cell);
+      const CellResults* stock = run_.stock_cell(entry.cell);
+      const CellResults* earlier_stock =
+          earlier != nullptr ? before_.run->stock_cell(earlier->cell) : nullptr;
       for (const auto& [id, result] : entry.results) {
         const Result* old = result_that_ran(earlier, id);
         if (result.status == Status::skipped) {
@@ -73,7 +84,13 @@ class Comparison {
         }
         ++ran;
         paired += old != nullptr ? 1 : 0;
-        note_changes(old, result, build, changes_[entry.cell.driver]);
+        const Result* without = result_that_ran(stock, id);
+        const Result* old_without = result_that_ran(earlier_stock, id);
+        for (const Change& change : changes_of(old, result, build, without)) {
+          const std::string blame =
+              blame_for(change, change.kind == FindingKind::fixed ? old_without : without, old_without);
+          changes_[{entry.cell.driver, blame}].push_back(change);
+        }
       }
     }
     if (before_.run != nullptr && paired < ran) {
@@ -81,23 +98,42 @@ class Comparison {
                                          counted(ran, "result"), build.label, before_.build.label));
     }
     std::vector<Group> groups;
-    for (const auto& [driver, changes] : changes_)
-      std::ranges::move(group_changes(changes, run_, before_.run, knowledge_), std::back_inserter(groups));
+    for (const auto& [part, changes] : changes_) {
+      for (Group& group : group_changes(changes, run_, before_.run, knowledge_)) {
+        group.finding.blame = part.second;
+        explain_blame(group.finding, *group.shown,
+                      group.finding.kind == FindingKind::fixed ? before_.build : build);
+        note_uses(group);
+        groups.push_back(std::move(group));
+      }
+    }
     name_layers(groups, run_, knowledge_);
     for (Group& group : groups) {
       group.finding.build = build.label;
       group.finding.baseline = before_.build.label;
       for (Lead& lead : group.leads) {
-        if (group.finding.kind != FindingKind::regression) continue;
-        const CellResults* earlier = before_.cell_like(run_.cell(lead.result->cell)->cell);
-        const Result* old = result_that_ran(earlier, lead.result->case_id);
-        if (old != nullptr && old->status == Status::pass) lead.passed_in = earlier;
+        const Cell& cell = run_.cell(lead.result->cell)->cell;
+        const CellResults* good = group.finding.blame == kPatch                   ? run_.stock_cell(cell)
+                                  : group.finding.kind == FindingKind::regression ? before_.cell_like(cell)
+                                                                                  : nullptr;
+        const Result* old = result_that_ran(good, lead.result->case_id);
+        if (old != nullptr && old->status == Status::pass) lead.passed_in = good;
       }
     }
     return groups;
   }
 
  private:
+  void note_uses(Group& group) const {
+    if (!run_.scan || !knowledge_.calls_behind) return;
+    for (const Result* result : group.results) {
+      for (const std::string& call : knowledge_.calls_behind(parse_case_id(result->case_id))) {
+        if (is_user_case(result->case_id) || std::ranges::binary_search(run_.scan->calls, call))
+          note_once(group.finding.used, call);
+      }
+    }
+  }
+
   void note_skip(const Cell& cell, const Result& result, bool ran_before) {
     if (!cell.build.problem.empty()) {
       note_once(run_.not_run, cell.build.problem);
@@ -118,22 +154,31 @@ class Comparison {
            defect->second.strikes_by_chance(build);
   }
 
-  void note_changes(const Result* before, const Result& after, const Build& build,
-                    std::vector<Change>& changes) const {
+  [[nodiscard]] std::vector<Change> changes_of(const Result* before, const Result& after, const Build& build,
+                                               const Result* stock) const {
+    std::vector<Change> changes;
     if (!after.flaky.empty()) changes.push_back({FindingKind::flaky, before, &after});
     // Another revision of the specification may itself have changed the verdict.
     const bool compared = before != nullptr && comparable_;
+    const bool patched_away =
+        after.status == Status::unsupported && stock != nullptr && stock->status == Status::pass;
     if (compared && !is_by_chance(after, before_.build) && regressed(*before, after)) {
       changes.push_back({FindingKind::regression, before, &after});
-    } else if (is_failure(after.status)) {
-      changes.push_back(
-          {FindingKind::failure, before, &after, before != nullptr && failed_too(*before, after)});
+    } else if (is_failure(after.status) || patched_away) {
+      const bool inherited = before != nullptr &&
+                             (failed_too(*before, after) || (patched_away && before->status == after.status));
+      changes.push_back({FindingKind::failure, before, &after, inherited});
     } else if (compared && is_failure(before->status) && after.flaky.empty()) {
       if (!is_by_chance(*before, build)) changes.push_back({FindingKind::fixed, before, &after});
     } else if (compared && before->digest != after.digest &&
                before_colon(before->digest) == before_colon(after.digest)) {
-      changes.push_back({FindingKind::drift, before, &after});
+      if (!is_user_case(after.case_id)) {
+        changes.push_back({FindingKind::drift, before, &after});
+      } else if (before->flaky.empty() && after.flaky.empty()) {
+        changes.push_back({FindingKind::regression, before, &after});
+      }
     }
+    return changes;
   }
 
   [[nodiscard]] bool regressed(const Result& before, const Result& after) const {
@@ -159,7 +204,7 @@ class Comparison {
   const Side& before_;
   const Knowledge& knowledge_;
   bool comparable_;
-  std::map<std::string, std::vector<Change>> changes_;  // by driver
+  std::map<std::pair<std::string, std::string>, std::vector<Change>> changes_;  // by driver and blame
 };
 
 Side side_of(const Run& baseline, Run& run) {
@@ -192,6 +237,9 @@ void note_faults(Run& run, const Build& build, const Side& before) {
                            .first->second;
     finding.cases += entry.results.size();
     finding.cells.push_back(cell.id());
+    if (run.stock_cell(cell) != nullptr)
+      std::tie(finding.blame, finding.blame_evidence) =
+          std::pair(kPatch, "the patch: the build starts without it");
     const CellResults* earlier = before.cell_like(cell);
     if (earlier != nullptr && earlier->cell.skip_reason.empty()) finding.kind = FindingKind::regression;
   }
@@ -204,8 +252,9 @@ void note_versions(Finding& finding, const Result& shown, const Run& run, const 
   for (const Run* source : {baseline, &run}) {
     for (std::size_t i = 0; source != nullptr && i < source->cells.size(); ++i) {
       const CellResults& entry = source->cells[i];
-      const Result* result =
-          entry.cell.setting() == setting ? result_that_ran(&entry, shown.case_id) : nullptr;
+      const Result* result = entry.cell.setting() == setting && entry.cell.build.stock_of.empty()
+                                 ? result_that_ran(&entry, shown.case_id)
+                                 : nullptr;
       if (result == nullptr) continue;
       if (result->status == Status::pass) note_once(finding.unaffected, entry.cell.build.versions());
       if (family_of(*result) == family_of(shown)) note_once(finding.affected, entry.cell.build.versions());
@@ -224,7 +273,8 @@ std::vector<Lead> analyse(Run& run, const Run* baseline, const Knowledge& knowle
   for (const Build& build : run.builds()) {
     note_faults(run, build, before);
     for (Group& group : Comparison(run, before, knowledge).of(build)) {
-      if (group.finding.kind != FindingKind::drift && group.finding.kind != FindingKind::flaky)
+      if (group.finding.kind != FindingKind::drift && group.finding.kind != FindingKind::flaky &&
+          group.shown->status != Status::pass)
         note_versions(group.finding, *group.shown, run, baseline);
       run.findings.push_back(std::move(group.finding));
       leads.insert(leads.end(), group.leads.begin(), group.leads.end());
@@ -232,7 +282,14 @@ std::vector<Lead> analyse(Run& run, const Run* baseline, const Knowledge& knowle
     if (build.problem.empty()) before = {&run, build};
   }
   if (!run.complete) run.not_run.emplace_back("the run did not finish; --resume continues it");
-  std::ranges::stable_sort(run.findings, {}, &Finding::kind);
+  run.patch_notes = notes_on_patches(run, baseline);
+  for (const Finding& finding : run.scan ? run.scan->findings : std::vector<Finding>()) {
+    if (run.cell(finding.cells.at(0)) != nullptr) run.findings.push_back(finding);
+  }
+  // Within a kind, what the user's code is touched by comes first.
+  std::ranges::stable_sort(run.findings, {}, [](const Finding& finding) {
+    return std::tuple(finding.kind, finding.change.empty(), finding.used.empty());
+  });
   std::ranges::stable_sort(leads, {}, [](const Lead& lead) {
     return std::pair(lead.kind != FindingKind::regression && !lead.result->known.empty(), lead.kind);
   });
@@ -241,8 +298,10 @@ std::vector<Lead> analyse(Run& run, const Run* baseline, const Knowledge& knowle
 
 Run last_build_of(Run run) {
   const std::string label = run.cells.empty() ? "" : run.cells.back().cell.build.label;
-  std::erase_if(run.cells, [&](const CellResults& entry) { return entry.cell.build.label != label; });
-  for (CellResults& entry : run.cells) entry.cell.build.gates = true;
+  std::erase_if(run.cells, [&](const CellResults& entry) {
+    return entry.cell.build.label != label && entry.cell.build.stock_of != label;
+  });
+  for (CellResults& entry : run.cells) entry.cell.build.gates = entry.cell.build.label == label;
   return run;
 }
 

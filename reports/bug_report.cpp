@@ -65,6 +65,8 @@ std::string bug_report(const Run& run, const Finding& finding, const std::string
 
   text += "## What happens\n\n" + fenced(without_folders(finding.detail), "text");
   if (finding.status == name_of(Status::timeout)) text += fmt::format("In short, {}.\n\n", finding.diagnosis);
+  if (finding.blame == "patch")
+    text += "A patch is at fault, and not torch: it does not show without the patch.\n\n";
   if (!finding.layer.empty()) text += fmt::format("The layer at fault is {}.\n\n", finding.layer_evidence);
   if (!finding.model.empty()) text += fmt::format("The wrong output fits this model: {}.\n\n", finding.model);
   text +=

@@ -119,8 +119,9 @@ std::vector<Cluster> clusters_of(const std::vector<Change>& changes, CaseTable& 
     const Result& evidence = change.evidence();
     const bool by_cause =
         evidence.known.empty() && change.kind != FindingKind::drift && change.kind != FindingKind::flaky;
-    const std::string kind =
-        by_cause ? parse_case_id(evidence.case_id).suite + " " + family_of(evidence) : "";
+    const std::string kind = is_user_case(evidence.case_id) ? subject_of(&change) + " " + family_of(evidence)
+                             : by_cause ? parse_case_id(evidence.case_id).suite + " " + family_of(evidence)
+                                        : "";
     kinds[{bucket_of(change, regressed), kind}].push_back(&change);
   }
 
@@ -128,7 +129,9 @@ std::vector<Cluster> clusters_of(const std::vector<Change>& changes, CaseTable& 
   for (auto& [key, members] : kinds) {
     const auto& [bucket, kind] = key;
     sort_simplest_first(members);
-    if (bucket == "drift") {
+    if (is_user_case(members[0]->after->case_id)) {
+      clusters.push_back({std::move(members), bucket + " " + kind});
+    } else if (bucket == "drift") {
       split_by(
           members, [](const Change* change) { return subject_of(change); }, bucket, clusters);
     } else if (bucket == "flaky") {

@@ -185,7 +185,7 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
       finding.inherited = finding.inherited && change->inherited;
     }
     if (studied->investigation == nullptr && first.kind != FindingKind::drift &&
-        first.kind != FindingKind::fixed)
+        first.kind != FindingKind::fixed && !is_user_case(minimal.case_id))
       made.leads.push_back({studied->first().kind, studied->first().after});
   }
   finding.cases = cases.size();
@@ -200,6 +200,10 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
     finding.title = defect->second.title;
     finding.condition = defect->second.condition;
     finding.waived = defect->second.waived && first.kind == FindingKind::regression;
+  } else if (is_user_case(minimal.case_id)) {
+    finding.title =
+        title_of_user_case(subject_of(parse_case_id(minimal.case_id)), first.kind, minimal.status);
+    if (!minimal.place.empty()) finding.diagnosis += ", from " + minimal.place;
   } else {
     const Description description = description_of(group, leader, table);
     finding.title = title_in_words(description, first.kind, minimal.status, knowledge);

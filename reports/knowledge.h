@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "cases/model/case_id.h"
 #include "cases/model/cell.h"
 #include "cases/model/condition.h"
 #include "cases/model/version.h"
@@ -33,6 +34,7 @@ struct Knowledge {
   std::function<Traits(const std::string& case_id)> traits_of;
   std::map<std::string, std::string> phrases;  // for clauses on derived traits
   std::vector<Layer> layers;                   // from the top
+  std::function<Strings(const CaseId&)> calls_behind;
 };
 
 }  // namespace rankdiff

@@ -6,6 +6,8 @@
 #include <set>
 #include <span>
 
+#include "reports/blame.h"
+
 namespace rankdiff {
 namespace {
 
@@ -81,8 +83,8 @@ void follow_down(Group& group, std::span<const Layer> layers, std::vector<Group>
 void name_layers(std::vector<Group>& groups, const Run& run, const Knowledge& knowledge) {
   for (std::span<const Layer> layers = knowledge.layers; !layers.empty(); layers = layers.subspan(1)) {
     for (Group& group : groups) {
-      const bool has_a_cause =
-          group.finding.kind != FindingKind::drift && group.finding.kind != FindingKind::flaky;
+      const bool has_a_cause = group.finding.kind != FindingKind::drift &&
+                               group.finding.kind != FindingKind::flaky && group.finding.blame != kPatch;
       if (has_a_cause && !group.results.empty() && driver_of(group) == layers[0].driver)
         follow_down(group, layers, groups, run);
     }

@@ -19,6 +19,17 @@ struct CellResults {
   std::map<std::string, Result> results;  // by case id
 
   [[nodiscard]] Counts counts() const;
+  // Null if the case is not there, or was skipped.
+  [[nodiscard]] const Result* ran(const std::string& case_id) const;
+};
+
+// What a scan of the user's source gave, beside the results in its cells.
+struct Scan {
+  std::size_t files = 0;
+  std::size_t unresolved = 0;  // uses
+  Strings skipped;             // "FILE: REASON"
+  Strings calls;               // the bare names that may be torch's
+  std::vector<Finding> findings;
 };
 
 struct Run {
@@ -35,7 +46,13 @@ struct Run {
   bool named = false;   // whether the user picked the cases, by selector or by id
   Strings entry_notes;  // on known defects that are stale, over-broad or expired
 
+  Strings patch_notes;  // on what the user's patches cure, and on what changed under them
+  std::optional<Scan> scan;
+
+  // Without those that only stand beside a patched one.
   [[nodiscard]] std::vector<Build> builds() const;
+  // The same cell without the patches, or null.
+  [[nodiscard]] const CellResults* stock_cell(const Cell& cell) const;
 
   // Null if there is none.
   [[nodiscard]] const CellResults* cell(const std::string& id) const;

@@ -41,6 +41,8 @@ Json to_json(const Result& result) {
   set_if_given(line, "signs", result.signs);
   set_if_given(line, "order", result.order);
   set_if_given(line, "choice", result.choice);
+  set_if_given(line, "place", result.place);
+  set_if_given(line, "returned", result.returned);
   return line;
 }
 
@@ -60,7 +62,9 @@ Result result_from(const Json& line) {
           line.value("model", ""),
           line.value("signs", Strings()),
           line.value("order", ""),
-          line.value("choice", "")};
+          line.value("choice", ""),
+          line.value("place", ""),
+          line.value("returned", Strings())};
 }
 
 Json to_json(const Investigation& investigation) {
@@ -89,6 +93,9 @@ Json to_json(const CellResults& entry) {
   set_if_given(build, "python", cell.build.python_version);
   set_if_given(build, "problem", cell.build.problem);
   set_if_given(build, "packages", cell.build.packages);
+  set_if_given(build, "stock_of", cell.build.stock_of);
+  for (const auto& [name, place, upstream] : cell.build.replacements)
+    build["replacements"].push_back({{"name", name}, {"place", place}, {"upstream", upstream}});
   Json json = {{"id", cell.id()},         {"build", build},      {"driver", cell.driver},
                {"backend", cell.backend}, {"world", cell.world}, {"required", cell.required}};
   set_if_given(json, "skip_reason", cell.skip_reason);
@@ -121,9 +128,13 @@ std::optional<Fault> fault_from(const Json& cell) {
 
 Cell cell_from(const Json& json) {
   const Json& build = json.at("build");
+  std::vector<Replacement> replacements;
+  for (const Json& entry : build.value("replacements", Json::array()))
+    replacements.push_back({entry.at("name"), entry.at("place"), entry.at("upstream")});
   return {{build.at("label"), build.at("version"), build.value("commit", ""), build.value("python", ""),
            build.at("gates"), build.value("problem", ""),
-           build.value("packages", std::map<std::string, std::string>())},
+           build.value("packages", std::map<std::string, std::string>()), build.value("stock_of", ""),
+           replacements},
           json.at("driver"),
           json.at("backend"),
           json.at("world"),
@@ -134,7 +145,7 @@ Cell cell_from(const Json& json) {
 }
 
 // The texts of a finding that may be empty.
-constexpr std::array<std::pair<const char*, std::string Finding::*>, 14> kFindingTexts = {{
+constexpr std::array<std::pair<const char*, std::string Finding::*>, 17> kFindingTexts = {{
     {"baseline", &Finding::baseline},
     {"symptom", &Finding::symptom},
     {"known", &Finding::known},
@@ -148,6 +159,9 @@ constexpr std::array<std::pair<const char*, std::string Finding::*>, 14> kFindin
     {"repro", &Finding::repro},
     {"bug_report", &Finding::bug_report},
     {"layer", &Finding::layer},
+    {"blame", &Finding::blame},
+    {"blame_evidence", &Finding::blame_evidence},
+    {"change", &Finding::change},
     {"layer_evidence", &Finding::layer_evidence},
 }};
 
@@ -157,6 +171,9 @@ Json to_json(const Finding& finding) {
   for (const auto& [key, text] : kFindingTexts) set_if_given(json, key, finding.*text);
   set_if_given(json, "affected", finding.affected);
   set_if_given(json, "unaffected", finding.unaffected);
+  set_if_given(json, "used", finding.used);
+  for (const auto& [file, line, column, text] : finding.locations)
+    json["locations"].push_back({{"file", file}, {"line", line}, {"column", column}, {"text", text}});
   if (finding.inherited) json["inherited"] = true;
   if (finding.waived) json["waived"] = true;
   return json;
@@ -176,6 +193,9 @@ Finding finding_from(const Json& json) {
                   .affected = json.value("affected", Strings()),
                   .unaffected = json.value("unaffected", Strings())};
   for (const auto& [key, text] : kFindingTexts) finding.*text = json.value(key, "");
+  finding.used = json.value("used", Strings());
+  for (const Json& at : json.value("locations", Json::array()))
+    finding.locations.push_back({at.at("file"), at.at("line"), at.at("column"), at.at("text")});
   return finding;
 }
 
@@ -191,6 +211,13 @@ Run run_from(const Json& report) {
   run.caveats = report.value("caveats", Strings());
   run.named = report.value("named", false);
   run.entry_notes = report.value("entry_notes", Strings());
+  run.patch_notes = report.value("patch_notes", Strings());
+  if (report.contains("scan")) {
+    const Json& scan = report["scan"];
+    run.scan = {scan.at("files"), scan.at("unresolved"), scan.at("skipped"), scan.at("calls")};
+    std::ranges::copy_if(run.findings, std::back_inserter(run.scan->findings),
+                         [](const Finding& finding) { return !finding.change.empty(); });
+  }
   for (const Json& json : report.value("investigations", Json::array()))
     run.investigations.push_back(investigation_from(json));
   return run;
@@ -277,6 +304,12 @@ void RunWriter::write_report(const Run& run) const {
   for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
   if (run.named) report["named"] = true;
   set_if_given(report, "entry_notes", run.entry_notes);
+  set_if_given(report, "patch_notes", run.patch_notes);
+  if (run.scan)
+    report["scan"] = {{"files", run.scan->files},
+                      {"unresolved", run.scan->unresolved},
+                      {"skipped", run.scan->skipped},
+                      {"calls", run.scan->calls}};
   for (const Investigation& investigation : run.investigations)
     report["investigations"].push_back(to_json(investigation));
   replace_file(folder_ / kReport, text_of(report, 2));

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "cases/model/case_id.h"
+
 namespace rankdiff {
 namespace {
 
 constexpr std::size_t kMostShownOfAKind = 30;
+constexpr std::size_t kMostPlacesShown = 8;
 
 std::string capitals(std::string_view word) {
   std::string text(word);
@@ -31,14 +34,30 @@ std::string reach_of(const Run& run, const Finding& finding) {
   }
   if (worlds.empty()) return "";
   const std::string least = worlds.size() > 1 ? fmt::format("{} to ", *worlds.begin()) : "";
-  const bool has_one_driver = std::ranges::all_of(
-      run.cells, [&](const CellResults& entry) { return entry.cell.driver == *drivers.begin(); });
+  const bool has_one_driver = std::ranges::all_of(run.cells, [&](const CellResults& entry) {
+    return entry.cell.driver == *drivers.begin() || entry.cell.driver == kScan;
+  });
   return fmt::format(
       "{}{}, {}{}", has_one_driver ? "" : join({drivers.begin(), drivers.end()}, " and ") + ", ",
       join({backends.begin(), backends.end()}, " and "), least, counted(*worlds.rbegin(), "rank"));
 }
 
+std::string entry_of_scan(const Finding& finding) {
+  std::string text = fmt::format("{:<11} {}{}   your source   {}\n  {}\n", capitals(name_of(finding.kind)),
+                                 finding.baseline.empty() ? "" : finding.baseline + " -> ", finding.build,
+                                 counted(finding.locations.size(), "place"), one_line(finding.title));
+  for (const std::string& line : split(finding.detail, '\n'))
+    text += line.empty() ? "" : "  " + one_line(line.substr(0, 300)) + "\n";
+  for (std::size_t i = 0; i < std::min(finding.locations.size(), kMostPlacesShown); ++i) {
+    const Location& at = finding.locations[i];
+    text += fmt::format("  {:<11} {}:{}   {}\n", "at", one_line(at.file), at.line,
+                        one_line(last_line(at.text).substr(0, 100)));
+  }
+  return text + "\n";
+}
+
 std::string entry_of(const Run& run, const Finding& finding, const std::string& folder) {
+  if (!finding.change.empty()) return entry_of_scan(finding);
   const bool compares = finding.kind != FindingKind::failure && finding.kind != FindingKind::flaky;
   std::string text =
       fmt::format("{:<11} {}{}   {}   {}{}{}\n  {}\n  {}\n", capitals(name_of(finding.kind)),
@@ -52,7 +71,10 @@ std::string entry_of(const Run& run, const Finding& finding, const std::string& 
     add("diagnosis", finding.diagnosis);
     add("fits", finding.model);
   }
+  add("at fault", finding.blame_evidence);
   add("layer", finding.layer_evidence);
+  if (run.scan && !is_user_case(finding.minimal))
+    add("your code", finding.used.empty() ? "makes no such call" : "calls " + join(finding.used, ", "));
   if (finding.status != name_of(Status::skipped)) add("smallest", finding.minimal);
   if (finding.repeatability == kFlaky) add("repeats", "only some of the time");
   if (finding.repeatability == kAfter) add("only after", finding.after);
@@ -88,12 +110,13 @@ std::string known_defects_of(const Run& run) {
     std::string lines;
     for (const Finding& finding : run.findings) {
       if (is_known_failure(finding) && finding.build == build.label)
-        lines += fmt::format("  {:>6}  {}{}\n", finding.cases, one_line(finding.title),
-                             finding.layer.empty() ? "" : " [" + finding.layer + "]");
+        lines +=
+            fmt::format("  {:>6} {}{}{}\n", finding.cases, finding.used.empty() ? " " : "*",
+                        one_line(finding.title), finding.layer.empty() ? "" : " [" + finding.layer + "]");
     }
     if (build.gates && !lines.empty())
-      text += fmt::format("KNOWN       {}   cases of defects that are already on record\n{}\n", build.label,
-                          lines);
+      text += fmt::format("KNOWN       {}   cases of defects that are already on record{}\n{}\n", build.label,
+                          run.scan ? "; * where your code makes the call" : "", lines);
   }
   return text;
 }
@@ -110,6 +133,12 @@ std::string not_run_of(const Run& run) {
   for (const std::string& line : lines) text += fmt::format("NOT RUN     {}\n", one_line(line));
   for (const std::string& line : run.caveats) text += fmt::format("NOTE        {}\n", one_line(line));
   for (const std::string& line : run.entry_notes) text += fmt::format("NOTE        {}\n", one_line(line));
+  for (const std::string& line : run.patch_notes) text += fmt::format("PATCH       {}\n", one_line(line));
+  if (run.scan) {
+    for (const std::string& line : run.scan->skipped) text += fmt::format("NOT READ    {}\n", one_line(line));
+    text += fmt::format("SCANNED     {}; {} could not be resolved\n", counted(run.scan->files, "file"),
+                        counted(run.scan->unresolved, "use"));
+  }
   return text.empty() ? text : text + "\n";
 }
 
@@ -118,9 +147,10 @@ std::string counts_of(const Run& run) {
   for (const Build& build : run.builds()) {
     Counts total{};
     for (const CellResults& entry : run.cells) {
-      if (entry.cell.build.label == build.label)
+      if (entry.cell.build.label == build.label && entry.cell.driver != kScan)
         std::ranges::transform(total, entry.counts(), total.begin(), std::plus<>());
     }
+    if (run.scan && total == Counts{}) continue;
     Strings parts;
     for (std::size_t i = 0; i < total.size(); ++i) {
       if (total.at(i) > 0 || i == 0) parts.push_back(fmt::format("{} {}", total.at(i), kStatusNames.at(i)));

@@ -12,8 +12,9 @@ std::string verb_of(FindingKind kind, Status status) {
     case FindingKind::fixed: return "no longer fails";
     default: break;
   }
-  static const Strings verbs = {"passes", "gives a wrong result",   "fails",     "crashes",
-                                "hangs",  "is no longer supported", "is skipped"};
+  static const Strings verbs = {
+      "changes its bits", "gives a wrong result", "fails", "crashes", "hangs", "is no longer supported",
+      "is skipped"};
   return verbs.at(static_cast<std::size_t>(status));
 }
 
@@ -38,7 +39,15 @@ std::string title_in_words(const Description& description, FindingKind kind, Sta
              : fmt::format("{} (seen through {})", title, join({others.begin(), others.end()}, ", "));
 }
 
+std::string title_of_user_case(const std::string& name, FindingKind kind, Status status) {
+  return fmt::format("your case {} {}", name, verb_of(kind, status));
+}
+
 std::string symptom_in_words(const Change& change, const Result& minimal) {
+  if (is_user_case(minimal.case_id) && change.kind == FindingKind::flaky)
+    return "another attempt gave " + change.after->flaky;
+  if (change.kind == FindingKind::regression && minimal.status == Status::pass)
+    return first_change(*change.before, *change.after);
   if (change.kind == FindingKind::flaky) return "at first " + change.after->flaky;
   if (change.kind != FindingKind::drift) return minimal.symptom;
   if (change.before->choice != change.after->choice) return "still right, but the rule for overflow changed";

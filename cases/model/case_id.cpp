@@ -44,7 +44,10 @@ CaseId CaseId::without(const Strings& keys) const {
   return changed;
 }
 
-std::string subject_of(const CaseId& id) { return id.find("op") != nullptr ? *id.find("op") : id.suite; }
+std::string subject_of(const CaseId& id) {
+  const std::string* subject = id.find(id.suite == kUserSuite ? "name" : "op");
+  return subject != nullptr ? *subject : id.suite;
+}
 
 CaseId parse_case_id(std::string_view text) {
   const Strings parts = split(text, '/');

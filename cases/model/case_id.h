@@ -30,7 +30,12 @@ struct CaseId {
 CaseId parse_case_id(std::string_view text);
 std::string to_string(const CaseId& id);
 
-// The operation, where the suite has several, and else the suite.
+// The suite of the user's own cases. No specification covers them, so any change of their bits is a
+// regression.
+inline constexpr const char* kUserSuite = "user";
+inline bool is_user_case(std::string_view id) { return id.starts_with("user/"); }
+
+// The operation or the user's function, where the suite has several, and else the suite.
 std::string subject_of(const CaseId& id);
 
 // Orders canonical ids from simple to elaborate: by settings, then ranks, then elements.

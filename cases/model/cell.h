@@ -4,10 +4,18 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cases/model/condition.h"
 
 namespace rankdiff {
+
+// A function of the framework that the user's code has replaced.
+struct Replacement {
+  std::string name;
+  std::string place;     // of the user's function: "FILE:LINE"
+  std::string upstream;  // a hash of the source of the function that it replaces, if that was found
+};
 
 struct Build {
   std::string label;  // unique within a run
@@ -17,6 +25,8 @@ struct Build {
   bool gates = false;                           // whether its results decide the exit code
   std::string problem;                          // why it could not be used, if so
   std::map<std::string, std::string> packages;  // the versions of what it has beside the framework
+  std::string stock_of;                         // set if it is the build of this label, without the patches
+  std::vector<Replacement> replacements;
 
   // "2.14.1", "2.14.1 with torchao 0.18.0"
   [[nodiscard]] std::string versions() const {
@@ -40,6 +50,10 @@ struct Fault {
   std::string symptom;
   std::string detail;
 };
+
+// The cells of a source scan have this driver. Their results are names, and their findings come from the
+// scan.
+inline constexpr const char* kScan = "scan";
 
 struct Cell {
   Build build;

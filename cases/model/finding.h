@@ -19,6 +19,14 @@ constexpr std::string_view name_of(FindingKind kind) {
   return kFindingKindNames.at(static_cast<std::size_t>(kind));
 }
 
+// A place in the user's source.
+struct Location {
+  std::string file;
+  int line = 1;
+  int column = 1;
+  std::string text;
+};
+
 struct Finding {
   FindingKind kind = FindingKind::failure;
   std::string title;
@@ -45,6 +53,11 @@ struct Finding {
 
   std::string layer;  // the driver of the layer at fault, if the run has lower ones, and how that shows
   std::string layer_evidence;
+  std::string blame;  // "torch" or "patch", if the run has the build with and without patches
+  std::string blame_evidence;
+  std::string change;  // for a finding of the source scan, its kind
+  std::vector<Location> locations;
+  Strings used;  // the calls that it concerns and the user's source makes
 };
 
 }  // namespace rankdiff

@@ -37,10 +37,16 @@ struct Result {
   std::string order;   // the order of a rounding reduction that gives these bits
   std::string choice;  // what became of an element for which the specification allows several results
 
+  std::string place;  // the innermost line of the user's own code in the traceback
+  Strings returned;   // for a case of the user's own, a line on each value
+
   bool operator==(const Result&) const = default;
 };
 
 // Equal for results that one cause may well give: "mismatch: wrong", "error: KeyError: N".
 std::string family_of(const Result& result);
+
+// For two passes of a case of the user's own: the first value that differs, as it was and as it is.
+std::string first_change(const Result& before, const Result& after);
 
 }  // namespace rankdiff

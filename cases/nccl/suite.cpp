@@ -56,8 +56,8 @@ std::vector<CaseId> nccl_variations(const Case& c) {
   const CaseId id = parse_case_id(c.id());
   std::vector<CaseId> ids;
   for (const int divisor : {1024, 16, 2})
-    ids.push_back(id.with("count", std::to_string(c.integer("count") / divisor)));
-  for (int world = 1; world < c.world(); ++world)
+    ids.push_back(id.with("count", std::to_string(std::max(c.integer("count") / divisor, 1))));
+  for (int world = 2; world < std::max(c.world(), 3); ++world)
     ids.push_back(id.with("world", std::to_string(world)).without({"root"}));
   return ids;
 }

@@ -112,7 +112,7 @@ class Bisection {
 
   Result run_on(std::size_t index, const std::string& python) {
     const BuildSource source{.python = python, .is_library = config_.builds.at(0).is_library};
-    ForkServer server(*drivers_for(config_, source).at(0), python, config_.preloads);
+    ForkServer server(*drivers_for(config_, source).at(0), python, config_.code);
     builds_[index] = server.probe().build;
     const std::vector<KnownDefect> none;
     BuildContext context(server, config_.timeout, none);
@@ -168,6 +168,10 @@ ExitCode bisect_command(const Invocation& invocation, const BisectRequest& reque
   std::vector<Case> cases;
   for (const std::string& id : request.cases)
     require_covered(cases.emplace_back(parse_case(id)), possible_drivers(config));
+  if (std::ranges::any_of(request.cases, is_user_case))
+    throw UsageError(
+        "bisect cannot compare a case of your own between builds; give the builds to 'rankdiff run' in "
+        "order");
   if (config.drivers.size() > 1) throw UsageError("bisect takes one driver; name it with --driver");
   check_sources(config, request);
   catch_interrupts();

@@ -26,6 +26,8 @@ ExitCode diff_command(const Config& config, const std::string& old_run, const st
 ExitCode explain_command(const Config& config, const std::string& id);
 ExitCode repro_command(const Config& config, const std::string& id);
 ExitCode bisect_command(const Invocation& invocation, const BisectRequest& request);
+ExitCode scan_command(const Invocation& invocation);
+ExitCode init_command(const fs::path& folder);
 ExitCode doctor_command(const Invocation& invocation);
 
 ExitCode add_builds_command(const Strings& specs, bool gpu);

@@ -81,7 +81,7 @@ ExitCode doctor_command(const Invocation& invocation) {
   }
 
   bool healthy = true;
-  for (const auto& [probe, server] : start_builds(config)) {
+  for (const auto& [probe, server, second] : start_builds(config, provide_builds(config))) {
     if (!server) report("PROBLEM", "build", probe.build.problem + "; name a build with --python or --build");
     healthy = server && try_build(config, probe, *server) && healthy;
   }

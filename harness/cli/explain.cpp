@@ -11,6 +11,9 @@ namespace {
 
 // The first that the config names, or else the topmost that can run the case.
 const Driver& driver_of(const Config& config, const Case& c) {
+  if (is_user_case(c.id()))
+    throw UsageError(
+        fmt::format("'{}' is a function of your own; run it with 'rankdiff run --case'", c.id()));
   for (const char* name : {"torch", "nccl"}) {
     if (config.drivers.empty() && driver_named(name).covers(c)) return driver_named(name);
   }
@@ -38,8 +41,8 @@ ExitCode repro_command(const Config& config, const std::string& id) {
   const Driver& driver = driver_of(config, c);
   const Conventions conventions = conventions_of(config, driver);
   fmt::print("{}", script_for(driver, {c, c.suite().plan(c, conventions), conventions,
-                                       "One rankdiff case, through " + driver.driver, config.preloads,
-                                       config.timeout}));
+                                       "One rankdiff case, through " + driver.driver,
+                                       config.code.all_preloads(), config.timeout}));
   return ExitCode::ok;
 }
 

@@ -40,6 +40,11 @@ class Flags {
   }
 
   void add_builds() {
+    add_build_sources();
+    add_conditions();
+  }
+
+  void add_build_sources() {
     python_ =
         repeatable("--python", pythons_, "An installed build, used as it is")->type_name("[LABEL=]PATH");
     library_ =
@@ -48,7 +53,6 @@ class Flags {
     build_ = repeatable("--build", specs_,
                         "A build to install or reuse: torch==2.13.0, conda:pytorch==2.13.0, a wheel")
                  ->type_name("[LABEL=]SPEC");
-    add_conditions();
   }
 
   // What a case runs under, whichever build it runs on.
@@ -58,24 +62,30 @@ class Flags {
         ->type_name("NAME,...");
     replace("--share-gpu", &Config::share_gpu, "Put all ranks on one GPU where there are too few")
         ->type_name("hostid|multi_rank");
-    on(repeatable("--preload", preloads_, "Import this first; FILE:FUNCTION also calls the function")
-           ->type_name("FILE_OR_MODULE"),
-       [this](Config& config) {
-         config.preloads.clear();
-         for (const std::string& preload : preloads_)
-           config.preloads.push_back(resolve_preload(preload, "."));
-       });
+    add_code("--preload", preloads_, &UserCode::preloads,
+             "Import this first; FILE:FUNCTION also calls the function");
     replace("--timeout", &Config::timeout, "For one case; default: 30")->type_name("SECONDS");
+  }
+
+  void add_scan() {
+    replace("path", &Config::sources,
+            "A file, a folder or an installed package; default: 'sources' of the config");
+    add_build_sources();
+    add_out();
+    list("--fail-on", &Config::fail_on, "Also fail on a changed default")->type_name("drift");
   }
 
   void add_run() {
     replace("--baseline", &Config::baseline, "Compare the first build with this stored run")
         ->type_name("RUN_DIR");
-    replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR");
+    add_out();
     replace("--jobs", &Config::jobs, "Groups of ranks side by side; default: one a core, at most 8")
         ->type_name("N");
     replace("--shrink", &Config::shrink, "The time for shrinking findings; default: 120; 0 turns it off")
         ->type_name("SECONDS");
+    add_code("--user-cases", user_cases_, &UserCode::cases, "Your own cases: functions with @rankdiff.case");
+    command_.add_flag("--blame", blame_,
+                      "Also run without the preloads, and say whether they or torch are at fault");
     command_.add_flag("--resume", resume_, "Continue the run in --out");
   }
 
@@ -107,6 +117,9 @@ class Flags {
     }
     if (names_builds()) config.builds = builds_in_order();
     if (config.builds.empty()) config.builds = {{.python = "python3"}};
+    if (blame_) config.code = {{}, config.code.all_preloads(), config.code.cases};
+    if (blame_ && config.code.patches.empty())
+      throw UsageError("--blame needs a patch to blame; name it with --preload");
     validate(config);
     possible_drivers(config);
     return {config, parse_share(shard_), resume_};
@@ -135,6 +148,17 @@ class Flags {
     return command_.add_option(name, values, help + "; repeatable")->allow_extra_args(false);
   }
 
+  void add_out() {
+    replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR");
+  }
+
+  void add_code(const std::string& name, Strings& values, Strings UserCode::*role, const std::string& help) {
+    on(repeatable(name, values, help)->type_name("FILE_OR_MODULE"), [&values, role](Config& config) {
+      (config.code.*role).clear();
+      for (const std::string& value : values) (config.code.*role).push_back(resolve_preload(value, "."));
+    });
+  }
+
   // Each build is compared with the one before it, whichever flag named it.
   [[nodiscard]] std::vector<BuildSource> builds_in_order() const {
     std::vector<BuildSource> builds;
@@ -153,12 +177,13 @@ class Flags {
   std::vector<std::pair<CLI::Option*, Change>> changes_;
   Config given_;
   std::string config_file_ = "rankdiff.toml";
-  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_;
+  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_;
   const CLI::Option* python_ = nullptr;
   const CLI::Option* build_ = nullptr;
   const CLI::Option* library_ = nullptr;
   std::string shard_ = "1/1";
   bool resume_ = false;
+  bool blame_ = false;
 };
 
 }  // namespace rankdiff

@@ -38,7 +38,8 @@ Knowledge knowledge_of(const DefectList& list) {
   Knowledge knowledge{{},
                       traits_of,
                       trait_phrases(),
-                      {{"torch", "torch's Python"}, {"libtorch", "LibTorch"}, {"nccl", "bare NCCL"}}};
+                      {{"torch", "torch's Python"}, {"libtorch", "LibTorch"}, {"nccl", "bare NCCL"}},
+                      calls_behind};
   for (const KnownDefect& defect : list.defects) {
     knowledge.defects[defect.id] = {
         defect.title,  defect.package.empty() ? defect.since.value_or(Release{}) : Release{},
@@ -54,6 +55,7 @@ Knowledge knowledge_of(const DefectList& list) {
 
 void match_again(Run& run, const DefectList& list) {
   for (CellResults& entry : run.cells) {
+    if (entry.cell.driver == kScan) continue;
     for (auto& [id, result] : entry.results) {
       if (result.status == Status::pass || result.status == Status::skipped) continue;
       // Results from before mismatches had signs keep the shipped defect that they were given.

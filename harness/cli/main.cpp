@@ -72,6 +72,15 @@ ExitCode dispatch(int argc, char** argv) {
   Flags bisect_flags(bisect);
   bisect_flags.add_builds();
 
+  CLI::App& scan =
+      *app.add_subcommand("scan", "Check what your code takes from torch on each build, without running it");
+  Flags scan_flags(scan);
+  scan_flags.add_scan();
+
+  CLI::App& init = *app.add_subcommand("init", "Look at a project, and write a rankdiff.toml for it");
+  std::string project = ".";
+  init.add_option("folder", project, "Default: this one");
+
   CLI::App& doctor = *app.add_subcommand("doctor", "Check that this machine can run cases on the builds");
   Flags doctor_flags(doctor);
   doctor_flags.add_builds();
@@ -97,6 +106,8 @@ ExitCode dispatch(int argc, char** argv) {
 
   if (run) return run_command(run_flags.invocation());
   if (list) return list_command(list_flags.invocation());
+  if (scan) return scan_command(scan_flags.invocation());
+  if (init) return init_command(project);
   if (doctor) return doctor_command(doctor_flags.invocation());
   if (diff) return diff_command(diff_flags.invocation().config, old_run, new_run);
   if (explain) return explain_command(explain_flags.invocation().config, case_id);
@@ -106,7 +117,8 @@ ExitCode dispatch(int argc, char** argv) {
   if (add) return add_builds_command(names, gpu);
   if (remove) return remove_builds_command(names);
   if (builds) return list_builds_command();
-  throw UsageError("name a command: run, list, explain, repro, diff, bisect, doctor or builds; see --help");
+  throw UsageError(
+      "name a command: run, scan, init, list, explain, repro, diff, bisect, doctor or builds; see --help");
 }
 
 }  // namespace

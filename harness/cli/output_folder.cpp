@@ -5,7 +5,9 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include "reports/sarif.h"
 #include "reports/store.h"
+#include "reports/terminal.h"
 
 namespace rankdiff {
 namespace {
@@ -51,6 +53,14 @@ OutputFolder claim_output_folder(const Invocation& invocation) {
   }
   check_output_folder(invocation);
   return {path, std::move(lock)};
+}
+
+ExitCode publish(const Run& run, const RunWriter& writer, const fs::path& folder, const Config& config) {
+  const Policy policy{config.strict, config.fail_on};
+  writer.write_report(run);
+  if (run.scan) write_file(folder / "scan.sarif", sarif_of(run, policy));
+  fmt::print("{}The results are in {}\n", terminal_summary(run, policy, folder.string()), folder.string());
+  return exit_code_of(run, policy);
 }
 
 }  // namespace rankdiff

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/cli/commands.h"
+#include "reports/store.h"
 
 namespace rankdiff {
 
@@ -15,5 +16,8 @@ struct OutputFolder {
 
 // Creates the folder if need be, and keeps other runs out of it.
 OutputFolder claim_output_folder(const Invocation& invocation);
+
+// Writes the report and what is derived from it, prints the summary, and returns the exit code.
+ExitCode publish(const Run& run, const RunWriter& writer, const fs::path& folder, const Config& config);
 
 }  // namespace rankdiff

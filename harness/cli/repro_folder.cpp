@@ -4,6 +4,7 @@
 
 #include "cases/catalog.h"
 #include "harness/drivers/driver.h"
+#include "reports/blame.h"
 #include "reports/bug_report.h"
 
 namespace rankdiff {
@@ -16,9 +17,11 @@ std::string script_of(const Cell& cell, const Finding& finding, const Config& co
   const Case c = parse_case(finding.minimal);
 
   const Conventions conventions = driver_named(cell.driver).conventions(cell.backend);
-  return script_for(driver_named(cell.driver), {c, c.suite().plan(c, conventions), conventions, finding.title,
-                                                config.preloads, config.timeout, concerns_memory(finding),
-                                                finding.status == name_of(Status::unsupported)});
+  return script_for(
+      driver_named(cell.driver),
+      {c, c.suite().plan(c, conventions), conventions, finding.title,
+       finding.blame == kTorch ? config.code.preloads : config.code.all_preloads(), config.timeout,
+       concerns_memory(finding), finding.status == name_of(Status::unsupported)});
 }
 
 }  // namespace
@@ -28,7 +31,8 @@ void write_repro_folder(const fs::path& run_folder, Run& run, const Config& conf
   std::map<std::string, std::string> scripts;  // builds that show a defect alike share its files
   for (Finding& finding : run.findings) {
     if (finding.kind != FindingKind::regression && finding.kind != FindingKind::failure) continue;
-    if (finding.status == name_of(Status::skipped)) continue;  // no case got as far as running
+    if (finding.status == name_of(Status::skipped)) continue;                // no case got as far as running
+    if (!finding.change.empty() || is_user_case(finding.minimal)) continue;  // the user has the code
     const Cell& cell = run.cell(finding.cells.at(0))->cell;
     const std::string script = script_of(cell, finding, config);
     const std::string stem =

@@ -14,7 +14,9 @@
 #include "reference/revision.h"
 #include "reports/analysis.h"
 #include "reports/store.h"
-#include "reports/terminal.h"
+
+#include "harness/cli/user_cases.h"
+#include "harness/scan/scan.h"
 
 namespace rankdiff {
 namespace {
@@ -22,10 +24,12 @@ namespace {
 // Tells whether --resume is asked to continue the same work.
 std::string fingerprint_of(const Invocation& invocation) {
   const Config& config = invocation.config;
+  Strings loaded = config.code.all_preloads();
+  loaded.insert(loaded.end(), config.code.cases.begin(), config.code.cases.end());
   std::string text = fmt::format("{}\n{}\n{}\n{}\n{}/{}\n{}", join(config.selectors, " "),
                                  join(config.cases, " "), config.tier, config.seed.value_or(-1),
-                                 invocation.share.index, invocation.share.count, join(config.preloads, " "));
-  for (const std::string& preload : config.preloads) {
+                                 invocation.share.index, invocation.share.count, join(loaded, " "));
+  for (const std::string& preload : loaded) {
     const fs::path file = fs::exists(preload) ? preload : preload.substr(0, preload.rfind(':'));
     if (file.is_absolute()) text += read_file(file);
   }
@@ -42,8 +46,16 @@ Run plan_run(const Invocation& invocation, const Execution& execution, const std
   return run;
 }
 
+// One for each that the user named.
+std::vector<Build> labelled_builds(const std::vector<Started>& started) {
+  Run named;
+  for (const Started& entry : started) named.cells.push_back({{entry.probe.build}});
+  return named.builds();
+}
+
 // Takes over what an earlier attempt finished. What it skipped is tried again.
 void take_over(Run& run, Run earlier, const fs::path& folder) {
+  std::erase_if(earlier.cells, [](const CellResults& entry) { return entry.cell.driver == kScan; });
   const auto same = [](const CellResults& a, const CellResults& b) {
     const Build& old = b.cell.build;
     return a.cell.setting() == b.cell.setting() &&
@@ -88,7 +100,9 @@ void conclude(Run& run, const Run* baseline, const Config& config, const DefectL
 ExitCode run_command(const Invocation& invocation) {
   // Everything that the user can get wrong is checked before the first slow step.
   const Config& config = invocation.config;
-  Selection selection(request_of(invocation));
+  Request request = request_of(invocation);
+  std::optional<Selection> selection;
+  if (config.code.cases.empty()) selection.emplace(request);  // else only the builds know all the cases
   check_output_folder(invocation);
   const DefectList defects = defects_of(config);
   std::optional<Run> baseline;
@@ -96,26 +110,34 @@ ExitCode run_command(const Invocation& invocation) {
     match_again(baseline.emplace(last_build_of(load_run(config.baseline))), defects);
 
   catch_interrupts();
-  const std::vector<Started> started = start_builds(config);
+  const std::vector<Provided> provided = provide_builds(config);
+  const std::vector<Started> started = start_builds(config, provided);
   Contexts contexts;
   std::vector<Coverage> drivers;
-  for (const auto& [probe, server] : started) {
+  for (const auto& [probe, server, second] : started) {
     if (!probe.build.problem.empty()) tell(probe.build.problem);
-    if (server)
-      contexts[Cell{probe.build, probe.driver}.server()] =
+    if (server) {
+      auto& context = contexts[Cell{probe.build, probe.driver}.server()] =
           std::make_unique<BuildContext>(*server, config.timeout, defects.defects);
+      context->second_server = second.get();
+    }
     if (std::ranges::count(drivers, probe.driver, &Coverage::driver) == 0)
       drivers.push_back(driver_named(probe.driver));
   }
   if (std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
     return ExitCode::not_run;
-  selection.narrow_to(drivers);
-  const Execution execution(selection, drivers, jobs_of(config));
+  request.user_cases = user_cases_of(config, started, baseline);
+  if (!selection) selection.emplace(request);
+  selection->narrow_to(drivers);
+  std::optional<ScanAnswer> scan;
+  if (!config.sources.empty()) scan.emplace(config.sources, pythons_of(provided));
+  const Execution execution(*selection, drivers, jobs_of(config));
 
   const auto [folder, lock] = claim_output_folder(invocation);
   Run run = plan_run(invocation, execution, started);
   if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
   match_again(run, defects);
+  if (scan) scan->add_to(run, labelled_builds(started));
   RunWriter writer(folder, run);
   try {
     execution.run(run, contexts, writer);
@@ -126,10 +148,7 @@ ExitCode run_command(const Invocation& invocation) {
 
   conclude(run, baseline ? &*baseline : nullptr, config, defects, contexts, writer);
   write_repro_folder(folder, run, config, knowledge_of(defects));
-  writer.write_report(run);
-  const Policy policy{config.strict, config.fail_on};
-  fmt::print("{}The results are in {}\n", terminal_summary(run, policy, folder.string()), folder.string());
-  return exit_code_of(run, policy);
+  return publish(run, writer, folder, config);
 }
 
 }  // namespace rankdiff

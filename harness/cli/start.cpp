@@ -24,11 +24,17 @@ struct Job {
   std::size_t source;
   const Driver* driver;
   std::string location;
+  bool is_stock = false;
 };
 
 void start(const Job& job, const Config& config, Started& started) {
   try {
-    started.server = std::make_unique<ForkServer>(*job.driver, job.location, config.preloads);
+    UserCode code = config.code;
+    if (job.is_stock) code.patches.clear();
+    auto server = std::make_unique<ForkServer>(*job.driver, job.location, code);
+    if (!server->probe().user_cases.empty())
+      started.second = std::make_unique<ForkServer>(*job.driver, job.location, code);
+    started.server = std::move(server);
     started.probe = started.server->probe();
   } catch (const StartFault& error) {
     started.probe.build = error.build;
@@ -41,6 +47,22 @@ void start(const Job& job, const Config& config, Started& started) {
   }
 }
 
+// A build that starts only without the patches is no unusable build, but a finding.
+void blame_failed_starts(const std::vector<Job>& jobs, std::vector<Started>& started) {
+  for (std::size_t stock = 0; stock < jobs.size(); ++stock) {
+    for (std::size_t i = stock + 1; jobs[stock].is_stock && started[stock].server && i < jobs.size(); ++i) {
+      if (jobs[i].is_stock || jobs[i].source != jobs[stock].source || jobs[i].driver != jobs[stock].driver ||
+          started[i].server)
+        continue;
+      const std::string problem = started[i].probe.build.problem;
+      started[i].probe.build = started[stock].probe.build;
+      started[i].probe.build.problem = problem;
+      started[i].probe.fault = {"the patch fails on import", problem.substr(problem.find("': ") + 3),
+                                problem};
+    }
+  }
+}
+
 // A build is named after what its first driver says of it, of those that say anything.
 void label(const Config& config, const std::vector<Job>& jobs, std::vector<Started>& started) {
   std::vector<Probe> probes(config.builds.size());
@@ -49,8 +71,11 @@ void label(const Config& config, const std::vector<Job>& jobs, std::vector<Start
   }
   label_builds(config, probes);
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    started[i].probe.build.label = probes[jobs[i].source].build.label;
-    started[i].probe.build.gates = probes[jobs[i].source].build.gates;
+    const Build& named = probes[jobs[i].source].build;
+    Build& build = started[i].probe.build;
+    build.label = named.label + (jobs[i].is_stock ? "~stock" : "");  // no label of the user's has a ~
+    build.gates = named.gates && !jobs[i].is_stock;
+    build.stock_of = jobs[i].is_stock ? named.label : "";
   }
 }
 
@@ -64,22 +89,38 @@ int jobs_of(const Config& config) {
   return config.jobs.value_or(std::min(available, 8));
 }
 
-std::vector<Started> start_builds(const Config& config) {
-  std::vector<Job> jobs;
-  std::vector<Started> started;
-  for (std::size_t i = 0; i < config.builds.size(); ++i) {
-    BuildSource source = config.builds[i];
-    std::string problem;
+std::vector<Provided> provide_builds(const Config& config) {
+  std::vector<Provided> builds;
+  for (const BuildSource& source : config.builds) {
+    Provided& build = builds.emplace_back(Provided{source});
     try {
-      source.python = python_of(source, config);
+      build.source.python = python_of(source, config);
     } catch (const std::runtime_error& error) {
       throw_if_interrupted();
-      problem = error.what();
+      build.problem = error.what();
     }
-    for (const Driver* driver : drivers_for(config, source)) {
-      jobs.push_back({i, driver, source.python});
-      started.push_back(
-          {{.build = {.problem = problem}, .driver = driver->driver, .possible_backends = driver->backends}});
+  }
+  return builds;
+}
+
+Strings pythons_of(const std::vector<Provided>& builds) {
+  Strings pythons;
+  for (const Provided& build : builds) pythons.push_back(build.source.is_library ? "" : build.source.python);
+  return pythons;
+}
+
+std::vector<Started> start_builds(const Config& config, const std::vector<Provided>& builds) {
+  std::vector<Job> jobs;
+  std::vector<Started> started;
+  for (std::size_t i = 0; i < builds.size(); ++i) {
+    for (const bool is_stock : {true, false}) {
+      for (const Driver* driver : drivers_for(config, builds[i].source)) {
+        if (is_stock && (config.code.patches.empty() || !driver->has_python())) continue;
+        jobs.push_back({i, driver, builds[i].source.python, is_stock});
+        started.push_back({{.build = {.problem = builds[i].problem},
+                            .driver = driver->driver,
+                            .possible_backends = driver->backends}});
+      }
     }
   }
 
@@ -94,6 +135,7 @@ std::vector<Started> start_builds(const Config& config) {
     threads.emplace_back(start_servers);
   threads.clear();
   throw_if_interrupted();
+  blame_failed_starts(jobs, started);
   label(config, jobs, started);
   return started;
 }

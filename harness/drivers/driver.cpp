@@ -53,12 +53,13 @@ std::vector<Coverage> possible_drivers(const Config& config) {
   for (const BuildSource& source : config.builds) {
     for (const Driver* driver : drivers_for(config, source)) {
       check_demands(config, *driver);
-      has_python = has_python || driver->script_suffix == ".py";
+      has_python = has_python || driver->has_python();
       if (std::ranges::count(drivers, driver->driver, &Coverage::driver) == 0) drivers.push_back(*driver);
     }
   }
-  if (!has_python && !config.preloads.empty())
-    throw UsageError("a preload is Python code, and no driver of this run has Python");
+  if (!has_python && (!config.code.all_preloads().empty() || !config.code.cases.empty()))
+    throw UsageError(
+        "preloads, patches and your own cases are Python code, and no driver of this run has Python");
   return drivers;
 }
 

@@ -49,7 +49,7 @@ struct ScriptRequest {
 // What a driver is started on.
 struct Launch {
   std::string location;  // an interpreter or a library
-  Strings preloads;
+  UserCode code;
   fs::path folder;  // empty, and the driver's own for as long as it runs
 };
 
@@ -71,6 +71,7 @@ struct Driver : Coverage {
   std::string (*script)(const ScriptRequest&, const Program&);
   std::string script_suffix;
 
+  [[nodiscard]] bool has_python() const { return script_suffix == ".py"; }
   [[nodiscard]] Conventions conventions(const std::string& backend) const { return {backend, api}; }
 };
 

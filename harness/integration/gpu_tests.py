@@ -54,7 +54,10 @@ class OnAGpu(unittest.TestCase):
         return cells, [statuses[case] for case in cases]
 
     def test_bare_nccl_moves_a_gibibyte_and_records_its_evidence(self):
-        cases = ["nccl/world=1/op=all_reduce/count=268435456", "nccl/world=1/op=all_reduce/reduce=premul/offset=1"]
+        cases = [
+            "nccl/world=1/op=all_reduce/count=268435456",
+            "nccl/world=1/op=all_reduce/reduce=premul/offset=1",
+        ]
         (cell,), statuses = self.run_cases(cases, "--driver", "nccl")
         self.assertEqual(statuses, ["pass", "pass"])
         self.assertEqual(cell["evidence"]["kind"], "gpus")
@@ -68,7 +71,9 @@ class OnAGpu(unittest.TestCase):
         self.assertIn(statuses[2], ["error", "crash"])
 
     def test_two_ranks_reduce_on_one_gpu(self):
-        (cell,), statuses = self.run_cases(["nccl/world=2/op=all_reduce"], "--driver", "nccl", "--share-gpu", "hostid")
+        (cell,), statuses = self.run_cases(
+            ["nccl/world=2/op=all_reduce"], "--driver", "nccl", "--share-gpu", "hostid"
+        )
         self.assertEqual(statuses, ["pass"])
         self.assertIn(cell["evidence"]["kind"], ["shared_gpu", "gpus"])
 

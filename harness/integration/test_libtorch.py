@@ -38,7 +38,7 @@ def test_it_raises_no_false_alarm(layers):
     assert (layers.code, layers.unknown()) == (0, [])
     passed = [case for case, status in statuses(layers, "libtorch").items() if status == "pass"]
     assert {case.split("/")[0] for case in passed} == {"collective", "cast", "scaled_mm"}
-    assert len(passed) > 150
+    assert len(passed) > len(statuses(layers, "libtorch")) / 2
 
 
 def test_the_strided_all_reduce_is_one_finding_below_python(layers):
@@ -85,7 +85,9 @@ def test_a_build_that_it_cannot_be_compiled_against_is_a_finding(tmp_path):
     assert "a_header_that_went_missing" in found["symptom"]
     assert {cell["evidence"]["kind"] for cell in run.report["cells"]} == {"not_run"}
 
-    no_compiler = rankdiff("run", "--library", broken, *cases(STRIDED), env={**os.environ, "PATH": "", "CXX": ""})
+    no_compiler = rankdiff(
+        "run", "--library", broken, *cases(STRIDED), env={**os.environ, "PATH": "", "CXX": ""}
+    )
     assert (no_compiler.returncode, "install g++" in no_compiler.stderr) == (3, True)
 
 

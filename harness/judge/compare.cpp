@@ -73,7 +73,7 @@ class Checker {
   }
 
   void operator()(const FactCheck& check) const {
-    const std::string& text = value(check.rank).text;
+    const std::string text = value(check.rank).view ? "a tensor" : value(check.rank).text;
     if (text != check.value)
       throw Wrong{"state", fmt::format("{} is {}, not {}", on(check.rank), text, check.value)};
   }
@@ -83,6 +83,21 @@ class Checker {
     for (const int rank : check.ranks) {
       compare(fmt::format("{}, held against rank {}'s,", on(rank), check.ranks[0]), local(rank, false),
               first);
+    }
+  }
+
+  void operator()(const UserCheck& /*check*/) {
+    for (int rank = 0; rank < std::ssize(replies_); ++rank) {
+      for (const auto& entry : replies_[rank].values) {
+        if (!entry.first.starts_with(kExpectedByUser)) continue;
+        const std::string name = name_ + entry.first.substr(kExpectedByUser.size());
+        const Checker returned(name, replies_);
+        attempt([&] {
+          if (!entry.second.view) return returned(FactCheck{rank, entry.second.text});
+          compare(returned.on(rank), returned.local(rank, false),
+                  {{Checker(entry.first, replies_).local(rank, false)}});
+        });
+      }
     }
   }
 

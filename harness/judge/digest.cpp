@@ -38,6 +38,18 @@ void append(std::string& bytes, const Value& value) {
   }
 }
 
+constexpr std::size_t kMostValuesDescribed = 400;
+
+std::string preview_of(const Value& value) {
+  if (!value.view) return one_line(value.text.substr(0, 60));
+  const Tensor tensor = read(*value.view).value_or(Tensor{});
+  Strings items;
+  for (std::size_t i = 0; i < std::min<std::size_t>(tensor.elements.size(), 4); ++i)
+    items.push_back(spell_element(tensor.dtype, tensor.elements[i]));
+  return fmt::format("{} {} [{}{}]", spell(tensor.dtype), spell_shape(tensor.shape), join(items, ", "),
+                     tensor.elements.size() > items.size() ? ", ..." : "");
+}
+
 }  // namespace
 
 std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
@@ -45,6 +57,7 @@ std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
   for (int rank = 0; rank < std::ssize(replies); ++rank) {
     for (const auto& [name, value] : replies[rank].values) {
       const auto names_it = [&, &observed = name](const Check& check) {
+        if (std::holds_alternative<UserCheck>(check.what)) return observed.starts_with(check.name);
         return check.name == observed && check.concerns(rank);
       };
       if (std::ranges::none_of(plan.checks, names_it)) continue;
@@ -53,6 +66,21 @@ std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
     }
   }
   return hashed(bytes);
+}
+
+Strings returned_values(const Plan& plan, const std::vector<Reply>& replies) {
+  Strings lines;
+  if (plan.checks.empty() || !std::holds_alternative<UserCheck>(plan.checks[0].what)) return lines;
+  for (std::size_t rank = 0; rank < replies.size(); ++rank) {
+    for (const auto& [name, value] : replies[rank].values) {
+      if (!name.starts_with(plan.checks[0].name) || lines.size() == kMostValuesDescribed) continue;
+      std::string bytes;
+      append(bytes, value);
+      lines.push_back(fmt::format("{} on rank {}\t{} ({})", one_line(name), rank, preview_of(value),
+                                  hashed(bytes).substr(3, 8)));
+    }
+  }
+  return lines;
 }
 
 std::string digest_of_refusal() { return hashed("refused"); }

@@ -10,4 +10,8 @@ std::string digest_of(const Plan& plan, const std::vector<Reply>& replies);
 
 std::string digest_of_refusal();
 
+// For a case of the user's own, what tells later which value changed: its name, a tab, its start and its
+// hash.
+Strings returned_values(const Plan& plan, const std::vector<Reply>& replies);
+
 }  // namespace rankdiff

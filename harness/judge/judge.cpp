@@ -127,7 +127,8 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies, const 
     return {{.status = Status::pass,
              .digest = digest_of(plan, replies),
              .order = reduction_order(plan, replies),
-             .choice = choice_made(plan, replies)}};
+             .choice = choice_made(plan, replies),
+             .returned = returned_values(plan, replies)}};
   return {mismatch(problems, is_known), !damage.empty() || !plan.must_refuse.empty()};
 }
 
@@ -147,8 +148,11 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTes
     return {{.status = Status::unsupported, .symptom = lacking->cause, .detail = lacking->cause},
             !are_in_step(replies, *lacking)};
   }
-  if (const Reply* raiser = first_with(replies, Outcome::raised))
-    return judge_exception(plan, replies, *raiser, is_known);
+  if (const Reply* raiser = first_with(replies, Outcome::raised)) {
+    Verdict verdict = judge_exception(plan, replies, *raiser, is_known);
+    verdict.result.place = raiser->place;
+    return verdict;
+  }
   if (first_with(replies, Outcome::silent) != nullptr) {
     return {{.status = Status::timeout,
              .symptom = "a rank never returns",

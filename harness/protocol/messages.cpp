@@ -59,14 +59,19 @@ Value decode_value(const Driver& driver, const json& entry, std::string_view& bl
 Probe decode_hello(const Frame& frame) {
   return decoded(frame, [](const json& hello) {
     if (hello.contains("problem")) throw RunError(hello["problem"].get<std::string>());
-    return Probe{{.version = hello.at("version"),
-                  .commit = hello.at("commit"),
-                  .python_version = hello.at("python"),
-                  .packages = hello.at("packages")},
-                 hello.at("backends"),
-                 hello.at("gpus"),
-                 {.nccl = hello.value("nccl", "")},
-                 hello.value("lacks", std::map<std::string, std::string>())};
+    Probe probe{{.version = hello.at("version"),
+                 .commit = hello.at("commit"),
+                 .python_version = hello.at("python"),
+                 .packages = hello.at("packages")},
+                hello.at("backends"),
+                hello.at("gpus"),
+                {.nccl = hello.value("nccl", "")},
+                hello.value("lacks", std::map<std::string, std::string>())};
+    for (const json& entry : hello.value("replacements", json::array()))
+      probe.build.replacements.push_back({entry.at("name"), entry.at("place"), entry.at("upstream")});
+    probe.user_cases = hello.value("user_cases", Strings());
+    probe.user_problem = hello.value("user_problem", "");
+    return probe;
   });
 }
 
@@ -113,6 +118,7 @@ Frame encode_request(const Driver& driver, const Program& program, const Plan& p
   }
   for (const Check& check : plan.checks) {
     if (check.concerns(rank)) observe.insert(check.name);
+    if (std::holds_alternative<UserCheck>(check.what)) observe.emplace(kExpectedByUser);
   }
   frame.header = json{
       {"setup", program.setup},
@@ -136,7 +142,8 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
                 header.value("cause", ""),
                 header.value("text", ""),
                 header.value("accident", false),
-                header.value("origin", "")};
+                header.value("origin", ""),
+                header.value("place", "")};
     std::string_view block = frame.block;
     for (const json& entry : header.value("values", json::array()))
       reply.values[entry.at("name")] = decode_value(driver, entry, block);

@@ -42,6 +42,7 @@ struct Reply {
   std::string text;       // the exception chain, or the rank's last output and stack
   bool accident = false;  // the exception is a slip, such as a missing attribute, and so no refusal
   std::string origin;     // the innermost frame of the exception or the stack: "all_reduce (c10d.py:12)"
+  std::string place;      // the same of the user's own code: "FILE:LINE"
 };
 
 // The fork server's side. Decoding throws RunError if a frame is not what it should be.

@@ -44,6 +44,7 @@ Strings BuildContext::history_of(const Result& result) const {
 }
 
 Result CaseRunner::run(const Case& c) {
+  if (is_user_case(c.id())) return run_user_case(c);
   Result first = run_once(c, build_.timeout);
   if (is_failure(first.status) && first.known.empty()) build_.remember(first, history_);
   history_->push_back(c.id());
@@ -60,6 +61,26 @@ Result CaseRunner::run(const Case& c) {
   if (alone.status != first.status && !same_defect)
     alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);
   return alone;
+}
+
+// U2. Each attempt has a group to itself, since the user's code may leave anything behind.
+Result CaseRunner::run_user_case(const Case& c) {
+  group_.reset();
+  BuildContext second(build_.second_server != nullptr ? *build_.second_server : build_.server, build_.timeout,
+                      build_.defects);
+  std::vector<Result> attempts;
+  for (BuildContext* context : {&build_, &second, &second})
+    attempts.push_back(CaseRunner(*context, cell_).run_once(c, build_.timeout));
+  std::ranges::stable_partition(attempts,
+                                [](const Result& attempt) { return attempt.status == Status::pass; });
+  Result result = attempts[0];
+  for (const Result& other : attempts) {
+    if (other.status != result.status)
+      result.flaky = fmt::format("{}: {}", name_of(other.status), other.symptom);
+    if (other.status == result.status && other.digest != result.digest)
+      result.flaky = "pass: " + first_change(other, result);
+  }
+  return result;
 }
 
 Result CaseRunner::run_once(const Case& c, double timeout) {
@@ -91,7 +112,8 @@ Result CaseRunner::run_once(const Case& c, double timeout) {
   };
   auto [result, spoils_group] = judge(plan, group.exchange(requests, timeout * program.slowness), is_known);
   // An error of CUDA or NCCL sticks to the process or the communicator.
-  const bool may_stick = cell_.on_gpu() && (mentions(result.detail, "CUDA error") || mentions(result.detail, "NCCL error"));
+  const bool may_stick =
+      cell_.on_gpu() && (mentions(result.detail, "CUDA error") || mentions(result.detail, "NCCL error"));
   if (spoils_group || may_stick || !group.alive() ||
       (program.leaves_messages && result.status != Status::pass))
     group_.reset();

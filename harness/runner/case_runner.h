@@ -17,6 +17,9 @@ class BuildContext {
   ForkServer& server;
   const double timeout;
   const std::vector<KnownDefect>& defects;
+  // The same build once more, to repeat the user's own cases on. A fork would share its hash seed and
+  // whatever was drawn on import.
+  ForkServer* second_server = nullptr;
 
   // The kinds of failure that have been seen in a fresh group.
   [[nodiscard]] bool is_confirmed(const std::string& kind) const;
@@ -49,6 +52,7 @@ class CaseRunner {
   void retire_group() { group_.reset(); }
 
  private:
+  Result run_user_case(const Case& c);
   RankGroup& start_group();
 
   BuildContext& build_;

@@ -30,13 +30,14 @@ std::vector<int> Execution::worlds_of(const std::string& driver) const {
 void Execution::run(Run& run, const Contexts& contexts, RunWriter& writer) const {
   std::size_t left = 0;
   for (const CellResults& entry : run.cells) {
-    if (entry.cell.skip_reason.empty())
+    if (entry.cell.skip_reason.empty() && entry.cell.driver != kScan)
       left += counts_.at(entry.cell.driver).at(entry.cell.world) - entry.results.size();
   }
   Progress progress(left);
 
   for (CellResults& entry : run.cells) {
     Cell& cell = entry.cell;
+    if (cell.driver == kScan) continue;
     std::set<std::string> done;  // a copy, since the workers add to the results
     for (const auto& [id, result] : entry.results) done.insert(id);
     const auto cases = [&, &driver = driver_named(cell.driver)](const CaseVisitor& visit) {

@@ -15,9 +15,9 @@ constexpr double kAnswerSeconds = 120;
 
 }  // namespace
 
-ForkServer::ForkServer(const Driver& driver, const std::string& location, const Strings& preloads)
+ForkServer::ForkServer(const Driver& driver, const std::string& location, const UserCode& code)
     : driver_(driver) {
-  const Strings command = driver.prepare({location, preloads, folder_.path()});
+  const Strings command = driver.prepare({location, code, folder_.path()});
   child_.emplace(command, channel_.open().get(), log_.descriptor());
   probe_ = decode_hello(answer(kImportSeconds, true));
   probe_.driver = driver.driver;

@@ -13,7 +13,7 @@ class ForkServer {
  public:
   // Returns once the framework and the preloads are imported. Throws RunError, with a one-line cause,
   // otherwise.
-  ForkServer(const Driver& driver, const std::string& location, const Strings& preloads);
+  ForkServer(const Driver& driver, const std::string& location, const UserCode& code);
 
   [[nodiscard]] const Driver& driver() const { return driver_; }
   [[nodiscard]] const Probe& probe() const { return probe_; }

@@ -23,6 +23,7 @@ import torch.distributed as dist
 
 import rankdiff_tensors as tensors
 import rankdiff_wire as wire
+from rankdiff_patches import place_of
 
 Namespace = dict[str, Any]
 
@@ -124,6 +125,7 @@ def report_exception(error: BaseException) -> wire.Header:
         "accident": isinstance(first, (AttributeError, ImportError, NameError)),
         "cause": f"{type(first).__name__}: {message}",
         "origin": "".join(f"{f.name} ({Path(f.filename).name}:{f.lineno})" for f in frames[-1:]),
+        "place": place_of(chain[::-1]),
         "text": "".join(traceback.format_exception(type(error), error, error.__traceback__)),
     }
 

@@ -1,6 +1,6 @@
 """The fork server: imports torch once, then forks a rank whenever the harness asks for one.
 
-Its standard input is a socket to the harness. Its arguments are the user's preloads.
+Its standard input is a socket to the harness. Its arguments are the user's code, each as ROLE=FILE_OR_MODULE.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
 
+import rankdiff_patches as patches
 import rankdiff_wire as wire
 
 # Modules that cases import lazily. Loading them here makes a new group ten times cheaper.
@@ -44,7 +45,8 @@ class UnusableError(Exception):
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+    place = patches.place_of([error])
+    return f"{type(error).__name__}: {str(error).partition(chr(10))[0]}{f', at {place}' if place else ''}"
 
 
 def preload(spec: str, number: int) -> None:
@@ -97,7 +99,29 @@ def loaded_nccl() -> str:
     return ""
 
 
-def load(preloads: list[str]) -> wire.Header:
+def load_user_code(arguments: list[str]) -> wire.Header:
+    import rankdiff_user as user
+
+    if arguments:  # as under `python -m`, but only now, so that a torch checkout cannot shadow the build
+        sys.path.insert(0, str(Path.cwd()))
+    facts: wire.Header = {}
+    for number, argument in enumerate(arguments):
+        role, _, spec = argument.partition("=")
+        try:
+            preload(spec, number)
+        except (Exception, SystemExit) as error:
+            if role != "cases":
+                raise UnusableError(f"the {role} {spec} failed ({describe(error)})") from error
+            user.load_errors.append(
+                RuntimeError(f"it exits with {error.code}") if isinstance(error, SystemExit) else error
+            )
+            facts["user_problem"] = f"{spec} failed ({describe(error)})"
+    if any(argument.startswith("patch=") for argument in arguments):
+        facts["replacements"] = patches.replacements()
+    return {**facts, "user_cases": user.case_ids()}
+
+
+def load(user_code: list[str]) -> wire.Header:
     try:
         import torch
         import torch.distributed as dist
@@ -106,13 +130,7 @@ def load(preloads: list[str]) -> wire.Header:
     if not dist.is_available():
         raise UnusableError("its torch was built without torch.distributed")
 
-    if preloads:  # as under `python -m`, but only now, so that a torch checkout cannot shadow the build
-        sys.path.insert(0, str(Path.cwd()))
-    for number, spec in enumerate(preloads):
-        try:
-            preload(spec, number)
-        except (Exception, SystemExit) as error:
-            raise UnusableError(f"the preload {spec} failed ({describe(error)})") from error
+    facts = load_user_code(user_code)
     packages = {name: version_of(name) for name in ["torchao"] if importlib.util.find_spec(name)}
     for name in WARM_MODULES + (WARM_FOR_TORCHAO if packages else ()):
         with contextlib.suppress(Exception):  # a case that needs the module will report the error
@@ -122,6 +140,7 @@ def load(preloads: list[str]) -> wire.Header:
 
     backends = {"gloo": dist.is_gloo_available(), "nccl": dist.is_nccl_available()}
     return {
+        **facts,
         "version": str(torch.__version__),
         "commit": torch.version.git_version or "",
         "python": platform.python_version(),

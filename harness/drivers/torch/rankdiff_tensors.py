@@ -11,6 +11,10 @@ import torch
 import rankdiff_wire as wire
 
 
+class Parts(dict[str, Any]):
+    """Several values under one name, each reported with its key as a suffix."""
+
+
 def bind(buffers: list[wire.Header], block: bytearray, namespace: dict[str, Any]) -> None:
     """Defines each buffer under its name. "inputs[0]" and "inputs[1]" make the list `inputs`."""
     namespace.update(inputs=[], outputs=[])
@@ -32,7 +36,11 @@ def bind(buffers: list[wire.Header], block: bytearray, namespace: dict[str, Any]
 
 def observe(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Header], bytes]:
     """Describes the value of each name; the storages of the tensors among them follow in the same order."""
-    described = [_describe(name, _look_up(name, namespace)) for name in names]
+    described = []
+    for name in names:
+        value = _look_up(name, namespace)
+        parts = value if isinstance(value, Parts) else {"": value}
+        described += [_describe(name + suffix, part) for suffix, part in parts.items()]
     return [entry for entry, _ in described], b"".join(storage for _, storage in described)
 
 

@@ -15,6 +15,13 @@ Program program(const Call& call) {
   const std::string& suite = call.c.suite().name;
   if (suite == "cast")
     return {.body = fmt::format("output = input.to(torch.{})\n", torch_dtype_name(call.c.dtype("to")))};
+  if (suite == kUserSuite)
+    return {
+        .setup = fmt::format("from torch.distributed.device_mesh import init_device_mesh\nmesh = "
+                             "init_device_mesh(device.type, tuple({}))\n",
+                             python_list(parse_mesh_shape(call.c["mesh"]))),
+        .imports = "from rankdiff_user import run_case\n",
+        .body = fmt::format("returned, expected = run_case(\"{}\", rank, mesh, device)\n", call.c["name"])};
   if (suite == "scaled_mm")
     return {.needs = {"torch._scaled_mm"},
             .body = fmt::format("output = torch._scaled_mm(a, b, scale_a, scale_b, out_dtype=torch.{}{})\n",
@@ -27,7 +34,11 @@ Program program(const Call& call) {
 Strings prepare(const Launch& launch) {
   write_files(launch.folder, torch_driver_files());
   Strings command = python_command(launch.location, launch.folder / "rankdiff_server.py");
-  command.insert(command.end(), launch.preloads.begin(), launch.preloads.end());
+  for (const auto& [role, specs] : {std::pair{"preload=", launch.code.preloads},
+                                    {"patch=", launch.code.patches},
+                                    {"cases=", launch.code.cases}}) {
+    for (const std::string& spec : specs) command.push_back(role + spec);
+  }
   return command;
 }
 
@@ -36,7 +47,7 @@ Strings prepare(const Launch& launch) {
 Driver torch_driver() {
   return {{"torch",
            {"redistribute", "to_local", "from_local", "distribute", "local_map", "collective",
-            "float8_linear", "cast", "scaled_mm"}},
+            "float8_linear", "cast", "scaled_mm", kUserSuite}},
           Api::torch,
           {"gloo", "nccl"},
           prepare,

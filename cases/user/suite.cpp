@@ -1,0 +1,35 @@
+// The user's own cases. The builds say which there are, so no tier lists any.
+#include <algorithm>
+#include <cctype>
+
+#include "cases/catalog.h"
+#include "cases/notation.h"
+
+namespace rankdiff {
+namespace {
+
+std::string checked_function_name(std::string_view text) {
+  require(std::ranges::all_of(
+              text, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }),
+          "it must be the name of a function, in ASCII");
+  return std::string(text);
+}
+
+}  // namespace
+
+Suite user_suite() {
+  return {
+      .name = kUserSuite,
+      .keys = {{"mesh", [](std::string_view text) { return spell_shape(parse_mesh_shape(text)); },
+                [](const Case&) { return "2"; }},
+               {"name", checked_function_name, [](const Case&) { return "case"; }}},
+      .validate = [](const Case&) {},
+      .plan =
+          [](const Case& c, const Conventions&) {
+            return Plan{std::vector<std::vector<Buffer>>(c.world()), {}, {{"returned", "U1", UserCheck{}}}};
+          },
+      .derived_traits = [](const Case&) { return Traits{}; },
+      .variations = [](const Case&) { return std::vector<CaseId>{}; }};
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,42 @@
+// rankdiff scan
+#include "harness/scan/scan.h"
+
+#include "harness/cli/commands.h"
+#include "harness/cli/output_folder.h"
+#include "harness/cli/start.h"
+#include "matrix/interrupt.h"
+#include "reference/revision.h"
+#include "reports/analysis.h"
+
+namespace rankdiff {
+
+ExitCode scan_command(const Invocation& invocation) {
+  const Config& config = invocation.config;
+  if (config.sources.empty())
+    throw UsageError("name a file, a folder or a package to scan, here or as 'sources' in the config");
+  for (const std::string& source : config.sources) {
+    if (!fs::exists(source) && (source.find('/') != std::string::npos || source.ends_with(".py")))
+      throw UsageError("there is no file or folder '" + source + "' to scan");
+  }
+  check_output_folder(invocation);
+  catch_interrupts();
+
+  const std::vector<Provided> provided = provide_builds(config);
+  const ScanAnswer answer(config.sources, pythons_of(provided));
+  std::vector<Probe> probes;
+  for (std::size_t i = 0; i < provided.size(); ++i) {
+    Build& build = probes.emplace_back(Probe{answer.builds()[i]}).build;
+    if (!provided[i].problem.empty()) build.problem = provided[i].problem;
+  }
+  label_builds(config, probes);
+  std::vector<Build> builds;
+  std::ranges::transform(probes, std::back_inserter(builds), &Probe::build);
+
+  Run run{RANKDIFF_VERSION, kSpecificationRevision, "scan", true};
+  answer.add_to(run, builds);
+  analyse(run, nullptr, {});
+  const auto [folder, lock] = claim_output_folder(invocation);
+  return publish(run, RunWriter(folder, run), folder, config);
+}
+
+}  // namespace rankdiff
