@@ -7,7 +7,7 @@ rankdiff_library(cases
           distribute/suite.cpp from_local/suite.cpp local_map/suite.cpp redistribute/suite.cpp to_local/suite.cpp
           dtensor/factors.cpp dtensor/keys.cpp dtensor/scene.cpp dtensor/variations.cpp
           float8_linear/inputs.cpp float8_linear/plan.cpp float8_linear/space.cpp float8_linear/suite.cpp
-          nccl/plan.cpp nccl/space.cpp nccl/suite.cpp scaled_mm/suite.cpp user/suite.cpp
+          local_matmul/suite.cpp nccl/plan.cpp nccl/space.cpp nccl/suite.cpp scaled_mm/suite.cpp user/suite.cpp
           known/audit.cpp known/defects.cpp known/entries.cpp
           space/factors.cpp space/pairwise.cpp space/search.cpp space/space.cpp
   USES rankdiff::kernels rankdiff::reference rankdiff::model

@@ -10,7 +10,7 @@ const std::vector<Suite>& suites() {
   static const std::vector<Suite> all = {redistribute_suite(),  to_local_suite(),  from_local_suite(),
                                          distribute_suite(),    local_map_suite(), collective_suite(),
                                          float8_linear_suite(), cast_suite(),      scaled_mm_suite(),
-                                         nccl_suite(),          user_suite()};
+                                         local_matmul_suite(),  nccl_suite(),      user_suite()};
   return all;
 }
 
@@ -39,6 +39,7 @@ Strings calls_behind(const CaseId& id) {
       {"distribute", {"distribute_tensor", "distribute_module", "parallelize_module"}},
       {"float8_linear", {"convert_to_float8_training", "Float8Linear"}},
       {"scaled_mm", {"_scaled_mm"}},
+      {"local_matmul", {"to_local", "from_local", "local_map"}},
       {"isend", {"isend", "irecv"}},
       {"send", {"send", "recv"}}};
   if (id.suite == "cast") {

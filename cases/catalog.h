@@ -14,6 +14,7 @@ Suite collective_suite();
 Suite float8_linear_suite();
 Suite cast_suite();
 Suite scaled_mm_suite();
+Suite local_matmul_suite();
 Suite nccl_suite();
 Suite user_suite();
 

@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every source file of a build folder, and with an interpreter's torch on the LibTorch driver.
+"""Runs clang-tidy on a build folder's sources, and on the LibTorch driver with an interpreter's torch.
 
 Most of its time goes into library headers, so files are checked in bundles that include several of one
 top-level folder. Files that define the same private name go into different bundles.

@@ -13,7 +13,7 @@ import rankdiff
 
 @rankdiff.case(meshes=[2, 4])
 def training_steps(rank: int, mesh: Any, device: torch.device) -> dict[str, Any]:
-    """Every rank starts from the same random state, and so builds the same model and draws the same batches."""
+    """Every rank starts from the same random state, and so has the same model and batches."""
     model = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.ReLU(), torch.nn.Linear(16, 4)).to(device)
     parallelize_module(model, mesh, {"0": ColwiseParallel(), "2": RowwiseParallel()})
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)

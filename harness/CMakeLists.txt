@@ -1,12 +1,13 @@
+file(GLOB torch_driver CONFIGURE_DEPENDS drivers/torch/*.cpp)
+file(GLOB paddle_driver CONFIGURE_DEPENDS drivers/paddle/*.cpp)
 rankdiff_library(harness
-  SOURCES bisect/candidates.cpp bisect/search.cpp
+  SOURCES ${torch_driver} ${paddle_driver}
+          bisect/candidates.cpp bisect/search.cpp
           drivers/driver.cpp drivers/interpreter.cpp
           drivers/libtorch/compile.cpp drivers/libtorch/libtorch.cpp drivers/libtorch/script.cpp
           drivers/native/server.cpp drivers/native/torch_home.cpp
           drivers/nccl/collective_program.cpp drivers/nccl/communicator.cpp drivers/nccl/nccl.cpp drivers/nccl/rank.cpp
           drivers/nccl/transfer_program.cpp
-          drivers/torch/collective_program.cpp drivers/torch/dtensor_program.cpp
-          drivers/torch/float8_program.cpp drivers/torch/literals.cpp drivers/torch/script.cpp drivers/torch/torch.cpp
           explain/explain.cpp
           judge/compare.cpp judge/digest.cpp judge/judge.cpp judge/models.cpp judge/order.cpp judge/symptom.cpp
           protocol/messages.cpp
@@ -62,9 +63,11 @@ install(TARGETS rankdiff)
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)
   set(RANKDIFF_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/bin/python CACHE FILEPATH "A Python with ci/requirements.txt")
-  foreach(name bisect blame builds defects errors findings float8 gpu_code known libtorch preloads releases repro scan supervision user_cases)
+  file(GLOB integration_tests CONFIGURE_DEPENDS integration/test_*.py)
+  foreach(file IN LISTS integration_tests)
+    string(REGEX REPLACE ".*/test_(.*)[.]py" "\\1" name ${file})
     add_test(NAME integration.${name}
-             COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/integration/test_${name}.py)
+             COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q ${file})
     set_tests_properties(integration.${name} PROPERTIES
                          LABELS integration TIMEOUT 1800 COST 100 ENVIRONMENT RANKDIFF=$<TARGET_FILE:rankdiff>)
   endforeach()

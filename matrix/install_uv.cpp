@@ -122,6 +122,8 @@ void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::pa
     if (const std::optional<std::string> cpu = spec.gpu ? std::nullopt : cpu_variant(resolution.output))
       add_if_there(*cpu);
     add_if_there("numpy");  // torch does not ask for it, but its collectives of objects need it
+    if (mentions(resolution.output, "paddlepaddle"))
+      add_if_there("setuptools");  // nor does Paddle, which imports it
     if (resolution.output.find("nvidia-") != std::string::npos) need_room(10);
 
     run_or_throw({uv, "venv", "--no-project", "--python", python, folder.string()}, "uv");

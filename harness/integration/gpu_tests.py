@@ -1,6 +1,6 @@
 """The program on a real GPU. It uses only the standard library, since gpu-check's host has no pytest.
 
-RANKDIFF names the program, and RANKDIFF_GPU_PYTHON an interpreter with a CUDA build of torch (default: python3).
+RANKDIFF names the program, and RANKDIFF_GPU_PYTHON an interpreter with torch for CUDA (default: python3).
 Without a GPU it exits with 77, which ctest reports as skipped.
 """
 

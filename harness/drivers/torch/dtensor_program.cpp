@@ -1,10 +1,11 @@
-// The five DTensor suites as torch programs.
+// The DTensor suites as torch programs.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
 #include "cases/dtensor/keys.h"
+#include "cases/local_matmul/layout.h"
 #include "cases/notation.h"
 #include "harness/drivers/torch/torch.h"
 
@@ -40,6 +41,7 @@ class Writer {
     if (suite == "from_local") from_local();
     if (suite == "distribute") distribute();
     if (suite == "local_map") local_map();
+    if (suite == "local_matmul") local_matmul();
     program_.imports = fmt::format("from torch.distributed.tensor import {}\n{}",
                                    join({names_.begin(), names_.end()}, ", "), program_.imports);
     return std::move(program_);
@@ -98,6 +100,25 @@ class Writer {
                      placements(case_.placements("to")), options));
     line("output = function(x)");
     backward("x", true, true, false);
+  }
+
+  void local_matmul() {
+    const MatmulPlacements at = matmul_placements(case_);
+    line(fmt::format("x = DTensor.from_local(input, mesh, {}).requires_grad_()", placements(at.input)));
+    line(fmt::format("w = DTensor.from_local(weight, mesh, {}).requires_grad_()", placements(at.weight)));
+    if (case_["via"] == "layer") {
+      program_.imports += "from torch.distributed.tensor.experimental import local_map\n";
+      line(fmt::format("output = local_map(torch.matmul, out_placements={}{})(x, w)", placements(at.output),
+                       keyword("local_map", "in_grad_placements",
+                               "(" + placements(at.input_grad) + ", " + placements(at.weight_grad) + ")")));
+    } else {
+      line(fmt::format("product = x.to_local(grad_placements={}) @ w.to_local(grad_placements={})",
+                       placements(at.input_grad), placements(at.weight_grad)));
+      line(fmt::format("output = DTensor.from_local(product, mesh, {})", placements(at.output)));
+    }
+    line(fmt::format("g = DTensor.from_local(gradient, mesh, {})",
+                     placements(gradient_placements(at.output))));
+    line("input_grad, weight_grad = torch.autograd.grad(output, (x, w), g)");
   }
 
   void leaf() {

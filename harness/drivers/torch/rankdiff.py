@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, Union
+from typing import Any, TypeVar, Union, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Mesh = Union[int, Sequence[int]]
@@ -29,6 +29,12 @@ def _shape_of(mesh: Mesh) -> tuple[int, ...]:
     return shape
 
 
+@overload
+def case(function: Function, /) -> Function: ...
+@overload
+def case(
+    *, mesh: Mesh | None = ..., meshes: Sequence[Mesh] = ..., expect: Any = ...
+) -> Callable[[Function], Function]: ...
 def case(
     function: Any = None,
     /,

@@ -1,4 +1,4 @@
-"""Tells the user's code from the framework's, and finds which of the framework's functions it has replaced."""
+"""Tells the user's code from the framework's, and finds the functions that it has replaced."""
 
 from __future__ import annotations
 

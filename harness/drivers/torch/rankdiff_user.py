@@ -55,7 +55,7 @@ def _flatten(value: Any, path: str, parts: Parts) -> Parts:
         parts[path] = value
     else:
         raise TypeError(
-            f"a case returns tensors, numbers and strings, or lists and dicts of them, not a {type(value).__name__}"
+            f"a case returns tensors, numbers and strings, in lists and dicts, not a {type(value).__name__}"
         )
     return parts
 

@@ -46,7 +46,7 @@ Strings prepare(const Launch& launch) {
 
 Driver torch_driver() {
   return {{"torch",
-           {"redistribute", "to_local", "from_local", "distribute", "local_map", "collective",
+           {"redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul", "collective",
             "float8_linear", "cast", "scaled_mm", kUserSuite}},
           Api::torch,
           {"gloo", "nccl"},
