@@ -8,6 +8,7 @@ rankdiff_library(cases
           dtensor/factors.cpp dtensor/keys.cpp dtensor/scene.cpp dtensor/variations.cpp
           float8_linear/inputs.cpp float8_linear/plan.cpp float8_linear/space.cpp float8_linear/suite.cpp
           local_matmul/suite.cpp nccl/plan.cpp nccl/space.cpp nccl/suite.cpp scaled_mm/suite.cpp user/suite.cpp
+          fsdp/plan.cpp fsdp/suite.cpp names/holding.cpp names/listing.cpp names/suite.cpp names/tree.cpp
           known/audit.cpp known/defects.cpp known/entries.cpp
           space/factors.cpp space/pairwise.cpp space/search.cpp space/space.cpp
   USES rankdiff::kernels rankdiff::reference rankdiff::model

@@ -10,7 +10,7 @@ const std::vector<Suite>& suites() {
   static const std::vector<Suite> all = {redistribute_suite(),  to_local_suite(),  from_local_suite(),
                                          distribute_suite(),    local_map_suite(), collective_suite(),
                                          float8_linear_suite(), cast_suite(),      scaled_mm_suite(),
-                                         local_matmul_suite(),  nccl_suite(),      user_suite()};
+                                         local_matmul_suite(), names_suite(), fsdp_suite(),  nccl_suite(),      user_suite()};
   return all;
 }
 
@@ -46,6 +46,8 @@ Strings calls_behind(const CaseId& id) {
     const std::string& to = *id.find("to");
     return {to.starts_with('e') ? "float8_" + to : to == "bf16" ? "bfloat16" : "float" + to.substr(1)};
   }
+  if (id.suite == "names") return {*id.find("api")};
+  if (id.suite == "fsdp") return {*id.find("wrapper") == "fsdp1" ? "FullyShardedDataParallel" : "fully_shard"};
   const auto found = calls.find(subject_of(id));
   return found != calls.end() ? found->second : Strings{subject_of(id)};
 }
@@ -64,7 +66,9 @@ std::map<std::string, std::string> trait_phrases() {
           {"gathers>=1", "shards are gathered"},
           {"reduces>=1", "a Partial is reduced"},
           {"cuts>=1", "shards are cut"},
-
+          {"hybrid=1", "sharding is hybrid"},
+          {"checkpointed=1", "a module has a checkpoint wrapper"},
+          {"compiled=1", "a module is compiled"},
           {"overflows=1", "an input overflows"},
           {"autocast_differs=1", "autocast is to another type than the weight's"},
           {"elements>=1", "the tensor is not empty"},

@@ -15,6 +15,8 @@ Suite float8_linear_suite();
 Suite cast_suite();
 Suite scaled_mm_suite();
 Suite local_matmul_suite();
+Suite names_suite();
+Suite fsdp_suite();
 Suite nccl_suite();
 Suite user_suite();
 

@@ -28,6 +28,8 @@ Program program(const Call& call) {
                                 torch_dtype_name(call.c.dtype("out_dtype")),
                                 call.c.flag("fast_accum") ? ", use_fast_accum=True" : "")};
   if (suite == "float8_linear") return torch_float8_program(call);
+  if (suite == "names") return torch_names_program(call);
+  if (suite == "fsdp") return torch_fsdp_program(call);
   return suite == "collective" ? torch_collective_program(call) : torch_dtensor_program(call);
 }
 
@@ -47,7 +49,7 @@ Strings prepare(const Launch& launch) {
 Driver torch_driver() {
   return {{"torch",
            {"redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul", "collective",
-            "float8_linear", "cast", "scaled_mm", kUserSuite}},
+            "float8_linear", "cast", "scaled_mm", "names", "fsdp", kUserSuite}},
           Api::torch,
           {"gloo", "nccl"},
           prepare,

@@ -11,6 +11,8 @@ Driver torch_driver();
 Program torch_dtensor_program(const Call& call);
 Program torch_collective_program(const Call& call);
 Program torch_float8_program(const Call& call);
+Program torch_names_program(const Call& call);
+Program torch_fsdp_program(const Call& call);
 
 std::string torch_script(const ScriptRequest& request, const Program& program);
 
