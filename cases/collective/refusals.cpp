@@ -34,12 +34,15 @@ void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& 
   plan.must_refuse_if(c.gives("invalid"), "C11: the call has a wrong " + c["invalid"]);
   if (c["group"] == "raw" && conventions.api == Api::torch) {
     const bool by_global_rank = entry == "function" && op.names_peers() && c["addressing"] == "global";
-    const bool needs_registry = returns_results(entry) || op.name == "batch_isend_irecv" ||
-                                (entry == "function" && op.name == "send");
+    const bool needs_registry =
+        returns_results(entry) || op.name == "batch_isend_irecv" ||
+        (entry == "function" && (op.name == "send" || (op.form == Form::barrier && conventions.on_gpu())));
     if (by_global_rank || needs_registry)
       plan.excuses.push_back({"B4: a raw group has no global ranks and no registered name", "", true});
   }
   if (op.form == Form::barrier) return;
+  plan.may_refuse_if(conventions.on_gpu() && op.name == "all_gather_coalesced",
+                     "B2: ProcessGroupNCCL has no coalesced all-gather of lists");
 
   consider_type(plan, c, conventions, c.dtype());
   if (c.gives("dtype2")) consider_type(plan, c, conventions, c.dtype("dtype2"));

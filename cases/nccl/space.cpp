@@ -72,7 +72,9 @@ std::vector<Factor> transfer_factors(const std::vector<int>& worlds) {
 Space nccl_space(const std::vector<int>& worlds) {
   return {
       .factors = transfer_factors(worlds),
-      .smoke = {{"world=1|2", "op", "dtype", "reduce"}, {"world=1|2", "op", "p2p", "in_place", "offset=0|1"}},
+      .smoke = {{"world=1|2", "op", "dtype", "reduce"},
+                {"world=1|2", "op", "p2p", "in_place", "offset=0|1"},
+                {"world=1|2", "op=all_reduce", "reduce", "count"}},
       .nightly = {{"world", "op", "p2p", "splits", "dtype", "reduce", "in_place"},
                   {"world", "op", "p2p", "root", "count", "in_place", "offset=0|1"},
                   {"world", "op", "dtype=f32|bf16|i8", "count=7|4099|1048583", "algo", "proto"}},

@@ -72,21 +72,16 @@ class Walk {
     // Another type or layout may hit another fault, which another model gives away.
     const bool slips =
         result.known.empty() && same_size(c, case_) && model_name(result) != model_name(shrunk_.result) &&
-        (c.has("dtype") && c["dtype"] != case_["dtype"] ? is_telling(result) || is_telling(shrunk_.result)
-                                                        : is_telling(result) && is_telling(shrunk_.result));
+        (c.has("dtype") && c["dtype"] != case_["dtype"] ? has_telling_model(result) || has_telling_model(shrunk_.result)
+                                                        : has_telling_model(result) && has_telling_model(shrunk_.result));
     // Other values must not lose a model; and small ones can fit one by chance.
-    const bool loses_model = c["values"] != case_["values"] && same_size(c, case_) &&
+    const bool loses_model = c.has("values") && case_.has("values") && c["values"] != case_["values"] && same_size(c, case_) &&
                              result.model != shrunk_.result.model &&
-                             (is_telling(shrunk_.result) || (is_telling(result) && c["values"] == "small"));
-    if (!fail_alike(result, shrunk_.result) || slips || loses_model || !trials_.is_eligible(c)) return false;
+                             (has_telling_model(shrunk_.result) || (has_telling_model(result) && c["values"] == "small"));
+    if (!fail_alike(result, shrunk_.result) || slips || loses_model || is_another_mistake(shrunk_.result, result) || !trials_.is_eligible(c)) return false;
     case_ = c;
     shrunk_.result = std::move(result);
     return true;
-  }
-
-  // Many mistakes happen to give values that occur elsewhere, zeros, or a neighbouring number.
-  static bool is_telling(const Result& result) {
-    return !result.model.empty() && !result.model.starts_with("elements");
   }
 
   const Trials& trials_;

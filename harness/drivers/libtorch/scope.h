@@ -96,7 +96,9 @@ struct Scope {
         "barrier " + std::to_string(store->add("barriers of " + std::to_string(group->getRank()), 1));
     std::this_thread::sleep_for(std::chrono::milliseconds(group->getRank() == root ? 50 : 0));
     store->add(key, 1);
-    Work work = group->barrier();
+    c10d::BarrierOptions where;
+    if (device.is_cuda()) where.device_ids = {device.index()};
+    Work work = group->barrier(where);
     finish(work);
     facts["arrived"] = std::to_string(store->add(key, 0));
     return work;

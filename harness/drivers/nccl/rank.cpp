@@ -173,6 +173,8 @@ namespace rankdiff {
 
 int serve_nccl(const Strings& arguments) {
   if (arguments.size() != 5) return static_cast<int>(ExitCode::usage);
+  // A graph's own registrations outlive it for a while, and buffers here are freed at once.
+  ::setenv("NCCL_GRAPH_REGISTER", "0", 0);
   std::unique_ptr<nccl::Library> library;
   const auto load = [&] {
     native::Hello hello{arguments[1], arguments[2], arguments[3]};

@@ -120,6 +120,8 @@ class Writer {
       : call_(call), case_(call.c), op_(operation_of(call.c)), entry_(call.c["entry"]) {
     program_.setup = group_setup(call);
     program_.first_rank = first_member(case_);
+    // ProcessGroupNCCL makes a group of calls of uneven pieces, and an exception leaves that open.
+    program_.leaves_messages = call.conventions.on_gpu() && case_["splits"] == "uneven";
   }
 
   Program finish() && {
