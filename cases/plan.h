@@ -9,18 +9,22 @@
 #include <vector>
 
 #include "cases/storage.h"
+#include "reference/conventions.h"
 #include "reference/dist_tensor.h"
 
 namespace rankdiff {
 
 // Whose API a driver calls.
-enum class Api { torch, c10d, nccl };
+enum class Api { torch, c10d, nccl, paddle };
 
 // What, beside the id, an expectation may depend on.
 struct Conventions {
   std::string backend = "gloo";
   Api api = Api::torch;
 
+  [[nodiscard]] const FrameworkRules& rules() const {
+    return api == Api::paddle ? kPaddleRules : kTorchRules;
+  }
   [[nodiscard]] bool on_gpu() const { return backend == "nccl"; }
 };
 

@@ -3,7 +3,7 @@ file(GLOB paddle_driver CONFIGURE_DEPENDS drivers/paddle/*.cpp)
 rankdiff_library(harness
   SOURCES ${torch_driver} ${paddle_driver}
           bisect/candidates.cpp bisect/search.cpp
-          drivers/driver.cpp drivers/interpreter.cpp
+          drivers/driver.cpp drivers/interpreter.cpp drivers/python/text.cpp
           drivers/libtorch/compile.cpp drivers/libtorch/libtorch.cpp drivers/libtorch/script.cpp
           drivers/native/server.cpp drivers/native/torch_home.cpp
           drivers/nccl/collective_program.cpp drivers/nccl/communicator.cpp drivers/nccl/nccl.cpp drivers/nccl/rank.cpp
@@ -21,11 +21,11 @@ rankdiff_library(harness
         supervisor/lease_test.cpp triage/shrink_test.cpp)
 rankdiff_embed(rankdiff_harness specification_files ../docs/specification.md)
 rankdiff_embed(rankdiff_harness torch_script_files drivers/torch/repro_parts.py)
-rankdiff_embed(rankdiff_harness torch_driver_files
-  drivers/torch/rankdiff.py drivers/torch/rankdiff_patches.py drivers/torch/rankdiff_user.py
-  drivers/torch/rankdiff_rank.py drivers/torch/rankdiff_server.py drivers/torch/rankdiff_tensors.py
-  drivers/torch/rankdiff_wire.py)
-
+foreach(framework torch paddle)
+  file(GLOB python_files CONFIGURE_DEPENDS drivers/python/*.py drivers/${framework}/rankdiff*.py)
+  rankdiff_embed(rankdiff_harness ${framework}_driver_files ${python_files})
+endforeach()
+rankdiff_embed(rankdiff_harness paddle_script_files drivers/paddle/paddle_repro_parts.py)
 file(GLOB scanner CONFIGURE_DEPENDS scan/*.py)
 rankdiff_embed(rankdiff_harness scanner_files ${scanner})
 rankdiff_embed(rankdiff_harness locator_files drivers/native/rankdiff_locate.py)

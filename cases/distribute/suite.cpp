@@ -40,7 +40,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   for (int rank = 0; c.gives("source") && rank < scene.mesh.size(); ++rank) {
     if (coordinate_of(scene.mesh, rank) == Indices(to.size(), c.integer("source"))) continue;
     receivers.push_back(rank);
-    if (rises_along_every_dim(scene.mesh))
+    if (rises_along_every_dim(scene.mesh) && conventions.rules().broadcasts_source)
       given.locals[rank] = scene.draw(replicated, scene.recipe()).locals[0];
   }
   scene.feed("input", given, receivers);
@@ -48,8 +48,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
 
   scene.expect("output", "D7", distribute(value, scene.mesh, to), Holder::dtensor);
   for (int rank = 0; rank < scene.mesh.size(); ++rank) {
-    scene.plan.checks.push_back(
-        {"output.requires_grad", "D7", FactCheck{rank, c.flag("requires_grad") ? "True" : "False"}});
+    scene.plan.checks.push_back({conventions.rules().requires_grad, "D7",
+                                 FactCheck{rank, c.flag("requires_grad") ? "True" : "False"}});
   }
   return scene.plan;
 }

@@ -18,7 +18,7 @@ class Flags {
 
   void add_drivers() {
     list("--driver", &Config::drivers,
-         "torch, libtorch or nccl; several name the layer at fault. Default: the build's own")
+         "torch, paddle, libtorch or nccl; several name the layer at fault. Default: the build's own")
         ->type_name("NAME,...");
   }
 

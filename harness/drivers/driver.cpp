@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "harness/drivers/interpreter.h"
 #include "harness/drivers/libtorch/libtorch.h"
 #include "harness/drivers/nccl/nccl.h"
+#include "harness/drivers/paddle/paddle.h"
 #include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {
@@ -17,7 +19,10 @@ std::string driver_of_library(const std::string& path) {
 
 Strings names_for(const Config& config, const BuildSource& source) {
   if (!config.drivers.empty()) return config.drivers;
-  return source.is_library ? Strings{driver_of_library(source.python)} : Strings{"torch"};
+  if (source.is_library) return {driver_of_library(source.python)};
+  if (source.python.empty())
+    return {mentions(source.spec ? source.spec->packages.at(0) : "", "paddle") ? "paddle" : "torch"};
+  return {framework_of(source.python)};
 }
 
 void check_demands(const Config& config, const Driver& driver) {
@@ -30,7 +35,8 @@ void check_demands(const Config& config, const Driver& driver) {
 }  // namespace
 
 const Driver& driver_named(const std::string& name) {
-  static const std::vector<Driver> drivers = {torch_driver(), libtorch_driver(), nccl_driver()};
+  static const std::vector<Driver> drivers = {torch_driver(), libtorch_driver(), nccl_driver(),
+                                              paddle_driver()};
   Strings names;
   for (const Driver& driver : drivers) {
     if (driver.driver == name) return driver;

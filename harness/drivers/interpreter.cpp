@@ -34,4 +34,31 @@ Strings python_command(const std::string& python, const fs::path& file) {
   return {interpreter_path(python), "-B", "-u", file.string()};
 }
 
+std::string framework_of(const std::string& python) {
+  constexpr const char* kQuestion =
+      "import importlib.util as u, sys; sys.path = [p for p in sys.path if p]; "
+      "print(bool(u.find_spec('paddle') and not u.find_spec('torch')))";
+  static std::map<std::string, std::string> known;  // only the main thread asks
+  if (known.contains(python)) return known[python];
+  try {
+    return known[python] =
+               last_line(run_to_end({interpreter_path(python), "-B", "-c", kQuestion}).output) == "True"
+                   ? "paddle"
+                   : "torch";
+  } catch (const RunError&) {
+    return "torch";  // starting it will say what is wrong
+  }
+}
+
+Strings python_server(const Launch& launch, const Files& files, const char* entry) {
+  write_files(launch.folder, files);
+  Strings command = python_command(launch.location, launch.folder / entry);
+  for (const auto& [role, specs] : {std::pair{"preload=", launch.code.preloads},
+                                    {"patch=", launch.code.patches},
+                                    {"cases=", launch.code.cases}}) {
+    for (const std::string& spec : specs) command.push_back(role + spec);
+  }
+  return command;
+}
+
 }  // namespace rankdiff

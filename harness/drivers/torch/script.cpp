@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cases/notation.h"
+#include "harness/drivers/python/text.h"
 #include "harness/drivers/torch/literals.h"
 #include "harness/drivers/torch/torch.h"
 
@@ -12,13 +13,6 @@ namespace rankdiff {
 std::map<std::string, std::string> torch_script_files();
 
 namespace {
-
-std::string quoted(const std::string& text) {
-  std::string escaped;
-  for (const char letter : text)
-    escaped.append(letter == '"' || letter == '\\' ? 1 : 0, '\\').push_back(letter);
-  return "\"" + one_line(escaped) + "\"";
-}
 
 // The lines for each rank. Ranks with the same lines share a branch.
 std::string by_rank(const Strings& lines, int first_rank) {
@@ -255,24 +249,6 @@ std::string parts_for(const std::string& text) {
     chosen.insert(0, part->second + "\n\n");
   }
   return chosen;
-}
-
-std::string preload_lines(const Strings& preloads) {
-  std::string text;
-  for (const std::string& preload : preloads) {
-    const std::size_t colon = preload.rfind(':');
-    const bool calls = colon != std::string::npos && preload.find_first_of("./", colon) == std::string::npos;
-    const std::string target = preload.substr(0, calls ? colon : std::string::npos);
-    if (target.starts_with('/')) {
-      text +=
-          fmt::format("sys.path.append(os.path.dirname({0}))\npatch = runpy.run_path({0})\n", quoted(target));
-    } else {
-      text += fmt::format("patch = vars(importlib.import_module({}))\n", quoted(target));
-    }
-    if (calls) text += fmt::format("patch[{}]()\n", quoted(preload.substr(colon + 1)));
-  }
-  return text.empty() ? ""
-                      : "\nsys.path.insert(0, os.getcwd())  # for the patches under test\n" + text + "\n";
 }
 
 }  // namespace

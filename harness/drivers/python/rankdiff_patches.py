@@ -12,7 +12,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-FRAMEWORK = ("torch", "torchao")
+FRAMEWORK = ("torch", "torchao", "paddle")
 # Their functions stand in torch's namespaces and tracebacks without any patch.
 DEPENDENCIES = (
     *(
@@ -27,6 +27,7 @@ DEPENDENCIES = (
         "markupsafe",
     ),
     *(
+        "decorator",
         "triton",
         "optree",
         "filelock",

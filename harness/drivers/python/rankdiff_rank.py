@@ -5,30 +5,45 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import faulthandler
-import importlib.util
 import inspect
 import linecache
 import os
 import signal
 import socket
 import sys
-import threading
 import traceback
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-import torch
-import torch.distributed as dist
-
-import rankdiff_tensors as tensors
 import rankdiff_wire as wire
-from rankdiff_patches import place_of
+from rankdiff_patches import FRAMEWORK, place_of
 
 Namespace = dict[str, Any]
 
 PR_SET_PDEATHSIG = 1
 M_PERTURB = -6
+
+
+Values = tuple[list[wire.Header], bytes]
+
+
+class Framework(Protocol):
+    def join(self, request: wire.Header) -> Namespace:
+        """Joins the group, and returns the names that every program finds defined."""
+
+    def bind(self, buffers: list[wire.Header], block: bytearray, namespace: Namespace) -> None: ...
+
+    def settle(self, namespace: Namespace) -> None:
+        """Waits for every stream of the device, so that a late write or error is this case's."""
+
+    def observe(self, names: list[str], namespace: Namespace) -> Values: ...
+
+    def salvage(self, names: list[str], namespace: Namespace) -> Values:
+        """Like `observe`, for what a program had defined when it raised."""
+
+    def excuse(self, error: Exception) -> wire.Header | None:
+        """The reply, if all that the exception says is that the build or the machine lacks something."""
 
 
 class MissingError(Exception):
@@ -49,38 +64,6 @@ def prepare_process(parent: int) -> None:
     faulthandler.enable(sys.stderr, all_threads=False)
     faulthandler.register(signal.SIGUSR1, sys.stderr)
     warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-
-
-def abort_on_request() -> None:
-    """The main thread may be stuck in CUDA, where no Python signal handler runs."""
-    signal.sigwait([signal.SIGUSR2])
-    with contextlib.suppress(Exception):
-        dist.distributed_c10d._abort_process_group()
-    os._exit(1)
-
-
-def prepare_gpu(device: torch.device) -> None:
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])  # before CUDA starts its threads
-    threading.Thread(target=abort_on_request, daemon=True).start()
-    torch.cuda.set_device(device)
-    torch.backends.cudnn.allow_tf32 = False
-    matmul = torch.backends.cuda.matmul
-    matmul.allow_tf32 = False
-    matmul.allow_fp16_reduced_precision_reduction = False
-    matmul.allow_bf16_reduced_precision_reduction = False
-
-
-def join_group(request: wire.Header) -> Namespace:
-    os.environ.update(request["environment"])
-    rank, world = request["rank"], request["world"]
-    device = torch.device("cpu")
-    if request["backend"] == "nccl":
-        device = torch.device("cuda", request["gpu"])
-        prepare_gpu(device)
-    store = dist.FileStore(request["store"], world)
-    dist.init_process_group(request["backend"], store=store, rank=rank, world_size=world)
-    return {"torch": torch, "dist": dist, "rank": rank, "world": world, "device": device, "store": store}
 
 
 def execute(source: str, name: str, namespace: Namespace) -> None:
@@ -99,17 +82,6 @@ def require(need: str, namespace: Namespace) -> None:
         parameters = inspect.signature(found).parameters
         if keyword not in parameters and all(p.kind != p.VAR_KEYWORD for p in parameters.values()):
             raise MissingError(f"the build's {name} takes no {keyword}")
-
-
-def lack_behind(error: Exception) -> str:
-    """What the machine lacks, if that is all that the exception says."""
-    if "Numpy is not available" in str(error) and importlib.util.find_spec("numpy") is None:
-        return "torch needs numpy for them; install it in the build"
-    if "No working C++ compiler" in str(error):
-        return "torch.compile needs a C++ compiler for them; install g++"
-    if "only supported on CUDA devices with compute capability" in str(error):
-        return "the GPU has no fp8 gemm"
-    return ""
 
 
 def report_exception(error: BaseException) -> wire.Header:
@@ -131,8 +103,10 @@ def report_exception(error: BaseException) -> wire.Header:
 
 
 class Rank:
-    def __init__(self, request: wire.Header) -> None:
-        self.base = join_group(request)
+    def __init__(self, request: wire.Header, framework: Framework) -> None:
+        os.environ.update(request["environment"])
+        self.framework = framework
+        self.base = framework.join(request)
         self.setups: dict[str, Namespace] = {}
 
     def namespace_for(self, request: wire.Header) -> Namespace:
@@ -146,7 +120,7 @@ class Rank:
         try:
             execute(request["imports"], "<imports>", namespace)
         except ImportError as error:
-            if (error.name or "").partition(".")[0] not in ("torch", "torchao"):
+            if (error.name or "").partition(".")[0] not in FRAMEWORK:
                 raise  # a broken installation, not a feature that the build lacks
             raise MissingError(str(error).partition(" (")[0]) from error
         return namespace
@@ -159,17 +133,16 @@ class Rank:
                 return {"outcome": "idle"}, b""
             for need in request["needs"]:
                 require(need, namespace)
-            tensors.bind(request["buffers"], block, namespace)
+            self.framework.bind(request["buffers"], block, namespace)
             execute(request["body"], "<case>", namespace)
-            if namespace["device"].type == "cuda":
-                torch.cuda.synchronize()  # on every stream, so that a late error is this case's
-            values, storage = tensors.observe(request["observe"], namespace)
+            self.framework.settle(namespace)
+            values, storage = self.framework.observe(request["observe"], namespace)
         except MissingError as error:
             return {"outcome": "missing", "cause": str(error)}, b""
         except Exception as error:
-            if lacking := lack_behind(error):
-                return {"outcome": "lacking", "cause": lacking}, b""
-            values, storage = tensors.salvage(request["observe"], namespace)
+            if excuse := self.framework.excuse(error):
+                return excuse, b""
+            values, storage = self.framework.salvage(request["observe"], namespace)
             reply = {**report_exception(error), "values": values}
             reply["accident"] |= not namespace  # the set-up failed, so the call was never made
             return reply, storage
@@ -178,10 +151,10 @@ class Rank:
         return {"outcome": "returned", "values": values}, storage
 
 
-def serve(channel: socket.socket, request: wire.Header, parent: int) -> None:
+def serve(channel: socket.socket, request: wire.Header, parent: int, framework: Framework) -> None:
     prepare_process(parent)
     try:
-        rank = Rank(request)
+        rank = Rank(request, framework)
     except Exception as error:
         wire.send(channel, report_exception(error))
         return

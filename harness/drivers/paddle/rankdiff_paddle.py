@@ -1,0 +1,110 @@
+"""What a rank does differently for Paddle."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import paddle
+import paddle.distributed as dist
+
+import rankdiff_wire as wire
+from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, spell_placement, view_of
+from rankdiff_rank import MissingError, Namespace, Values
+
+NO_KERNEL = re.compile(
+    r"Unimplemented cpu kernel[^.(]*|The kernel (?:with key .*? of kernel )?`\w+` is not registered"
+    r"|ProcessGroup\w* does not support \w+"
+    r"|[^.()]*not (?:implemented|supported) (?:for|on) (?:data type )?[^.(]*"
+)
+
+
+def _dense_bytes(tensor: Any) -> bytes:
+    size = int(np.prod(tensor.shape)) * tensor.element_size()
+    if size and not tensor._is_initialized():
+        raise ValueError("the tensor has a shape, and no memory")
+    dense = tensor.contiguous().cpu() if size else None
+    return ctypes.string_at(dense.data_ptr(), size) if dense is not None else b""
+
+
+def _layout(tensor: Any) -> wire.Header:
+    shape = list(tensor.shape)
+    strides = [int(np.prod(shape[dim + 1 :])) for dim in range(len(shape))]
+    return {"dtype": str(tensor.dtype).removeprefix("paddle."), "shape": shape, "strides": strides}
+
+
+def _describe_result(value: Any) -> tuple[wire.Header, bytes]:
+    if not isinstance(value, paddle.Tensor):
+        return {"text": repr(value)}, b""
+    local = value._local_value() if value.is_dist() else value
+    entry = {**_layout(local), "offset": 0}
+    if value.is_dist():
+        entry["global"] = {**_layout(value), "placements": ",".join(map(spell_placement, value.placements))}
+    return entry, _dense_bytes(local)
+
+
+def _describe_buffer(tensor: Any, buffer: wire.Header, storage: Any) -> tuple[wire.Header, bytes]:
+    """A call may give a tensor new memory. Its values then stand in for those that it left behind."""
+    data = bytearray(_dense_bytes(storage))
+    if _layout(tensor)["dtype"] != buffer["dtype"] or list(tensor.shape) != buffer["shape"]:
+        return _describe_result(tensor)
+    if 0 not in buffer["shape"] and not 0 <= tensor.data_ptr() - storage.data_ptr() < len(data):
+        width = tensor.element_size()
+        strides = [stride * width for stride in buffer["strides"]]
+        place: Any = np.ndarray(buffer["shape"], f"V{width}", data, buffer["offset"] * width, strides)
+        place[...] = np.frombuffer(_dense_bytes(tensor), f"V{width}").reshape(buffer["shape"])
+    return {key: buffer[key] for key in ("dtype", "shape", "strides", "offset")}, bytes(data)
+
+
+class Paddle:
+    def __init__(self) -> None:
+        self.buffers: dict[str, tuple[wire.Header, Any]] = {}
+
+    def join(self, request: wire.Header) -> Namespace:
+        rank, world = request["rank"], request["world"]
+        join_ranks(rank, world, request["backend"], request["gpu"], Path(request["store"]))
+        return {"paddle": paddle, "dist": dist, "rank": rank, "world": world}
+
+    def bind(self, buffers: list[wire.Header], block: bytearray, namespace: Namespace) -> None:
+        namespace.update(inputs=[], outputs=[])
+        self.buffers = {}
+        start = 0
+        for buffer in buffers:
+            if not hasattr(paddle, buffer["dtype"]):
+                raise MissingError(f"the build has no paddle.{buffer['dtype']}")
+            storage = bytes_as_tensor(block[start : start + buffer["bytes"]])
+            start += buffer["bytes"]
+            self.buffers[buffer["name"]] = buffer, storage
+            tensor = view_of(storage, *(buffer[key] for key in ("dtype", "shape", "strides", "offset")))
+            name, indexed, _ = buffer["name"].partition("[")
+            namespace[name] = [*namespace[name], tensor] if indexed else tensor
+
+    def settle(self, namespace: Namespace) -> None:
+        if paddle.get_device() != "cpu":
+            paddle.device.synchronize()
+
+    def observe(self, names: list[str], namespace: Namespace) -> Values:
+        entries, block = [], b""
+        for name in names:
+            value = eval(name, namespace)
+            entry, data = (
+                _describe_buffer(value, *self.buffers[name])
+                if name in self.buffers
+                else _describe_result(value)
+            )
+            entries.append({"name": name, **entry, **({} if "text" in entry else {"bytes": len(data)})})
+            block += data
+        return entries, block
+
+    def salvage(self, names: list[str], namespace: Namespace) -> Values:
+        try:
+            return self.observe([name for name in names if re.split(r"\W", name)[0] in namespace], namespace)
+        except Exception:
+            return [], b""
+
+    def excuse(self, error: Exception) -> wire.Header | None:
+        found = NO_KERNEL.search(" ".join(str(error).split()))
+        return {"outcome": "missing", "cause": found[0].strip()} if found else None

@@ -1,0 +1,68 @@
+"""How Paddle's ranks meet, and how bytes become its tensors. Stand-alone scripts hold this text too."""
+
+from __future__ import annotations
+
+import os
+import socket
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import paddle
+import paddle.distributed as dist
+
+
+def agree_on_port(rank: int, meeting: Path) -> int:
+    """Paddle waits three seconds before it tries its store again, so the others first see that it listens."""
+    if rank == 0:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port: int = probe.getsockname()[1]
+        meeting.with_suffix(".new").write_text(str(port))
+        meeting.with_suffix(".new").rename(meeting)
+        return port
+    while not meeting.exists():
+        time.sleep(0.002)
+    port = int(meeting.read_text())
+    while f":{port:04X} {'0' * 8}" not in "".join(
+        table.read_text() for table in Path("/proc/net").glob("tcp*")
+    ):
+        time.sleep(0.005)
+    return port
+
+
+def join_ranks(rank: int, world: int, backend: str, gpu: int, meeting: Path) -> None:
+    port = agree_on_port(rank, meeting)
+    endpoints = [f"127.0.0.1:{port + other}" for other in range(world)]  # only the first is ever opened
+    os.environ.update(
+        PADDLE_TRAINER_ID=str(rank),
+        PADDLE_TRAINERS_NUM=str(world),
+        PADDLE_MASTER=endpoints[0],
+        PADDLE_CURRENT_ENDPOINT=endpoints[rank],
+        PADDLE_TRAINER_ENDPOINTS=",".join(endpoints),
+        PADDLE_DISTRI_BACKEND=backend,
+        MASTER_ADDR="127.0.0.1",
+        MASTER_PORT=str(port),
+        GLOO_SOCKET_IFNAME="lo",
+        FLAGS_selected_gpus=str(gpu),
+    )
+    paddle.set_device(f"gpu:{gpu}" if backend == "nccl" else "cpu")
+    dist.init_parallel_env()
+
+
+def view_of(storage: Any, dtype: str, shape: list[int], strides: list[int], offset: int) -> Any:
+    """A view into a tensor of bytes. The offset counts elements."""
+    owner = storage.view(dtype)
+    if not shape or 0 in shape:  # as_strided takes neither
+        return owner._slice(offset, offset + 1).view([]) if not shape else paddle.empty(shape, dtype)
+    return paddle.as_strided(owner, shape, strides, offset * owner.element_size())
+
+
+def bytes_as_tensor(data: bytes | bytearray) -> Any:
+    return paddle.to_tensor(np.frombuffer(data, np.uint8))
+
+
+def spell_placement(placement: Any) -> str:
+    if placement.is_shard():
+        return f"S{placement.get_dim()}"
+    return "P" + placement.reduce_type().name.removeprefix("kRed").lower() if placement.is_partial() else "R"

@@ -1,0 +1,37 @@
+"""The Paddle driver's fork server."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
+
+import rankdiff_fork as fork
+import rankdiff_wire as wire
+from rankdiff_rank import Framework
+
+
+def load() -> tuple[wire.Header, Framework]:
+    try:
+        import paddle
+
+        from rankdiff_paddle import Paddle
+    except Exception as error:
+        raise fork.UnusableError(f"it cannot import paddle ({fork.describe(error)})") from error
+    has_cuda = paddle.is_compiled_with_cuda()
+    return {
+        **fork.load_user_code(),
+        "version": paddle.__version__,
+        "commit": paddle.version.commit,
+        "packages": {},
+        "backends": ["gloo", "nccl"] if has_cuda else ["gloo"],
+        "gpus": fork.count_in_child(paddle.device.cuda.device_count) if has_cuda else 0,
+        "nccl": fork.loaded_nccl(),
+    }, Paddle()
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    fork.main(load)

@@ -1,0 +1,14 @@
+// Python source that the stand-alone scripts of every framework need.
+#pragma once
+
+#include "cases/model/text.h"
+
+namespace rankdiff {
+
+// A string literal.
+std::string quoted(const std::string& text);
+
+// Lines that load the preloads as the fork server does. They use importlib, os, runpy and sys.
+std::string preload_lines(const Strings& preloads);
+
+}  // namespace rankdiff

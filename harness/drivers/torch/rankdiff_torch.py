@@ -1,0 +1,74 @@
+"""What a rank does differently for torch."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import os
+import signal
+import threading
+
+import torch
+import torch.distributed as dist
+
+import rankdiff_tensors as tensors
+import rankdiff_wire as wire
+from rankdiff_rank import Namespace
+
+
+def abort_on_request() -> None:
+    """The main thread may be stuck in CUDA, where no Python signal handler runs."""
+    signal.sigwait([signal.SIGUSR2])
+    with contextlib.suppress(Exception):
+        dist.distributed_c10d._abort_process_group()
+    os._exit(1)
+
+
+def prepare_gpu(device: torch.device) -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])  # before CUDA starts its threads
+    threading.Thread(target=abort_on_request, daemon=True).start()
+    torch.cuda.set_device(device)
+    torch.backends.cudnn.allow_tf32 = False
+    matmul = torch.backends.cuda.matmul
+    matmul.allow_tf32 = False
+    matmul.allow_fp16_reduced_precision_reduction = False
+    matmul.allow_bf16_reduced_precision_reduction = False
+
+
+def lack_behind(error: Exception) -> str:
+    """What the machine lacks, if that is all that the exception says."""
+    if "Numpy is not available" in str(error) and importlib.util.find_spec("numpy") is None:
+        return "torch needs numpy for them; install it in the build"
+    if "No working C++ compiler" in str(error):
+        return "torch.compile needs a C++ compiler for them; install g++"
+    if "only supported on CUDA devices with compute capability" in str(error):
+        return "the GPU has no fp8 gemm"
+    return ""
+
+
+class Torch:
+    bind = staticmethod(tensors.bind)
+    observe = staticmethod(tensors.observe)
+    salvage = staticmethod(tensors.salvage)
+
+    def join(self, request: wire.Header) -> Namespace:
+        torch.set_num_threads(1)
+        rank, world = request["rank"], request["world"]
+        device = torch.device("cpu")
+        if request["backend"] == "nccl":
+            device = torch.device("cuda", request["gpu"])
+            prepare_gpu(device)
+        store = dist.FileStore(request["store"], world)
+        dist.init_process_group(request["backend"], store=store, rank=rank, world_size=world)
+        if device.type == "cuda":  # NCCL starts on first use, which must not count against a case's time
+            dist.all_reduce(torch.zeros(1, device=device))
+            torch.cuda.synchronize()
+        return {"torch": torch, "dist": dist, "rank": rank, "world": world, "device": device, "store": store}
+
+    def settle(self, namespace: Namespace) -> None:
+        if namespace["device"].type == "cuda":
+            torch.cuda.synchronize()
+
+    def excuse(self, error: Exception) -> wire.Header | None:
+        lacking = lack_behind(error)
+        return {"outcome": "lacking", "cause": lacking} if lacking else None
