@@ -10,7 +10,8 @@ const std::vector<Suite>& suites() {
   static const std::vector<Suite> all = {redistribute_suite(),  to_local_suite(),  from_local_suite(),
                                          distribute_suite(),    local_map_suite(), collective_suite(),
                                          float8_linear_suite(), cast_suite(),      scaled_mm_suite(),
-                                         local_matmul_suite(), names_suite(), fsdp_suite(),  nccl_suite(),      user_suite()};
+                                         local_matmul_suite(),  names_suite(),     fsdp_suite(),
+                                         nccl_suite(),          user_suite()};
   return all;
 }
 
@@ -47,7 +48,8 @@ Strings calls_behind(const CaseId& id) {
     return {to.starts_with('e') ? "float8_" + to : to == "bf16" ? "bfloat16" : "float" + to.substr(1)};
   }
   if (id.suite == "names") return {*id.find("api")};
-  if (id.suite == "fsdp") return {*id.find("wrapper") == "fsdp1" ? "FullyShardedDataParallel" : "fully_shard"};
+  if (id.suite == "fsdp")
+    return {*id.find("wrapper") == "fsdp1" ? "FullyShardedDataParallel" : "fully_shard"};
   const auto found = calls.find(subject_of(id));
   return found != calls.end() ? found->second : Strings{subject_of(id)};
 }

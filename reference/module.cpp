@@ -93,7 +93,8 @@ Module wrap(Module module, Wrapper wrapper) {
 }
 
 std::vector<Member> named_parameters(const Module& root, Fsdp1State state) {
-  return each_once(members(sharded(root, state), Listed::parameters, hidden_by(root, Listed::parameters, state)));
+  return each_once(
+      members(sharded(root, state), Listed::parameters, hidden_by(root, Listed::parameters, state)));
 }
 
 std::vector<Member> named_buffers(const Module& root, Fsdp1State state) {

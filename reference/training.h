@@ -24,8 +24,14 @@ struct TrainingStep {
   Perceptron updated;
 };
 
-// The gradients are summed over all batches and divided by `ranks`. Only the parameters are rounded to
-// `compute`: the inputs must be such that nothing else rounds (I10).
-TrainingStep train(const Perceptron& parameters, const std::vector<Batch>& batches, int ranks, DType compute);
+struct Precision {
+  DType compute = DType::f32;
+  DType reduce = DType::f32;
+};
+
+// The gradients are summed over all batches and divided by `ranks`. Only the casts of T2 round here, so the
+// inputs must be such that no sum does (I10).
+TrainingStep train(const Perceptron& parameters, const std::vector<Batch>& batches, int ranks,
+                   Precision precision);
 
 }  // namespace rankdiff

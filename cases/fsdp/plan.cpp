@@ -15,14 +15,36 @@ namespace {
 
 constexpr std::int64_t kRowsOfABatch = 2;
 
-// I10: whole numbers of either sign, from 1 to `most`, times `scale`, plus `extra`.
-Tensor draw(const Shape& shape, std::int64_t most, double scale, double extra, Random& random) {
+// I10: whole numbers of either sign, from 1 to `most`, times `scale`.
+Tensor draw(const Shape& shape, std::int64_t most, double scale, Random& random) {
   Tensor tensor = filled(DType::f32, shape, 0);
   for (Bits& element : tensor.elements) {
     const auto magnitude = static_cast<double>(1 + random.below(most));
-    element = encode(DType::f32, (random.one_in(2) ? magnitude : -magnitude) * scale + extra);
+    element = encode(DType::f32, (random.one_in(2) ? magnitude : -magnitude) * scale);
   }
   return tensor;
+}
+
+// I10: what the whole numbers of a case are multiplied by.
+struct Scales {
+  double operand = 1;     // of parameters and inputs
+  double gradient = 1;    // of every rank's incoming gradients
+  double first_rank = 1;  // of rank 0's, besides
+};
+
+Scales scales_of(const Case& c, const Precision& precision) {
+  const double dropped_by_a_cast = 1 + std::ldexp(1.0, -14);
+  // With a multiple of the world size, the average is exact wherever the division comes.
+  Scales scales{.gradient = static_cast<double>(c.world())};
+  if (precision.compute != DType::f32) {
+    scales.operand = dropped_by_a_cast;
+    // A reduction in the compute type would then round.
+    if (precision.reduce == DType::f32) scales.first_rank = std::ldexp(1.0, -10);
+  } else if (precision.reduce != DType::f32 && c["sync"] == "each") {
+    // Without a reduction after each batch, it is open whether the cast comes before or after the sum.
+    scales.gradient *= dropped_by_a_cast;
+  }
+  return scales;
 }
 
 std::vector<Member> held(const Case& c, const Perceptron& tensors, Fsdp1State state) {
@@ -39,59 +61,60 @@ std::vector<Member> held(const Case& c, const Perceptron& tensors, Fsdp1State st
 void expect_checkpoints(Plan& plan, const Case& c, const Perceptron& updated, const Mesh& mesh) {
   if (!c.gives("checkpoint")) return;
   std::vector<Member> members = held(c, updated, Fsdp1State::summoned);
-  expect_members(plan, "loaded", crosses_builds(c) ? "T4" : "T3", members, mesh);
-  if (crosses_builds(c)) return;
+  const bool is_resized = c["checkpoint"] == "resized";
+  expect_members(plan, "loaded", is_resized ? "T3" : "T4", members, mesh);
+  if (!is_resized) return;
   for (Member& member : members) member.holding = Holding::whole;
   expect_members(plan, "resized", "T3", members, ascending_mesh({c.integer("other_world")}));
 }
 
 }  // namespace
 
-bool stays_exact(const Shape& shape, int world, int batches, std::optional<DType> narrowest) {
-  if (!narrowest) return true;
+bool stays_exact(const Shape& shape, int world, int batches, std::string_view type) {
+  if (type == kNone) return true;
   const std::int64_t odd_factor = world >> std::countr_zero(static_cast<unsigned>(world));
-  const std::int64_t gradient = odd_factor * world * batches * kRowsOfABatch * std::max(shape[0] + 1, shape[2]);
+  const std::int64_t gradient =
+      odd_factor * world * batches * kRowsOfABatch * std::max(shape[0] + 1, shape[2]);
   const std::int64_t output = shape[1] * (shape[0] + 1) + 1;
-  return std::max(gradient, output) <= 2 << format_of(*narrowest).fraction_bits;
+  return std::max(gradient, output) <= 2 << format_of(parse_dtype(type)).fraction_bits;
 }
 
 Plan plan_fsdp(const Case& c, const Conventions& /*conventions*/) {
   const Shape shape = c.shape();
   const Mesh mesh = ascending_mesh(parse_mesh_shape(c["mesh"]));
   const DType compute = c.stated_dtype("param_dtype").value_or(DType::f32);
-  const DType reduced = c.stated_dtype("reduce_dtype").value_or(compute);
-  const std::int64_t most = compute == DType::f32 && reduced == DType::f32 ? 7 : 1;
-  const double dropped_by_the_cast = compute == DType::f32 ? 0 : std::ldexp(1.0, -14);
-  // With it, a reduction in the compute type would round.
-  const double first_rank_scale = compute != DType::f32 && reduced == DType::f32 ? std::ldexp(1.0, -10) : 1;
+  const Precision precision{compute, c.stated_dtype("reduce_dtype").value_or(compute)};
+  const std::int64_t most = compute == DType::f32 && precision.reduce == DType::f32 ? 7 : 1;
+  const Scales scales = scales_of(c, precision);
 
   Random random(stable_hash(c.id()));
   Plan plan{std::vector<std::vector<Buffer>>(c.world())};
   const auto feed = [&](int rank, const char* list, std::size_t index, const Tensor& tensor) {
-    plan.buffers[rank].push_back({fmt::format("{}[{}]", list, index), lay_out(tensor, Layout::contiguous, rank)});
+    plan.buffers[rank].push_back(
+        {fmt::format("{}[{}]", list, index), lay_out(tensor, Layout::contiguous, rank)});
   };
   Perceptron parameters;
   const std::vector<Shape> shapes = {{shape[1], shape[0]}, {shape[1]}, {shape[2], shape[1]}, {shape[2]}};
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    parameters.at(i) = draw(shapes[i], most, 1, dropped_by_the_cast, random);
+    parameters.at(i) = draw(shapes[i], most, scales.operand, random);
     for (int rank = 0; rank < c.world(); ++rank) feed(rank, "initial", i, parameters.at(i));
   }
   const int count = c.integer("batches");
   std::vector<Batch> batches;
   for (int rank = 0; rank < c.world(); ++rank) {
     for (int i = 0; i < count; ++i) {
-      // A multiple of the world size, so that the average is exact wherever the division comes.
-      const double scale = c.world() * (rank == 0 ? first_rank_scale : 1);
-      batches.push_back({draw({kRowsOfABatch, shape[0]}, most, 1, 0, random),
-                         draw({kRowsOfABatch, shape[2]}, most, scale, 0, random)});
-      feed(rank, "inputs", i, cast(batches.back().input, compute));
+      const double scale = scales.gradient * (rank == 0 ? scales.first_rank : 1);
+      batches.push_back({draw({kRowsOfABatch, shape[0]}, most, scales.operand, random),
+                         draw({kRowsOfABatch, shape[2]}, most, scale, random)});
+      feed(rank, "inputs", i, batches.back().input);
       feed(rank, "incoming", i, cast(batches.back().gradient, compute));
     }
   }
 
-  const TrainingStep step = train(parameters, batches, c.world(), compute);
+  const TrainingStep step = train(parameters, batches, c.world(), precision);
   for (int i = 0; i < std::ssize(batches); ++i)
-    plan.checks.push_back({fmt::format("outputs[{}]", i % count), "T2", LocalCheck{i / count, {{step.outputs[i]}, false}}});
+    plan.checks.push_back(
+        {fmt::format("outputs[{}]", i % count), "T2", LocalCheck{i / count, {{step.outputs[i]}, false}}});
   // FSDP1 can gather the gradients only of original parameters.
   const Fsdp1State state = c.flag("orig_params") ? Fsdp1State::summoned : Fsdp1State::flattened;
   expect_members(plan, "grads", "T1", held(c, step.gradients, state), mesh);

@@ -1,19 +1,17 @@
-// What the plan, the drivers and the runner all need to know of an `fsdp` case.
+// The parts of the `fsdp` suite.
 #pragma once
 
 #include "cases/suite.h"
 
 namespace rankdiff {
 
-// Stands in a program for the folder through which one build hands a checkpoint to the next. The runner puts
-// a path in its place. A stand-alone script reads it as a variable of the environment.
-inline constexpr std::string_view kHandoverFolder = "$RANKDIFF_CHECKPOINT";
+// I10: whether a multiple of the world size stays exact when a GPU multiplies it by the rounded reciprocal.
+constexpr bool averages_exactly(int world) { return world <= 8 && world != 7; }
 
-inline bool crosses_builds(const Case& c) { return c.has("checkpoint") && c["checkpoint"] == "builds"; }
-
-// Whether I10 can keep every sum of the case exact.
-bool stays_exact(const Shape& shape, int world, int batches, std::optional<DType> narrowest);
+// I10: whether every sum of such a case is exact in `type`, a value of `param_dtype` or `reduce_dtype`.
+bool stays_exact(const Shape& shape, int world, int batches, std::string_view type);
 
 Plan plan_fsdp(const Case& c, const Conventions& conventions);
+Space fsdp_space(const std::vector<int>& worlds);
 
 }  // namespace rankdiff

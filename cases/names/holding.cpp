@@ -14,11 +14,13 @@ void expect_members(Plan& plan, const std::string& name, const std::string& rule
       Placements placements(mesh.shape.size());
       placements.back() = Shard{0};
       plan.checks.push_back(
-          {item, rule, LogicalCheck{mesh, placements, std::vector<bool>(placements.size()), {{member.value}, false}}});
+          {item, rule,
+           LogicalCheck{mesh, placements, std::vector<bool>(placements.size()), {{member.value}, false}}});
       continue;
     }
     for (int rank = 0; rank < mesh.size(); ++rank) {
-      Tensor held = member.holding == Holding::flat ? flat_shard(member.value, shards, rank % shards) : member.value;
+      Tensor held =
+          member.holding == Holding::flat ? flat_shard(member.value, shards, rank % shards) : member.value;
       if (member.holding == Holding::pieces) held.shape = {element_count(held.shape)};
       plan.checks.push_back({item, rule, LocalCheck{rank, {{held}, false}}});
     }

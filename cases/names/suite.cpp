@@ -7,7 +7,7 @@
 #include "cases/catalog.h"
 #include "cases/keys.h"
 #include "cases/names/holding.h"
-#include "cases/names/listing.h"
+#include "cases/names/space.h"
 #include "cases/names/tree.h"
 
 namespace rankdiff {
@@ -57,7 +57,8 @@ Plan plan_names(const Case& c, const Conventions& /*conventions*/) {
   Plan plan{std::vector<std::vector<Buffer>>(c.world())};
   for (int rank = 0; rank < c.world(); ++rank) {
     for (std::size_t i = 0; i < tensors.size(); ++i)
-      plan.buffers[rank].push_back({fmt::format("inputs[{}]", i), lay_out(tensors[i], Layout::contiguous, rank)});
+      plan.buffers[rank].push_back(
+          {fmt::format("inputs[{}]", i), lay_out(tensors[i], Layout::contiguous, rank)});
     plan.checks.push_back({"names", rule, FactCheck{rank, "[" + join(names, ", ") + "]"}});
   }
   expect_members(plan, "values", "W6", members, ascending_mesh({c.world()}));
@@ -65,9 +66,7 @@ Plan plan_names(const Case& c, const Conventions& /*conventions*/) {
 }
 
 Traits names_traits(const Case& c) {
-  std::int64_t elements = 0;
-  for (const Tensor& tensor : tensors_of(tree_of(c))) elements += element_count(tensor.shape);
-  return {{"elements", std::to_string(elements)},
+  return {{"elements", std::to_string(tensors_of(tree_of(c)).size())},
           {"data_parallel", data_parallelism(c)},
           {"outermost", split(c["wrapper"], ',').back()},
           {"checkpointed", uses_wrapper(c, Wrapper::checkpoint) ? "1" : "0"},
@@ -76,7 +75,8 @@ Traits names_traits(const Case& c) {
 
 std::vector<CaseId> names_variations(const Case& c) {
   const CaseId id = parse_case_id(c.id());
-  std::vector<CaseId> ids = {id.with("world", "2"), id.with("depth", std::to_string(c.integer("depth") - 1))};
+  std::vector<CaseId> ids = {id.with("world", "2"), id.with("depth", std::to_string(c.integer("depth") - 1)),
+                             id.with("wrapper", c["inner"]).without({"inner"})};
   for (const char* key : {"wrapper", "inner"}) {
     for (const std::string& dropped : split(c[key], ',')) {
       Strings rest = split(c[key], ',');
@@ -90,19 +90,20 @@ std::vector<CaseId> names_variations(const Case& c) {
 }  // namespace
 
 Suite names_suite() {
-  return {.name = "names",
-          .keys = {integer_key("world", 2, 1, 8),
-                   wrappers_key("wrapper", {"fsdp1", "fully_shard", "ddp", "checkpoint", "compile"}),
-                   choice_key("api", {"named_parameters", "named_buffers", "state_dict", "get_model_state_dict"}),
-                   choice_key("context", {"none", "summon_full_params"}),
-                   wrappers_key("inner", {"fsdp1", "fully_shard", "checkpoint", "compile"}),
-                   flag_key("orig_params"), integer_key("depth", 1, 0, 3), flag_key("shared"),
-                   choice_key("naming", {"plain", "lookalike", "suffixed"}), seed_key()},
-          .validate = validate_names,
-          .plan = plan_names,
-          .derived_traits = names_traits,
-          .variations = names_variations,
-          .list = list_names};
+  return {
+      .name = "names",
+      .keys = {integer_key("world", 2, 1, 256),
+               wrappers_key("wrapper", {"fsdp1", "fully_shard", "ddp", "checkpoint", "compile"}),
+               choice_key("api", {"named_parameters", "named_buffers", "state_dict", "get_model_state_dict"}),
+               choice_key("context", {"none", "summon_full_params"}),
+               wrappers_key("inner", {"fsdp1", "fully_shard", "checkpoint", "compile"}),
+               flag_key("orig_params"), integer_key("depth", 1, 0, 3), flag_key("shared"),
+               choice_key("naming", {"plain", "lookalike", "suffixed"}), seed_key()},
+      .validate = validate_names,
+      .plan = plan_names,
+      .space = names_space,
+      .derived_traits = names_traits,
+      .variations = names_variations};
 }
 
 }  // namespace rankdiff

@@ -8,8 +8,10 @@ namespace rankdiff {
 namespace {
 
 Strings child_names(const std::string& naming) {
-  if (naming == "lookalike") return {"module", "_orig_mod", "_fsdp_wrapped_module_2", "_checkpoint_wrapped_modules"};
-  if (naming == "suffixed") return {"my_fsdp_wrapped_module", "my_checkpoint_wrapped_module", "my_module", "my_orig_mod"};
+  if (naming == "lookalike")
+    return {"module", "_orig_mod", "_fsdp_wrapped_module_2", "_checkpoint_wrapped_modules"};
+  if (naming == "suffixed")
+    return {"my_fsdp_wrapped_module", "my_checkpoint_wrapped_module", "my_module", "my_orig_mod"};
   return {"stem", "block", "0", "head"};  // not in alphabetical order, so that sorting shows
 }
 
@@ -91,7 +93,9 @@ std::vector<Wrapper> wrappers_of(const Case& c, std::string_view key) {
 }
 
 bool uses_wrapper(const Case& c, Wrapper wrapper) {
-  return std::ranges::count(wrappers_of(c, "wrapper"), wrapper) + std::ranges::count(wrappers_of(c, "inner"), wrapper) > 0;
+  return std::ranges::count(wrappers_of(c, "wrapper"), wrapper) +
+             std::ranges::count(wrappers_of(c, "inner"), wrapper) >
+         0;
 }
 
 Module tree_of(const Case& c) {

@@ -113,6 +113,7 @@ ExitCode run_command(const Invocation& invocation) {
   const std::vector<Provided> provided = provide_builds(config);
   const std::vector<Started> started = start_builds(config, provided);
   Contexts contexts;
+  std::map<std::pair<std::string, bool>, BuildContext*> latest;  // by driver, with and without the patches
   std::vector<Coverage> drivers;
   for (const auto& [probe, server, second] : started) {
     if (!probe.build.problem.empty()) tell(probe.build.problem);
@@ -120,6 +121,7 @@ ExitCode run_command(const Invocation& invocation) {
       auto& context = contexts[Cell{probe.build, probe.driver}.server()] =
           std::make_unique<BuildContext>(*server, config.timeout, defects.defects);
       context->second_server = second.get();
+      context->earlier = std::exchange(latest[{probe.driver, probe.build.stock_of.empty()}], context.get());
     }
     if (std::ranges::count(drivers, probe.driver, &Coverage::driver) == 0)
       drivers.push_back(driver_named(probe.driver));

@@ -25,6 +25,7 @@ struct Program {
   bool leaves_messages = false;  // if it does not pass, a send may still be waiting for the next case
   std::string package;           // what it needs beside the framework
   int slowness = 1;              // how many timeouts it may take
+  bool hands_over = false;       // it saves into `Call::handover` if nothing is there, and then loads from it
 };
 
 // What a driver may know of a plan.
@@ -33,6 +34,7 @@ struct Call {
   const Conventions& conventions;
   const std::map<std::string, Argument>& arguments;
   const std::vector<Buffer>& buffers;  // of rank 0
+  std::string handover;                // a path that two builds share; empty in a stand-alone script
 };
 
 struct ScriptRequest {
@@ -85,8 +87,8 @@ std::vector<const Driver*> drivers_for(const Config& config, const BuildSource& 
 std::vector<Coverage> possible_drivers(const Config& config);
 
 inline Program program_for(const Driver& driver, const Case& c, const Plan& plan,
-                           const Conventions& conventions) {
-  return driver.program({c, conventions, plan.arguments, plan.buffers.at(0)});
+                           const Conventions& conventions, const std::string& handover = "") {
+  return driver.program({c, conventions, plan.arguments, plan.buffers.at(0), handover});
 }
 
 inline std::string script_for(const Driver& driver, const ScriptRequest& request) {

@@ -32,7 +32,7 @@ TEST(Explain, EveryCaseHasAnExplanationWithARuleAndAScript) {
     if (space.factors.empty() || !contains(driver_named("torch").suites, suite.name)) continue;
     for (int round = 0; round < 150; ++round) {
       const Case c(suite, sample(space, random).value().settings());
-      if (element_count(c.shape()) > 10000) continue;
+      if (c.has("shape") && element_count(c.shape()) > 10000) continue;
       EXPECT_THAT(explanation(driver_named("torch"), c, {}), HasSubstr("\nRules\n  ")) << c.id();
       EXPECT_THAT(script_for(driver_named("torch"), {c, suite.plan(c, {})}), HasSubstr("def case("))
           << c.id();

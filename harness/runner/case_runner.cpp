@@ -83,10 +83,46 @@ Result CaseRunner::run_user_case(const Case& c) {
   return result;
 }
 
-Result CaseRunner::run_once(const Case& c, double timeout) {
+// T4. The earlier build saves anew for each attempt, so that shrinking and --resume need nothing kept.
+Result CaseRunner::run_after_earlier_build(const Case& c, double timeout) {
+  const auto noted = [](Result result, const std::string& note) {
+    result.detail += (result.detail.empty() ? "" : "\n") + note;
+    return result;
+  };
+  const std::string handover = build_.server.new_store();
+  if (build_.earlier == nullptr)
+    return noted(attempt(c, timeout, handover),
+                 "no build comes before this one, so it saved the checkpoint itself");
+
+  const std::string saver = build_.earlier->server.probe().build.versions() + ", the build before this one";
+  const Result saved = run_on_earlier_build(c, handover);
+  if (saved.status == Status::pass)
+    return noted(attempt(c, timeout, handover), "the checkpoint was saved by " + saver);
+
+  // A fault of this build's own still shows, but a round trip is no evidence for T4.
+  Result alone = attempt(c, timeout, build_.server.new_store());
+  if (alone.status != Status::pass) return alone;
+  const std::string lack = "no checkpoint could be had from " + saver;
+  return noted({c.id(), cell_.id(), Status::unsupported, "", lack, lack}, saved.detail);
+}
+
+Result CaseRunner::run_on_earlier_build(const Case& c, const std::string& handover) {
+  if (cell_.on_gpu()) group_.reset();  // groups never share a GPU
+  Cell cell = cell_;
+  cell.build = build_.earlier->server.probe().build;
+  try {
+    return CaseRunner(*build_.earlier, cell).attempt(c, build_.timeout, handover);
+  } catch (const RunError& error) {  // it may lack the backend, which must not cost this build its cell
+    throw_if_interrupted();
+    return {.status = Status::skipped, .detail = error.what()};
+  }
+}
+
+Result CaseRunner::attempt(const Case& c, double timeout, const std::string& handover) {
   const Conventions conventions = build_.server.driver().conventions(cell_.backend);
   const Plan plan = c.suite().plan(c, conventions);
-  const Program program = program_for(build_.server.driver(), c, plan, conventions);
+  const Program program = program_for(build_.server.driver(), c, plan, conventions, handover);
+  if (program.hands_over && handover.empty()) return run_after_earlier_build(c, timeout);
   if (!program.missing.empty())
     return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
   if (!program.package.empty() && !cell_.build.packages.contains(program.package)) {

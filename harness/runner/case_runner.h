@@ -20,6 +20,8 @@ class BuildContext {
   // The same build once more, to repeat the user's own cases on. A fork would share its hash seed and
   // whatever was drawn on import.
   ForkServer* second_server = nullptr;
+  // The build before it in the run, which saves the checkpoints that this one must load (T4).
+  BuildContext* earlier = nullptr;
 
   // The kinds of failure that have been seen in a fresh group.
   [[nodiscard]] bool is_confirmed(const std::string& kind) const;
@@ -46,13 +48,16 @@ class CaseRunner {
   Result run(const Case& c);
 
   // One attempt, in whatever group is there.
-  Result run_once(const Case& c, double timeout);
+  Result run_once(const Case& c, double timeout) { return attempt(c, timeout, ""); }
 
   // The next case gets a fresh group.
   void retire_group() { group_.reset(); }
 
  private:
   Result run_user_case(const Case& c);
+  Result run_after_earlier_build(const Case& c, double timeout);
+  Result run_on_earlier_build(const Case& c, const std::string& handover);
+  Result attempt(const Case& c, double timeout, const std::string& handover);
   RankGroup& start_group();
 
   BuildContext& build_;

@@ -1,8 +1,8 @@
 // The `fsdp` suite as torch programs.
 #include <fmt/core.h>
 
-#include "cases/fsdp/step.h"
 #include "cases/notation.h"
+#include "harness/drivers/python/text.h"
 #include "harness/drivers/torch/torch.h"
 #include "reference/training.h"
 
@@ -18,11 +18,14 @@ std::string shard_call(const Case& c) {
     if (c.gives(key)) types.push_back(fmt::format("{}=torch.{}", key, torch_dtype_name(c.dtype(key))));
   }
   if (!is_fsdp1(c))
-    return fmt::format("fully_shard(module, mesh=mesh, reshard_after_forward={}{})", c.flag("reshard") ? "True" : "False",
+    return fmt::format("fully_shard(module, mesh=mesh, reshard_after_forward={}{})",
+                       c.flag("reshard") ? "True" : "False",
                        types.empty() ? "" : ", mp_policy=MixedPrecisionPolicy(" + join(types, ", ") + ")");
   return fmt::format(
-      "FSDP(module, device_id=device, device_mesh=mesh, sharding_strategy=ShardingStrategy.{} if mesh.ndim == 1 else ShardingStrategy.{}{}{})",
-      c.flag("reshard") ? "FULL_SHARD" : "SHARD_GRAD_OP", c.flag("reshard") ? "HYBRID_SHARD" : "_HYBRID_SHARD_ZERO2",
+      "FSDP(module, device_id=device, device_mesh=mesh, sharding_strategy=ShardingStrategy.{} if mesh.ndim "
+      "== 1 else ShardingStrategy.{}{}{})",
+      c.flag("reshard") ? "FULL_SHARD" : "SHARD_GRAD_OP",
+      c.flag("reshard") ? "HYBRID_SHARD" : "_HYBRID_SHARD_ZERO2",
       c.flag("orig_params") ? ", use_orig_params=True" : "",
       types.empty() ? "" : ", mixed_precision=MixedPrecision(" + join(types, ", ") + ")");
 }
@@ -37,8 +40,10 @@ def parameters_of(model):
 {5}model = sharded_model(mesh, initial)
 optimizer = torch.optim.SGD(model.parameters(), lr={6})
 )",
-                     shard_call(c), c.shape()[0], c.shape()[1], c.shape()[2], c["units"] == "layers" ? "shard" : "",
-                     is_fsdp1(c) ? "    with FSDP.summon_full_params(model):\n        return [p.detach().clone() for p in model.parameters()]\n"
+                     shard_call(c), c.shape()[0], c.shape()[1], c.shape()[2],
+                     c["units"] == "layers" ? "shard" : "",
+                     is_fsdp1(c) ? "    with FSDP.summon_full_params(model):\n        return "
+                                   "[p.detach().clone() for p in model.parameters()]\n"
                                  : "    return [p.detach().clone() for p in model.parameters()]\n",
                      kLearningRate);
 }
@@ -46,7 +51,8 @@ optimizer = torch.optim.SGD(model.parameters(), lr={6})
 std::string step_lines(const Case& c) {
   std::string text = "results = []\n";
   for (int i = 0; i < c.integer("batches"); ++i) {
-    const std::string pass = fmt::format("results.append(model(inputs[{0}]))\nresults[{0}].backward(incoming[{0}])\n", i);
+    const std::string pass =
+        fmt::format("results.append(model(inputs[{0}]))\nresults[{0}].backward(incoming[{0}])\n", i);
     const bool syncs = c["sync"] == "each" || i + 1 == c.integer("batches");
     if (c["sync"] == "last" && !is_fsdp1(c))
       text += fmt::format("model.set_requires_gradient_sync({})\n", syncs ? "True" : "False");
@@ -54,25 +60,32 @@ std::string step_lines(const Case& c) {
   }
   const std::string grads = "grads = [p.grad.clone() for p in model.parameters()]\n";
   return text + "outputs = results\noptimizer.step()\n" +
-         (c.flag("orig_params") ? "with FSDP.summon_full_params(model, with_grads=True):\n    " : "") + grads +
-         "updated = parameters_of(model)\n";
+         (c.flag("orig_params") ? "with FSDP.summon_full_params(model, with_grads=True):\n    " : "") +
+         grads + "updated = parameters_of(model)\n";
 }
 
 // A checkpoint is loaded into a model of zeros, so that whatever it leaves out shows.
-constexpr const char* kCheckpointLines = R"(def save(model, path, group=None):
-    dcp.save(get_model_state_dict(model), checkpoint_id=path, process_group=group)
+constexpr const char* kCheckpointLines = R"(def transfer(call, model, path, group):
+    state = get_model_state_dict(model)
+    try:
+        call(state, checkpoint_id=path, process_group=group)
+        return state
+    except dcp.CheckpointException as error:  # it is no Exception, and its first line names no cause
+        text = f"{next(iter(error.failures.values()))[0]!s}\n{error}"
+    raise RuntimeError(text)
+def save(model, path, group=None):
+    transfer(dcp.save, model, path, group)
 def load(mesh, path, group=None):
     model = sharded_model(mesh, map(torch.zeros_like, initial))
-    state = get_model_state_dict(model)
-    dcp.load(state, checkpoint_id=path, process_group=group)
-    set_model_state_dict(model, state)
+    set_model_state_dict(model, transfer(dcp.load, model, path, group))
     return model
-folder = [tempfile.mkdtemp(dir=os.path.dirname(store.path)) if rank == 0 else None]
-dist.broadcast_object_list(folder)
 )";
 
 std::string resizing_lines(const Case& c) {
-  return fmt::format(R"(save(model, folder[0] + "/all")
+  return fmt::format(
+      R"(folder = [tempfile.mkdtemp(dir=os.path.dirname(store.path)) if rank == 0 else None]
+dist.broadcast_object_list(folder)
+save(model, folder[0] + "/all")
 if rank < {}:
     smaller = load(other_mesh, folder[0] + "/all", other_mesh.get_group())
     resized = {}
@@ -80,19 +93,23 @@ if rank < {}:
 dist.barrier()
 loaded = parameters_of(load(mesh, folder[0] + "/fewer"))
 )",
-                     c["other_world"], is_fsdp1(c) ? "parameters_of(smaller)" : "[p.full_tensor() for p in parameters_of(smaller)]");
+      c["other_world"],
+      is_fsdp1(c) ? "parameters_of(smaller)" : "[p.full_tensor() for p in parameters_of(smaller)]");
 }
 
-std::string handover_lines() {
-  return fmt::format(R"(path = os.path.expandvars("{}")  # the first build to run saves there; later ones only load
-path = folder[0] if path.startswith("$") else path
+std::string handover_lines(const std::string& handover) {
+  const std::string path =
+      handover.empty()
+          ? R"(# To cross builds, set RANKDIFF_CHECKPOINT to a new folder. Run this on the old build, then on the new one.
+path = os.environ.get("RANKDIFF_CHECKPOINT") or store.path + "-checkpoint")"
+          : "path = " + quoted(handover);
+  return path + R"(
 is_saved = os.path.exists(path + "/.metadata")
 dist.barrier()
 if not is_saved:
     save(model, path)
 loaded = parameters_of(load(mesh, path))
-)",
-                     kHandoverFolder);
+)";
 }
 
 }  // namespace
@@ -103,8 +120,10 @@ Program torch_fsdp_program(const Call& call) {
   Program program{
       .setup = fmt::format("from torch.distributed.device_mesh import DeviceMesh, init_device_mesh\nmesh = "
                            "init_device_mesh(device.type, tuple({}){})\n",
-                           python_list(mesh), mesh.size() == 2 ? R"(, mesh_dim_names=("replicate", "shard"))" : ""),
-      .imports = is_fsdp1(c) ? "from torch.distributed.fsdp import FullyShardedDataParallel as FSDP, MixedPrecision, ShardingStrategy\n"
+                           python_list(mesh),
+                           mesh.size() == 2 ? R"(, mesh_dim_names=("replicate", "shard"))" : ""),
+      .imports = is_fsdp1(c) ? "from torch.distributed.fsdp import FullyShardedDataParallel as FSDP, "
+                               "MixedPrecision, ShardingStrategy\n"
                              : "from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard\n",
       .needs = is_fsdp1(c) ? Strings{"FSDP device_mesh"} : Strings{},
       .body = model_lines(c) + step_lines(c)};
@@ -113,9 +132,10 @@ Program torch_fsdp_program(const Call& call) {
       "import os\nimport tempfile\nimport torch.distributed.checkpoint as dcp\n"
       "from torch.distributed.checkpoint.state_dict import get_model_state_dict, set_model_state_dict\n";
   program.needs.emplace_back("dcp.save checkpoint_id");
-  if (!crosses_builds(c))
+  program.hands_over = c["checkpoint"] == "builds";
+  if (!program.hands_over)
     program.setup += fmt::format("other_mesh = DeviceMesh(device.type, list(range({})))\n", c["other_world"]);
-  program.body += kCheckpointLines + (crosses_builds(c) ? handover_lines() : resizing_lines(c));
+  program.body += kCheckpointLines + (program.hands_over ? handover_lines(call.handover) : resizing_lines(c));
   return program;
 }
 
