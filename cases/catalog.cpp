@@ -70,6 +70,7 @@ std::map<std::string, std::string> trait_phrases() {
           {"cuts>=1", "shards are cut"},
           {"hybrid=1", "sharding is hybrid"},
           {"checkpointed=1", "a module has a checkpoint wrapper"},
+          {"compiled_inside=1", "a compiled module is wrapped again"},
           {"compiled=1", "a module is compiled"},
           {"overflows=1", "an input overflows"},
           {"autocast_differs=1", "autocast is to another type than the weight's"},

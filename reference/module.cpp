@@ -61,7 +61,8 @@ void flatten_parameters(Module& wrapped) {
   std::vector<Tensor> vectors;
   for (const Member& member : each_once(taken))
     vectors.push_back({member.value.dtype, {element_count(member.value.shape)}, member.value.elements});
-  wrapped.parameters = {{"_flat_param", concatenate(vectors, 0), taken[0].identity, true, Holding::flat}};
+  Module& holder = wrapped.wrapper == Wrapper::checkpoint ? wrapped.children.at(0) : wrapped;
+  holder.parameters = {{"_flat_param", concatenate(vectors, 0), taken[0].identity, true, Holding::flat}};
 }
 
 // W6.
@@ -108,10 +109,8 @@ std::vector<Member> state_dict(const Module& root) {
 
 // W5.
 std::vector<Member> model_state_dict(const Module& root) {
-  std::vector<Member> state = members(sharded(root, Fsdp1State::summoned), Listed::state,
+  return members(sharded(root, Fsdp1State::summoned), Listed::state,
                                       {Wrapper::fsdp1, Wrapper::checkpoint, Wrapper::ddp, Wrapper::compile});
-  std::ranges::sort(state, {}, &Member::name);
-  return state;
 }
 
 Tensor flat_shard(const Tensor& flat, int count, int index) {

@@ -45,7 +45,7 @@ enum class Fsdp1State { flattened, original_parameters, summoned };
 std::vector<Member> named_parameters(const Module& root, Fsdp1State state);
 std::vector<Member> named_buffers(const Module& root, Fsdp1State state);
 std::vector<Member> state_dict(const Module& root);
-std::vector<Member> model_state_dict(const Module& root);  // sorted by name, since W5 leaves the order open
+std::vector<Member> model_state_dict(const Module& root);
 
 // W7: one of `count` equal runs of a vector that is padded with zeros.
 Tensor flat_shard(const Tensor& flat, int count, int index);

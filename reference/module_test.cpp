@@ -44,7 +44,7 @@ TEST(Module, AUsersNameIsNeverTakenForAWrappers) {
       names_of(named_buffers(tree(Wrapper::fsdp1, Wrapper::none, "my_fsdp_wrapped_module"), summoned)),
       ElementsAre("cache", "my_fsdp_wrapped_module.mean"));
   EXPECT_THAT(names_of(model_state_dict(tree(Wrapper::ddp, Wrapper::compile, "module"))),
-              ElementsAre("head.bias", "head.weight", "module.mean", "module.weight", "weight"));
+              ElementsAre("weight", "module.weight", "module.mean", "head.weight", "head.bias"));
 }
 
 TEST(Module, TheStateDictKeepsThePrefixesOfDdpAndCompileOnly) {
@@ -58,6 +58,11 @@ TEST(Module, EachFsdp1UnitFlattensWhatNoInnerOneHas) {
                                           "_fsdp_wrapped_module.stem._fsdp_wrapped_module._flat_param"));
   EXPECT_EQ(flat[0].value, numbers({1, 2, 5}));
   EXPECT_EQ(flat[1].value, numbers({3}));
+}
+
+TEST(Module, TheFlatParameterLiesInsideACheckpointWrapper) {
+  EXPECT_THAT(names_of(named_parameters(wrap(tree(Wrapper::checkpoint), Wrapper::fsdp1), flattened)),
+              ElementsAre("_fsdp_wrapped_module._checkpoint_wrapped_module._flat_param"));
 }
 
 TEST(Module, FullyShardShardsItsOwnParametersAndRenamesNothing) {

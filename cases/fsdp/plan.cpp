@@ -40,8 +40,8 @@ Scales scales_of(const Case& c, const Precision& precision) {
     scales.operand = dropped_by_a_cast;
     // A reduction in the compute type would then round.
     if (precision.reduce == DType::f32) scales.first_rank = std::ldexp(1.0, -10);
-  } else if (precision.reduce != DType::f32 && c["sync"] == "each") {
-    // Without a reduction after each batch, it is open whether the cast comes before or after the sum.
+  } else if (precision.reduce != DType::f32 && c.integer("batches") == 1) {
+    // With several batches, it is open whether the cast comes before or after their sum.
     scales.gradient *= dropped_by_a_cast;
   }
   return scales;

@@ -59,7 +59,7 @@ Space fsdp_space(const std::vector<int>& worlds) {
                       type_factor("reduce_dtype", {"none", "f32", "bf16"}),
                       checkpoint,
                       other_world},
-          .smoke = {{"mesh=2|2x2", "wrapper", "batches=2", "sync"}},
+          .smoke = {{"mesh=2|2x2", "wrapper", "batches=2", "sync"}, {"wrapper", "reduce_dtype=bf16"}},
           .nightly = {{"mesh=2|2x2", "wrapper", "orig_params", "batches=2", "sync", "param_dtype",
                        "reduce_dtype"},
                       {"mesh", "wrapper", "checkpoint", "other_world"}},

@@ -9,12 +9,17 @@ bool has_fsdp1(const Picks& picks) {
   return mentions(picks["wrapper"], "fsdp1") || mentions(picks["inner"], "fsdp1");
 }
 
+// The first torch.compile of a rank imports for half a second, and no name depends on the world size.
+bool is_affordable(const Picks& picks, std::string_view wrappers) {
+  return !mentions(wrappers, "compile") || picks["world"] == "2";
+}
+
 Factor outer_wrappers() {
   return {
       "wrapper",
       {"fsdp1", "checkpoint,fsdp1", "compile,fsdp1", "fsdp1,compile", "fully_shard", "checkpoint,fully_shard",
        "compile,fully_shard", "fully_shard,compile", "ddp", "checkpoint,ddp", "compile,ddp", "ddp,compile",
-       "checkpoint", "compile", "checkpoint,compile", "compile,checkpoint", "none"}};
+       "checkpoint", "compile", "checkpoint,compile", "compile,checkpoint", "none"}, is_affordable};
 }
 
 // A submodule is sharded under a root that is sharded in the same way, or under a bare one.
@@ -23,7 +28,7 @@ Factor inner_wrappers() {
           {"none", "checkpoint", "compile", "fsdp1", "checkpoint,fsdp1", "fsdp1,checkpoint", "compile,fsdp1",
            "fully_shard", "checkpoint,compile,fully_shard", "fully_shard,checkpoint"},
           [](const Picks& picks, std::string_view inner) {
-            return std::ranges::all_of(Strings{"fsdp1", "fully_shard"}, [&](const std::string& sharding) {
+            return is_affordable(picks, inner) && std::ranges::all_of(Strings{"fsdp1", "fully_shard"}, [&](const std::string& sharding) {
               return !mentions(inner, sharding) || mentions(picks["wrapper"], sharding) ||
                      picks["wrapper"] == "none";
             });
@@ -47,7 +52,7 @@ Space names_space(const std::vector<int>& worlds) {
                   factor_if("orig_params", {"1"}, has_fsdp1),
                   depth,
                   {"shared", {"0", "1"}},
-                  {.name = "naming", .values = {"plain", "lookalike", "suffixed"}, .isolated = {"suffixed"}},
+                  {.name = "naming", .values = {"plain", "lookalike", "embedded"}, .isolated = {"embedded"}},
                   {"seed", {"0", "1", "2", "3"}}},
       .smoke = {{"wrapper=fsdp1", "inner=none|fsdp1", "api", "context"},
                 {"wrapper=fsdp1|checkpoint", "api", "context", "naming"}},

@@ -50,7 +50,8 @@ std::pair<std::vector<Member>, std::string> listing_and_rule(const Case& c, cons
 Plan plan_names(const Case& c, const Conventions& /*conventions*/) {
   const Module root = tree_of(c);
   const std::vector<Tensor> tensors = tensors_of(root);
-  const auto [members, rule] = listing_and_rule(c, root);
+  auto [members, rule] = listing_and_rule(c, root);
+  if (order_is_open(c)) std::ranges::sort(members, {}, &Member::name);
   Strings names;
   for (const Member& member : members) names.push_back("'" + member.name + "'");
 
@@ -65,11 +66,20 @@ Plan plan_names(const Case& c, const Conventions& /*conventions*/) {
   return plan;
 }
 
+// Whether a compiled module lies right inside a wrapper that `state_dict` hides.
+bool hides_compiled(const Module& module, bool is_hidden = false) {
+  if (is_hidden && module.wrapper == Wrapper::compile) return true;
+  const bool hides = module.wrapper == Wrapper::fsdp1 || module.wrapper == Wrapper::checkpoint ||
+                     (is_hidden && module.wrapper == Wrapper::fully_shard);
+  return std::ranges::any_of(module.children, [&](const Module& child) { return hides_compiled(child, hides); });
+}
+
 Traits names_traits(const Case& c) {
   return {{"elements", std::to_string(tensors_of(tree_of(c)).size())},
           {"data_parallel", data_parallelism(c)},
           {"outermost", split(c["wrapper"], ',').back()},
           {"checkpointed", uses_wrapper(c, Wrapper::checkpoint) ? "1" : "0"},
+          {"compiled_inside", hides_compiled(tree_of(c)) ? "1" : "0"},
           {"compiled", uses_wrapper(c, Wrapper::compile) ? "1" : "0"}};
 }
 
@@ -98,7 +108,7 @@ Suite names_suite() {
                choice_key("context", {"none", "summon_full_params"}),
                wrappers_key("inner", {"fsdp1", "fully_shard", "checkpoint", "compile"}),
                flag_key("orig_params"), integer_key("depth", 1, 0, 3), flag_key("shared"),
-               choice_key("naming", {"plain", "lookalike", "suffixed"}), seed_key()},
+               choice_key("naming", {"plain", "lookalike", "embedded"}), seed_key()},
       .validate = validate_names,
       .plan = plan_names,
       .space = names_space,

@@ -8,10 +8,8 @@ namespace rankdiff {
 namespace {
 
 Strings child_names(const std::string& naming) {
-  if (naming == "lookalike")
-    return {"module", "_orig_mod", "_fsdp_wrapped_module_2", "_checkpoint_wrapped_modules"};
-  if (naming == "suffixed")
-    return {"my_fsdp_wrapped_module", "my_checkpoint_wrapped_module", "my_module", "my_orig_mod"};
+  if (naming == "lookalike") return {"module", "_orig_mod", "fsdp_wrapped_module", "_checkpoint_wrapped_modules"};
+  if (naming == "embedded") return {"my_fsdp_wrapped_module", "my_checkpoint_wrapped_module", "_fsdp_wrapped_module_2", "my_orig_mod"};
   return {"stem", "block", "0", "head"};  // not in alphabetical order, so that sorting shows
 }
 
@@ -96,6 +94,11 @@ bool uses_wrapper(const Case& c, Wrapper wrapper) {
   return std::ranges::count(wrappers_of(c, "wrapper"), wrapper) +
              std::ranges::count(wrappers_of(c, "inner"), wrapper) >
          0;
+}
+
+bool order_is_open(const Case& c) {
+  return c["api"] == "get_model_state_dict" ||
+         (c["api"] == "state_dict" && c.flag("shared") && uses_wrapper(c, Wrapper::fsdp1));
 }
 
 Module tree_of(const Case& c) {

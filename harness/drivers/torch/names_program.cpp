@@ -36,12 +36,12 @@ std::string module_lines(const Case& c, const Module& module, const std::string&
 }
 
 std::string listing_lines(const Case& c) {
-  std::string listing = fmt::format("list(model.{}())", c["api"]);
-  if (c["api"] == "state_dict") listing = "list(model.state_dict().items())";
+  std::string listing = fmt::format("model.{}()", c["api"]);
   if (c["api"] == "get_model_state_dict")
-    listing = fmt::format(
-        "sorted(get_model_state_dict(model{}).items())",
+    listing = fmt::format("get_model_state_dict(model{})",
         uses_wrapper(c, Wrapper::fsdp1) ? ", options=StateDictOptions(full_state_dict=True)" : "");
+  if (c["api"].ends_with("state_dict")) listing += ".items()";
+  listing = fmt::format("{}({})", order_is_open(c) ? "sorted" : "list", listing);
   const std::string text = fmt::format(
       "listed = {}\nnames = [name for name, _ in listed]\nvalues = [value.detach().clone() for _, value in "
       "listed]\n",
