@@ -54,7 +54,7 @@ double weight_of_value(const Key& key, const std::string& value) {
 // One rank, a scalar and an empty tensor are corner cases, which read worse than small ones.
 std::vector<double> weight_of(const Case& c) {
   static const Strings layers = {"collective", "redistribute"};  // other suites are built on these
-  const CaseId id = parse_case_id(c.id()).without({"values", "seed", "first", "count", "input"});
+  const CaseId id = parse_case_id(c.id()).without({"values", "seed", "first", "count", "input", "depth"});
   const Shape shape = c.has("shape") ? c.shape() : Shape{std::stoll(c.traits().at("elements"))};
   const bool lone_corner = c.world() == 1 && Case(c.suite(), {}).world() > 1;
   const double elements = shape.empty() ? 1.5 : static_cast<double>(element_count(shape));

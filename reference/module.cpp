@@ -110,7 +110,7 @@ std::vector<Member> state_dict(const Module& root) {
 // W5.
 std::vector<Member> model_state_dict(const Module& root) {
   return members(sharded(root, Fsdp1State::summoned), Listed::state,
-                                      {Wrapper::fsdp1, Wrapper::checkpoint, Wrapper::ddp, Wrapper::compile});
+                 {Wrapper::fsdp1, Wrapper::checkpoint, Wrapper::ddp, Wrapper::compile});
 }
 
 Tensor flat_shard(const Tensor& flat, int count, int index) {

@@ -19,7 +19,8 @@ Factor outer_wrappers() {
       "wrapper",
       {"fsdp1", "checkpoint,fsdp1", "compile,fsdp1", "fsdp1,compile", "fully_shard", "checkpoint,fully_shard",
        "compile,fully_shard", "fully_shard,compile", "ddp", "checkpoint,ddp", "compile,ddp", "ddp,compile",
-       "checkpoint", "compile", "checkpoint,compile", "compile,checkpoint", "none"}, is_affordable};
+       "checkpoint", "compile", "checkpoint,compile", "compile,checkpoint", "none"},
+      is_affordable};
 }
 
 // A submodule is sharded under a root that is sharded in the same way, or under a bare one.
@@ -28,10 +29,11 @@ Factor inner_wrappers() {
           {"none", "checkpoint", "compile", "fsdp1", "checkpoint,fsdp1", "fsdp1,checkpoint", "compile,fsdp1",
            "fully_shard", "checkpoint,compile,fully_shard", "fully_shard,checkpoint"},
           [](const Picks& picks, std::string_view inner) {
-            return is_affordable(picks, inner) && std::ranges::all_of(Strings{"fsdp1", "fully_shard"}, [&](const std::string& sharding) {
-              return !mentions(inner, sharding) || mentions(picks["wrapper"], sharding) ||
-                     picks["wrapper"] == "none";
-            });
+            return is_affordable(picks, inner) &&
+                   std::ranges::all_of(Strings{"fsdp1", "fully_shard"}, [&](const std::string& sharding) {
+                     return !mentions(inner, sharding) || mentions(picks["wrapper"], sharding) ||
+                            picks["wrapper"] == "none";
+                   });
           }};
 }
 
@@ -55,7 +57,7 @@ Space names_space(const std::vector<int>& worlds) {
                   {.name = "naming", .values = {"plain", "lookalike", "embedded"}, .isolated = {"embedded"}},
                   {"seed", {"0", "1", "2", "3"}}},
       .smoke = {{"wrapper=fsdp1", "inner=none|fsdp1", "api", "context"},
-                {"wrapper=fsdp1|checkpoint", "api", "context", "naming"}},
+                {"wrapper=fsdp1|checkpoint", "api", "context", "naming=embedded"}},
       .nightly = {{"wrapper", "inner", "api", "context"}, {"wrapper", "api", "context", "naming"}},
       .full = {"wrapper", "inner", "api", "context", "orig_params", "depth", "shared", "naming"},
       .nightly_samples = 300};

@@ -71,13 +71,21 @@ bool hides_compiled(const Module& module, bool is_hidden = false) {
   if (is_hidden && module.wrapper == Wrapper::compile) return true;
   const bool hides = module.wrapper == Wrapper::fsdp1 || module.wrapper == Wrapper::checkpoint ||
                      (is_hidden && module.wrapper == Wrapper::fully_shard);
-  return std::ranges::any_of(module.children, [&](const Module& child) { return hides_compiled(child, hides); });
+  return std::ranges::any_of(module.children,
+                             [&](const Module& child) { return hides_compiled(child, hides); });
+}
+
+// The one whose methods the program calls. fully_shard changes a module in place, and so is never that one.
+std::string outermost_wrapper(const Case& c) {
+  Strings wrappers = split(c["wrapper"], ',');
+  std::erase(wrappers, "fully_shard");
+  return wrappers.empty() ? std::string(kNone) : wrappers.back();
 }
 
 Traits names_traits(const Case& c) {
   return {{"elements", std::to_string(tensors_of(tree_of(c)).size())},
           {"data_parallel", data_parallelism(c)},
-          {"outermost", split(c["wrapper"], ',').back()},
+          {"outermost", outermost_wrapper(c)},
           {"checkpointed", uses_wrapper(c, Wrapper::checkpoint) ? "1" : "0"},
           {"compiled_inside", hides_compiled(tree_of(c)) ? "1" : "0"},
           {"compiled", uses_wrapper(c, Wrapper::compile) ? "1" : "0"}};

@@ -203,18 +203,25 @@ std::string rules(const Case& c, const Plan& plan) {
   }
   for (const Excuse& excuse : plan.excuses) cited.insert(split(excuse.reason, ':')[0]);
   const Traits traits = c.traits();
-  for (const auto& [condition, rule] : {std::pair{"sharded_from=1", "D2"},
-                                        {"sharded_to=1", "D2"},
-                                        {"nested=1", "D3"},
-                                        {"strided_shard=1", "D4"},
-                                        {"falling_ranks=1", "D1"},
-                                        {"flatten=1", "D1"},
-                                        {"chain=square", "G1"},
-                                        {"suite=cast", "N2"},
-                                        {"output_gemm=fp8|high", "F5"},
-                                        {"output_gemm=fp8|high", "F7"},
-                                        {"output_gemm=fp8", "F1"},
-                                        {"output_gemm=fp8", "F2"}}) {
+  for (const auto& [condition, rule] :
+       {std::pair{"sharded_from=1", "D2"},
+        {"sharded_to=1", "D2"},
+        {"nested=1", "D3"},
+        {"strided_shard=1", "D4"},
+        {"falling_ranks=1", "D1"},
+        {"flatten=1", "D1"},
+        {"chain=square", "G1"},
+        {"suite=names", "W1"},
+        {"suite=names wrapper!=none", "W2"},
+        {"suite=names inner!=none", "W2"},
+        {"data_parallel=fsdp1 api=named_parameters context=none orig_params=0", "W7"},
+        {"suite=fsdp", "W6"},
+        {"suite=fsdp wrapper=fsdp1 orig_params=0", "W7"},
+        {"suite=cast", "N2"},
+        {"output_gemm=fp8|high", "F5"},
+        {"output_gemm=fp8|high", "F7"},
+        {"output_gemm=fp8", "F1"},
+        {"output_gemm=fp8", "F2"}}) {
     if (holds(parse_condition(condition), traits)) cited.insert(rule);
   }
   std::string text;

@@ -71,6 +71,10 @@ def cases(*ids):
     return [word for case in ids for word in ("--case", case)]
 
 
+def numbers(version):
+    return tuple(map(int, version.split(".")))
+
+
 def known_defects():
     return tomli.loads((ROOT / "cases/known/torch.toml").read_text())["defect"]
 

@@ -6,13 +6,9 @@ import sys
 
 import pytest
 
-from support import RELEASES, ROOT, WITH_TORCHAO, known_defects, run_scripts
+from support import RELEASES, ROOT, WITH_TORCHAO, known_defects, numbers, run_scripts
 
 SCRIPTS = ROOT / "harness/drivers/torch/defects"
-
-
-def numbers(version):
-    return tuple(map(int, version.split(".")))
 
 
 def is_fixed_in(defect, release):

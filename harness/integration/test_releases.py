@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import RELEASES, Run, builds, known_defects, rankdiff, run_scripts
+from support import RELEASES, Run, builds, known_defects, numbers, rankdiff, run_scripts
 
 RAW_GROUP_BREAKS = {
     "raw_group_all_gather_into_tensor",
@@ -82,7 +82,9 @@ def test_the_generators_reach_every_known_defect(smoke, tmp_path):
     rare = Run(tmp_path, *selectors, "--tier", "nightly", *builds("2.14.1"), "--backend", "gloo")
     assert rare.code == 0
     assert known(smoke.results + rare.results) - {None} == {
-        defect["id"] for defect in known_defects() if "package" not in defect
+        defect["id"]
+        for defect in known_defects()
+        if "package" not in defect and numbers(defect.get("fixed", "99")) > numbers(RELEASES[0])
     }
 
 

@@ -38,7 +38,8 @@ std::string module_lines(const Case& c, const Module& module, const std::string&
 std::string listing_lines(const Case& c) {
   std::string listing = fmt::format("model.{}()", c["api"]);
   if (c["api"] == "get_model_state_dict")
-    listing = fmt::format("get_model_state_dict(model{})",
+    listing = fmt::format(
+        "get_model_state_dict(model{})",
         uses_wrapper(c, Wrapper::fsdp1) ? ", options=StateDictOptions(full_state_dict=True)" : "");
   if (c["api"].ends_with("state_dict")) listing += ".items()";
   listing = fmt::format("{}({})", order_is_open(c) ? "sorted" : "list", listing);

@@ -70,5 +70,7 @@ class Torch:
             torch.cuda.synchronize()
 
     def excuse(self, error: Exception) -> wire.Header | None:
+        if str(error).startswith(("Dynamo is not supported on", "torch.compile is not supported on")):
+            return {"outcome": "missing", "cause": str(error)}
         lacking = lack_behind(error)
         return {"outcome": "lacking", "cause": lacking} if lacking else None
