@@ -33,11 +33,14 @@ Factor type_factor(std::string name, Strings types) {
 Space fsdp_space(const std::vector<int>& worlds) {
   const Strings meshes = meshes_of(worlds);
   if (meshes.empty()) return {};
-  const Factor checkpoint{
-      "checkpoint",
-      {"none", "resized", "builds"},
-      [](const Picks& picks, Value value) { return value != "resized" || world_of(picks) > 1; },
-      {"resized", "builds"}};
+  // A checkpoint is slow, so it gets just the shapes with uneven and with empty shards.
+  const Factor checkpoint{"checkpoint",
+                          {"none", "resized", "builds"},
+                          [](const Picks& picks, Value value) {
+                            return value == kNone || (world_of(picks) > 1 && (picks["shape"] == "3x5x2" ||
+                                                                              picks["shape"] == "2x1x3"));
+                          },
+                          {"resized", "builds"}};
   const Factor other_world{"other_world",
                            {std::string(kOmitted), "2", "3", "5"},
                            [](const Picks& picks, Value value) {
@@ -66,6 +69,16 @@ Space fsdp_space(const std::vector<int>& worlds) {
           .full = {"mesh", "shape", "wrapper", "units", "orig_params", "reshard", "batches", "sync",
                    "param_dtype", "reduce_dtype"},
           .nightly_samples = 150};
+}
+
+// Hybrid meshes with one replica or one shard. They are corners, and so are not paired with every value.
+void list_unit_axes(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
+  const int world = listing.world;
+  if (listing.part != (world == 2 ? Listing::Part::smoke : Listing::Part::nightly) || world > 4) return;
+  for (const Shape& mesh : {Shape{world, 1}, Shape{1, world}}) {
+    for (const char* wrapper : {"fully_shard", "fsdp1"})
+      visit({"fsdp", {{"mesh", spell_shape(mesh)}, {"wrapper", wrapper}}});
+  }
 }
 
 }  // namespace rankdiff

@@ -13,5 +13,6 @@ bool stays_exact(const Shape& shape, int world, int batches, std::string_view ty
 
 Plan plan_fsdp(const Case& c, const Conventions& conventions);
 Space fsdp_space(const std::vector<int>& worlds);
+void list_unit_axes(const Listing& listing, const std::function<void(const CaseId&)>& visit);
 
 }  // namespace rankdiff

@@ -36,7 +36,7 @@ Traits fsdp_traits(const Case& c) {
 std::vector<CaseId> fsdp_variations(const Case& c) {
   const CaseId id = parse_case_id(c.id());
   std::vector<CaseId> ids = {id.without({"batches", "sync"}), id.without({"checkpoint", "other_world"})};
-  for (const char* mesh : {"2", "3", "2x2"}) {
+  for (const char* mesh : {"2", "2x1", "3", "2x2"}) {
     ids.push_back(id.with("mesh", mesh));
     ids.push_back(id.with("mesh", mesh).without({"other_world"}));
   }
@@ -58,7 +58,8 @@ Suite fsdp_suite() {
       .plan = plan_fsdp,
       .space = fsdp_space,
       .derived_traits = fsdp_traits,
-      .variations = fsdp_variations};
+      .variations = fsdp_variations,
+      .list = list_unit_axes};
 }
 
 }  // namespace rankdiff

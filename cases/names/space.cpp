@@ -57,7 +57,8 @@ Space names_space(const std::vector<int>& worlds) {
                   {.name = "naming", .values = {"plain", "lookalike", "embedded"}, .isolated = {"embedded"}},
                   {"seed", {"0", "1", "2", "3"}}},
       .smoke = {{"wrapper=fsdp1", "inner=none|fsdp1", "api", "context"},
-                {"wrapper=fsdp1|checkpoint", "api", "context", "naming=embedded"}},
+                {"wrapper=fsdp1|checkpoint", "api", "context", "naming=embedded"},
+                {"wrapper=ddp", "api=get_model_state_dict", "depth=2", "naming=lookalike", "seed"}},
       .nightly = {{"wrapper", "inner", "api", "context"}, {"wrapper", "api", "context", "naming"}},
       .full = {"wrapper", "inner", "api", "context", "orig_params", "depth", "shared", "naming"},
       .nightly_samples = 300};

@@ -66,13 +66,22 @@ Plan plan_names(const Case& c, const Conventions& /*conventions*/) {
   return plan;
 }
 
-// Whether a compiled module lies right inside a wrapper that `state_dict` hides.
-bool hides_compiled(const Module& module, bool is_hidden = false) {
-  if (is_hidden && module.wrapper == Wrapper::compile) return true;
+// Whether a wrapper that `state_dict` names lies right inside one that it hides.
+bool has_prefix_inside(const Module& module, bool is_inside = false) {
+  if (is_inside && (module.wrapper == Wrapper::compile || module.wrapper == Wrapper::ddp)) return true;
   const bool hides = module.wrapper == Wrapper::fsdp1 || module.wrapper == Wrapper::checkpoint ||
-                     (is_hidden && module.wrapper == Wrapper::fully_shard);
+                     (is_inside && module.wrapper == Wrapper::fully_shard);
   return std::ranges::any_of(module.children,
-                             [&](const Module& child) { return hides_compiled(child, hides); });
+                             [&](const Module& child) { return has_prefix_inside(child, hides); });
+}
+
+// Whether a tensor's key without the wrappers is that of a later tensor with them.
+bool keys_clash(const Module& root) {
+  const std::vector<Member> stored = state_dict(root);
+  auto later = stored.begin();
+  return std::ranges::any_of(model_state_dict(root), [&](const Member& member) {
+    return std::ranges::count(++later, stored.end(), member.name, &Member::name) > 0;
+  });
 }
 
 // The one whose methods the program calls. fully_shard changes a module in place, and so is never that one.
@@ -83,11 +92,13 @@ std::string outermost_wrapper(const Case& c) {
 }
 
 Traits names_traits(const Case& c) {
-  return {{"elements", std::to_string(tensors_of(tree_of(c)).size())},
+  const Module root = tree_of(c);
+  return {{"elements", std::to_string(tensors_of(root).size())},
           {"data_parallel", data_parallelism(c)},
           {"outermost", outermost_wrapper(c)},
           {"checkpointed", uses_wrapper(c, Wrapper::checkpoint) ? "1" : "0"},
-          {"compiled_inside", hides_compiled(tree_of(c)) ? "1" : "0"},
+          {"prefix_inside", has_prefix_inside(root) ? "1" : "0"},
+          {"keys_clash", keys_clash(root) ? "1" : "0"},
           {"compiled", uses_wrapper(c, Wrapper::compile) ? "1" : "0"}};
 }
 

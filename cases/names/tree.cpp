@@ -50,7 +50,8 @@ class Grower {
     const Strings names = child_names(c_["naming"]);
     for (int i = 0, count = varies() ? 3 : 2; i < count; ++i) {
       std::vector<Member> own_unit;
-      const std::size_t which = (i + 2 * depth + c_.integer("seed") % 4) % names.size();
+      // Each level repeats some names of the one above, as real models do.
+      const std::size_t which = (i + 3 * depth + c_.integer("seed") % 4) % names.size();
       Module child = grow(names[which], depth, i % 2 == 0 ? own_unit : unit);
       for (const Wrapper wrapper : i % 2 == 0 ? wrappers_of(c_, "inner") : std::vector<Wrapper>{})
         child = wrap(std::move(child), wrapper);

@@ -35,13 +35,13 @@ std::string model_lines(const Case& c) {
     shard = lambda module: {0}
     layers = [torch.nn.Linear({1}, {2}), torch.nn.Linear({2}, {3})]
     layers[0].weight, layers[0].bias, layers[1].weight, layers[1].bias = (torch.nn.Parameter(t.clone()) for t in tensors)
-    return shard(torch.nn.Sequential({4}(layers[0]), torch.nn.ReLU(), {4}(layers[1])))
+{4}    return shard(torch.nn.Sequential(layers[0], torch.nn.ReLU(), layers[1]))
 def parameters_of(model):
 {5}model = sharded_model(mesh, initial)
 optimizer = torch.optim.SGD(model.parameters(), lr={6})
 )",
                      shard_call(c), c.shape()[0], c.shape()[1], c.shape()[2],
-                     c["units"] == "layers" ? "shard" : "",
+                     c["units"] == "layers" ? "    layers = [shard(layer) for layer in layers]\n" : "",
                      is_fsdp1(c) ? "    with FSDP.summon_full_params(model):\n        return "
                                    "[p.detach().clone() for p in model.parameters()]\n"
                                  : "    return [p.detach().clone() for p in model.parameters()]\n",
