@@ -11,8 +11,8 @@ Strings child_names(const std::string& naming) {
   if (naming == "lookalike")
     return {"module", "_orig_mod", "fsdp_wrapped_module", "_checkpoint_wrapped_modules"};
   if (naming == "embedded")
-    return {"my_fsdp_wrapped_module", "my_checkpoint_wrapped_module", "_fsdp_wrapped_module_2",
-            "my_orig_mod"};
+    return {"our_fsdp_wrapped_module", "my_checkpoint_wrapped_module", "_fsdp_wrapped_module_2",
+            "old_orig_mod"};
   return {"stem", "block", "0", "head"};  // not in alphabetical order, so that sorting shows
 }
 
