@@ -4,11 +4,13 @@
 namespace rankdiff {
 
 struct FrameworkRules {
+  bool has_empty_parts;       // P1: whether a rank may hold, or send, a tensor without elements
   bool broadcasts_source;     // P2: whether distributing takes one rank's tensor, and not each rank's own
+  bool pads_with_zeros;       // P3: whether Replicate becomes Partial(sum) by zeros, and not by division
   const char* requires_grad;  // how a program asks whether `output` takes a gradient
 };
 
-inline constexpr FrameworkRules kTorchRules{true, "output.requires_grad"};
-inline constexpr FrameworkRules kPaddleRules{false, "not output.stop_gradient"};
+inline constexpr FrameworkRules kTorchRules{true, true, false, "output.requires_grad"};
+inline constexpr FrameworkRules kPaddleRules{false, false, true, "not output.stop_gradient"};
 
 }  // namespace rankdiff

@@ -82,4 +82,11 @@ bool shards_evenly(Shape shape, const Mesh& mesh, const Placements& placements) 
   return true;
 }
 
+bool leaves_a_rank_empty(const Shape& shape, const Mesh& mesh, const Placements& placements) {
+  return std::ranges::any_of(mesh.ranks, [&](int rank) {
+    return std::ranges::any_of(region_of(shape, mesh, placements, rank),
+                               [](const Indices& held) { return held.empty(); });
+  });
+}
+
 }  // namespace rankdiff

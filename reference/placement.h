@@ -50,6 +50,9 @@ Placements gradient_placements(Placements placements);
 // D2 to D4: the part of a tensor that a rank holds.
 Region region_of(const Shape& shape, const Mesh& mesh, const Placements& placements, int rank);
 
+// Whether some rank holds no element.
+bool leaves_a_rank_empty(const Shape& shape, const Mesh& mesh, const Placements& placements);
+
 // Whether every split along the way cuts equal pieces.
 bool shards_evenly(Shape shape, const Mesh& mesh, const Placements& placements);
 

@@ -69,8 +69,8 @@ bool share_a_cause(const Studied& a, const Studied& b, CaseTable& table) {
            a.investigation->after == b.investigation->after;
 
   const Result& minimal = a.minimal();
- if (is_another_mistake(minimal, b.minimal()) || is_another_mistake(b.minimal(), minimal)) return false;
- if (b.investigation != nullptr && (essence_of(minimal, table) == essence_of(b.minimal(), table) ||
+  if (is_another_mistake(minimal, b.minimal()) || is_another_mistake(b.minimal(), minimal)) return false;
+  if (b.investigation != nullptr && (essence_of(minimal, table) == essence_of(b.minimal(), table) ||
                                      need_the_same_keys(minimal, b.minimal())))
     return true;
   return !b.cluster.condition.empty() && family_of(minimal) == family_of(other) &&

@@ -44,6 +44,9 @@ void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& 
   plan.may_refuse_if(conventions.on_gpu() && op.name == "all_gather_coalesced",
                      "B2: ProcessGroupNCCL has no coalesced all-gather of lists");
 
+  plan.may_refuse_if(
+      !conventions.rules().has_empty_parts && (element_count(c.shape()) == 0 || c["splits"] != "even"),
+      "P1: a piece may have no element");
   consider_type(plan, c, conventions, c.dtype());
   if (c.gives("dtype2")) consider_type(plan, c, conventions, c.dtype("dtype2"));
   plan.may_refuse_if(c.stated_dtype("dtype2").value_or(c.dtype()) != c.dtype() ||

@@ -32,6 +32,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   scene.plan.may_refuse_if(std::ranges::count(partial_ops(to), ReduceOp::prod) > 0,
                            "D7: a product need not be split");
   if (std::ranges::any_of(partial_ops(to), is_linear)) scene.spread();
+  if (has_partial(to) && conventions.rules().pads_with_zeros) scene.lose_sign_of_zero();
 
   // D7: only the source's values count, so the other ranks start with others, which may be overwritten.
   DistTensor given = scene.draw(replicated, scene.recipe());

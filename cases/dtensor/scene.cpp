@@ -87,6 +87,8 @@ DistTensor Scene::through_chain(const DistTensor& value, const DistTensor& gradi
 
 void Scene::consider(const Placements& placements) {
   plan.must_refuse_if(mixes_partials(placements), "D6: these Partial operations do not commute");
+  if (!conventions_.rules().has_empty_parts && fits(placements, shape.size()))
+    plan.may_refuse_if(leaves_a_rank_empty(shape, mesh, placements), "P1: a rank would hold no element");
   for (const ReduceOp op : partial_ops(placements)) {
     plan.may_refuse_if(!is_defined(op, dtype), "N6: the reduction has no meaning for this type");
     consider_reduction(plan, conventions_, op, dtype);

@@ -46,7 +46,8 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const StatedPlacements stated = c.stated_placements("grad");
   scene.consider(to);
   scene.plan.may_refuse_if(creates_partial(from, to), "R3: the target has a new Partial");
-  if (creates_partial(from, out) || (stated && has_partial(*stated))) {
+  if (creates_partial(from, out) || (stated && has_partial(*stated)) ||
+      (scene.order > 0 && has_partial(out) && conventions.rules().pads_with_zeros)) {
     scene.spread();
     scene.lose_sign_of_zero();
   }

@@ -42,10 +42,13 @@ std::string first_change(const Result& before, const Result& after) {
                          : "it returns " + is[0] + " in place of " + was[0];
 }
 
-bool has_telling_model(const Result& result) { return !result.model.empty() && !result.model.starts_with("elements"); }
+bool has_telling_model(const Result& result) {
+  return !result.model.empty() && !result.model.starts_with("elements");
+}
 
 bool is_another_mistake(const Result& explained, const Result& other) {
-  return has_telling_model(explained) && explained.symptom.starts_with("wrong values") && other.symptom.starts_with("wrong placements");
+  return has_telling_model(explained) && explained.symptom.starts_with("wrong values") &&
+         other.symptom.starts_with("wrong placements");
 }
 
 }  // namespace rankdiff

@@ -14,7 +14,8 @@ void validate(const Case& c) {
   validate_tensor_case(c, order_of(c) > 0 ? Strings{"from", "to", "incoming", "incoming2"} : Strings{"from"},
                        {"to", "incoming", "incoming2"});
   require(c["mode"] == "dynamic" || order_of(c) == 0, "mode=static has only the forward; use order=0");
- for (const char* key : {"forward_dtype", "backward_dtype"}) { if (!c.gives(key)) continue;
+  for (const char* key : {"forward_dtype", "backward_dtype"}) {
+    if (!c.gives(key)) continue;
     require(is_floating(c.dtype()) && is_floating(c.dtype(key)),
             "forward_dtype and backward_dtype convert between floating types only");
     require(!is_squared(c), "chain=square is exact only without forward_dtype and backward_dtype");
@@ -171,7 +172,12 @@ void list_static(const Listing& listing, const std::function<void(const CaseId&)
   if (listing.part != Listing::Part::smoke || listing.world == 1 || listing.world > 4) return;
   for (const std::string& from : split(kOrdinary, '|')) {
     for (const char* to : {"R", "S0", "S1"})
-      visit({"redistribute", {{"mesh", std::to_string(listing.world)}, {"shape", "12x12"}, {"from", from}, {"to", to}, {"mode", "static"}}});
+      visit({"redistribute",
+             {{"mesh", std::to_string(listing.world)},
+              {"shape", "12x12"},
+              {"from", from},
+              {"to", to},
+              {"mode", "static"}}});
   }
 }
 
@@ -185,12 +191,15 @@ Suite redistribute_suite() {
                   {gradient_key("incoming", "to"), gradient_key("incoming2", "from"),
                    optional_key(dtype_key("forward_dtype", "")),
                    optional_key(dtype_key("backward_dtype", "")), flag_key("async")},
-                  layout_keys(), value_keys(), {choice_key("mode", {"dynamic", "static"})}}),
+                  layout_keys(),
+                  value_keys(),
+                  {choice_key("mode", {"dynamic", "static"})}}),
           validate,
           plan,
           space,
           [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }, list_static};
+          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          list_static};
 }
 
 }  // namespace rankdiff

@@ -70,15 +70,19 @@ class Walk {
     Result result = trials_.run(c);
     if (result.status == Status::pass) shrunk_.passing.push_back(c.id());
     // Another type or layout may hit another fault, which another model gives away.
-    const bool slips =
-        result.known.empty() && same_size(c, case_) && model_name(result) != model_name(shrunk_.result) &&
-        (c.has("dtype") && c["dtype"] != case_["dtype"] ? has_telling_model(result) || has_telling_model(shrunk_.result)
-                                                        : has_telling_model(result) && has_telling_model(shrunk_.result));
+    const bool slips = result.known.empty() && same_size(c, case_) &&
+                       model_name(result) != model_name(shrunk_.result) &&
+                       (c.has("dtype") && c["dtype"] != case_["dtype"]
+                            ? has_telling_model(result) || has_telling_model(shrunk_.result)
+                            : has_telling_model(result) && has_telling_model(shrunk_.result));
     // Other values must not lose a model; and small ones can fit one by chance.
-    const bool loses_model = c.has("values") && case_.has("values") && c["values"] != case_["values"] && same_size(c, case_) &&
-                             result.model != shrunk_.result.model &&
-                             (has_telling_model(shrunk_.result) || (has_telling_model(result) && c["values"] == "small"));
-    if (!fail_alike(result, shrunk_.result) || slips || loses_model || is_another_mistake(shrunk_.result, result) || !trials_.is_eligible(c)) return false;
+    const bool loses_model =
+        c.has("values") && case_.has("values") && c["values"] != case_["values"] && same_size(c, case_) &&
+        result.model != shrunk_.result.model &&
+        (has_telling_model(shrunk_.result) || (has_telling_model(result) && c["values"] == "small"));
+    if (!fail_alike(result, shrunk_.result) || slips || loses_model ||
+        is_another_mistake(shrunk_.result, result) || !trials_.is_eligible(c))
+      return false;
     case_ = c;
     shrunk_.result = std::move(result);
     return true;

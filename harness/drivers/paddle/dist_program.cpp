@@ -52,13 +52,15 @@ class DistWriter {
 
  private:
   void reshard() {
-    if (case_["mode"] == "dynamic") return differentiate(leaf(), fmt::format("dist.reshard(x, mesh, {})", at("to")), true);
+    if (case_["mode"] == "dynamic")
+      return differentiate(leaf(), fmt::format("dist.reshard(x, mesh, {})", at("to")), true);
     // The passes that dist.to_static applies. The last leaves a program over this rank's local tensors.
     program_.imports =
         "from paddle.base.libpaddle.pir import apply_dist2dense_pass\n"
         "from paddle.distributed.auto_parallel.static.mix_to_dist_pass import apply_mix2dist_pass\n"
         "from paddle.distributed.auto_parallel.static.pir_pass import ReshardPasses, apply_partition_pass\n";
     program_.body = fmt::format(R"(feed, program = {{"x": input.numpy()}}, paddle.static.Program()
+place = paddle.get_device()
 paddle.enable_static()
 try:
     with paddle.static.program_guard(program):
@@ -66,11 +68,12 @@ try:
         paddle.assign(dist.reshard(x, mesh, {2}))
     for apply in (apply_mix2dist_pass, apply_partition_pass, ReshardPasses.apply_reshard_pass, apply_dist2dense_pass):
         apply(program)
-    (local,) = paddle.static.Executor(input.place).run(program, feed, [program.global_block().ops[-1].result(0)])
+    (local,) = paddle.static.Executor(place).run(program, feed, [program.global_block().ops[-1].result(0)])
 finally:
-    paddle.disable_static(input.place)
+    paddle.disable_static(place)
 output = paddle.Tensor(paddle.to_tensor(local), dims=[{0}], process_mesh=mesh, placements={2}, place=input.place)
-)", spell_list(case_.shape(), ", "), at("from"), at("to"));
+)",
+                                spell_list(case_.shape(), ", "), at("from"), at("to"));
   }
 
   void to_local() {
@@ -149,6 +152,17 @@ output = paddle.Tensor(paddle.to_tensor(local), dims=[{0}], process_mesh=mesh, p
   Program program_;
 };
 
+// A dimension that is negative or missing, or a part without elements.
+bool has_foreign_shard(const Case& c) {
+  const Shape shape = c.shape();
+  return std::ranges::any_of(Strings{"from", "to", "out", "grad", "incoming"}, [&](const std::string& key) {
+    if (!c.gives(key)) return false;
+    const Placements placements = c.placements(key);
+    return mentions(c[key], "S-") || !fits(placements, shape.size()) ||
+           leaves_a_rank_empty(shape, mesh_of(c), placements);
+  });
+}
+
 }  // namespace
 
 bool paddle_has_dist_call(const Case& c) {
@@ -157,6 +171,9 @@ bool paddle_has_dist_call(const Case& c) {
   const bool torch_only = id.without({"flatten", "forward_dtype", "backward_dtype", "async", "run_check",
                                       "call", "source"}) != id;
   if (torch_only || mentions(c.id(), "SS") || order_of(c) > 1) return false;
+  // P1. Only shard_tensor can be asked for these, and on the plainest mesh at that, since each corrupts a
+  // rank.
+  if (has_foreign_shard(c)) return suite == "distribute" && mesh_of(c).shape.size() == 1;
   if (suite == "local_map")
     return !c.gives("grad") && shards_evenly(c.shape(), mesh_of(c), c.placements("to"));
   if (suite == "from_local" && (c.gives("grad") || !shards_evenly(c.shape(), mesh_of(c), c.placements("to"))))

@@ -32,22 +32,18 @@ Program program(const Call& call) {
 }
 
 Strings prepare(const Launch& launch) {
-  write_files(launch.folder, torch_driver_files());
-  Strings command = python_command(launch.location, launch.folder / "rankdiff_server.py");
-  for (const auto& [role, specs] : {std::pair{"preload=", launch.code.preloads},
-                                    {"patch=", launch.code.patches},
-                                    {"cases=", launch.code.cases}}) {
-    for (const std::string& spec : specs) command.push_back(role + spec);
-  }
-  return command;
+  return python_server(launch, torch_driver_files(), "rankdiff_server.py");
 }
+
+bool torch_has(const Case& c) { return !c.has("mode") || c["mode"] != "static"; }
 
 }  // namespace
 
 Driver torch_driver() {
   return {{"torch",
            {"redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul", "collective",
-            "float8_linear", "cast", "scaled_mm", kUserSuite}},
+            "float8_linear", "cast", "scaled_mm", kUserSuite},
+           torch_has},
           Api::torch,
           {"gloo", "nccl"},
           prepare,
