@@ -14,4 +14,4 @@ rankdiff_library(cases
   PRIVATE tomlplusplus::tomlplusplus
   TESTS cast/inputs_test.cpp catalog_test.cpp float8_linear/plan_test.cpp inputs_test.cpp known/defects_test.cpp nccl/plan_test.cpp
         neighbours_test.cpp selection_test.cpp space/space_test.cpp storage_test.cpp)
-rankdiff_embed(rankdiff_cases known_defect_files known/torch.toml)
+rankdiff_embed(rankdiff_cases known_defect_files known/paddle.toml known/torch.toml)

@@ -41,8 +41,8 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
-TemporaryFolder::TemporaryFolder() {
-  std::string name = temporary_name();
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  std::string name = parent.empty() ? temporary_name() : (parent / ".rankdiff-XXXXXX").string();
   if (::mkdtemp(name.data()) == nullptr) throw failure("create " + name);
   path_ = name;
 }
@@ -54,10 +54,12 @@ TemporaryFolder::~TemporaryFolder() {
 
 Log::Log() : file_(nameless_file()) {}
 
+std::size_t Log::size() const { return std::max<off_t>(::lseek(file_.get(), 0, SEEK_END), 0); }
+
 std::string Log::tail(std::size_t most_bytes) const {
-  const off_t size = std::max<off_t>(::lseek(file_.get(), 0, SEEK_END), 0);
-  std::string text(std::min(most_bytes, static_cast<std::size_t>(size)), '\0');
-  text.resize(std::max<ssize_t>(::pread(file_.get(), text.data(), text.size(), size - std::ssize(text)), 0));
+  const std::size_t end = size();
+  std::string text(std::min(most_bytes, end), '\0');
+  text.resize(std::max<ssize_t>(::pread(file_.get(), text.data(), text.size(), static_cast<off_t>(end - text.size())), 0));
   return text;
 }
 

@@ -26,7 +26,7 @@ class Descriptor {
 
 class TemporaryFolder {
  public:
-  TemporaryFolder();
+  explicit TemporaryFolder(const fs::path& parent = {});  // by default, under $TMPDIR
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
@@ -43,6 +43,7 @@ class Log {
   Log();
 
   [[nodiscard]] int descriptor() const { return file_.get(); }
+  [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::string tail(std::size_t most_bytes) const;
   void clear() const;
 

@@ -25,6 +25,5 @@ Strings versions_in_conda(const BuildSpec& spec);
 Strings versions_on_index(const BuildSpec& spec, const fs::path& tools);
 
 // The gist of an installer's complaint, on one line.
-std::string gist_of(const std::string& output);
 
 }  // namespace rankdiff

@@ -37,9 +37,19 @@ struct Child::State {
   bp::child child;
 };
 
-Child::Child(const Strings& command, int input, int output) : state_(std::make_unique<State>()) {
+Child::Child(const Strings& command, int input, int output, const std::map<std::string, std::string>& more_environment) : state_(std::make_unique<State>()) {
+  const std::string program = mentions(command.at(0), "/") ? command[0] : find_program(command[0]).value_or(command[0]).string();
   const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
-  const auto in_child = [&](auto& /*executor*/) {
+  Strings settings;
+  for (const auto& [name, value] : more_environment) settings.push_back(fmt::format("{}={}", name, value));
+  std::vector<char*> environment;
+  for (std::string& setting : settings) environment.push_back(setting.data());
+  for (std::size_t i = 0; environ[i] != nullptr; ++i) {
+    if (!more_environment.contains(split(environ[i], '=')[0])) environment.push_back(environ[i]);
+  }
+  environment.push_back(nullptr);
+  const auto in_child = [&](auto& executor) {
+    executor.env = environment.data();
     ::setpgid(0, 0);
     ::dup2(input >= 0 ? input : nothing.get(), STDIN_FILENO);
     ::dup2(output, STDOUT_FILENO);
@@ -49,7 +59,7 @@ Child::Child(const Strings& command, int input, int output) : state_(std::make_u
   static std::mutex launching;
   const std::lock_guard lock(launching);
   try {
-    state_->child = bp::child(bp::exe = command.at(0), bp::args = Strings(command.begin() + 1, command.end()),
+    state_->child = bp::child(bp::exe = program, bp::args = Strings(command.begin() + 1, command.end()),
                               bp::extend::on_exec_setup = in_child);
   } catch (const std::system_error& error) {
     throw RunError(fmt::format("cannot start {}: {}", command[0], error.code().message()));
@@ -95,6 +105,13 @@ std::string describe_ending(int wait_status) {
 std::optional<fs::path> find_program(const std::string& name) {
   const std::string path = bp::search_path(name).string();
   return path.empty() ? std::nullopt : std::optional<fs::path>(path);
+}
+
+fs::path this_program() { return fs::read_symlink("/proc/self/exe"); }
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 }  // namespace rankdiff

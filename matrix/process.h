@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <map>
 
 #include "cases/model/text.h"
 #include "matrix/files.h"
@@ -15,7 +16,7 @@ class Child {
  public:
   // `input` becomes the child's standard input (/dev/null if negative), and `output` its stdout and stderr.
   // Throws RunError if the program cannot be started.
-  Child(const Strings& command, int input, int output);
+  Child(const Strings& command, int input, int output, const std::map<std::string, std::string>& more_environment = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -40,5 +41,12 @@ Finished run_to_end(const Strings& command, std::size_t most_output = 1 << 20);
 std::string describe_ending(int wait_status);
 
 std::optional<fs::path> find_program(const std::string& name);
+fs::path this_program();
+
+// An environment variable. Empty if it is not set.
+std::string variable(const char* name);
+
+// The end of a program's output as one line, without credentials.
+std::string gist_of(const std::string& output);
 
 }  // namespace rankdiff

@@ -100,6 +100,12 @@ void list_matmuls(const Listing& listing, const std::function<void(const CaseId&
   }
 }
 
+Traits matmul_traits(const Case& c) {
+  Traits traits = tensor_traits(c, {}, {});
+  traits["partial_output"] = has_partial(matmul_placements(c).output) ? "1" : "0";
+  return traits;
+}
+
 std::vector<CaseId> matmul_variations(const Case& c) {
   std::vector<CaseId> ids;
   for (const std::string& style : split(c["parallel"], ','))
@@ -132,7 +138,7 @@ Suite local_matmul_suite() {
           .keys = matmul_keys(),
           .validate = validate_matmul,
           .plan = plan_matmul,
-          .derived_traits = [](const Case& c) { return tensor_traits(c, {}, {}); },
+          .derived_traits = matmul_traits,
           .variations = matmul_variations,
           .list = list_matmuls};
 }

@@ -1,5 +1,6 @@
-"""Runs scripts after one import of torch, each in its own process. Prints their exit codes and output."""
+"""Runs scripts after one import of the framework, each in its own process. Prints their exit codes and output."""
 
+import importlib.util
 import json
 import os
 import runpy
@@ -7,8 +8,12 @@ import sys
 import tempfile
 import traceback
 
-import torch._dynamo
-import torch.distributed.tensor  # noqa: F401
+
+if importlib.util.find_spec("torch"):
+    import torch._dynamo
+    import torch.distributed.tensor  # noqa: F401
+else:
+    import paddle  # noqa: F401
 
 
 def run(script):
@@ -27,7 +32,7 @@ def run(script):
                 code = 1
             sys.stdout.flush()
             sys.stderr.flush()
-            os._exit(code)
+            os._exit(int(code or 0))
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         output.seek(0)
         return code, output.read().decode(errors="replace")

@@ -75,7 +75,7 @@ Probe decode_hello(const Frame& frame) {
   });
 }
 
-Frame encode_fork(int rank, const Cell& cell, const std::string& store) {
+Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store) {
   json environment = json::object();
   if (cell.sharing == "hostid")
     environment = {{"NCCL_HOSTID", "rankdiff-" + std::to_string(rank)}, {"NCCL_IB_DISABLE", "1"}};
@@ -86,7 +86,7 @@ Frame encode_fork(int rank, const Cell& cell, const std::string& store) {
                {"world", cell.world},
                {"backend", cell.backend},
                {"store", store},
-               {"gpu", cell.sharing.empty() ? rank : 0},
+               {"gpu", cell.sharing.empty() ? gpu : 0},
                {"environment", environment}}
               .dump()};
 }

@@ -10,8 +10,10 @@
 // Boost 1.74's Asio needs <utility> before it.
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
-#include <boost/asio/read.hpp>
 #include <boost/asio/write.hpp>
+
+#include "harness/protocol/frame_reader.h"
+#include "matrix/interrupt.h"
 
 namespace rankdiff {
 namespace {
@@ -19,10 +21,6 @@ namespace {
 namespace asio = boost::asio;
 using boost::system::error_code;
 using Socket = asio::local::stream_protocol::socket;
-
-// Larger sizes mean that the bytes are not a frame.
-constexpr std::uint64_t kMostHeaderBytes = std::uint64_t{1} << 26;
-constexpr std::uint64_t kMostBlockBytes = std::uint64_t{1} << 34;
 
 // A failure here shows as a missing answer.
 void pass_descriptors(int socket, const std::vector<int>& descriptors) {
@@ -40,8 +38,8 @@ void pass_descriptors(int socket, const std::vector<int>& descriptors) {
 
 struct Channel {
   Socket socket;
-  std::array<char, kFramePrefixBytes> prefix{};
-  Frame incoming;
+  FrameReader reader;
+  std::vector<char> chunk = std::vector<char>(std::size_t{1} << 16);
 };
 
 }  // namespace
@@ -51,31 +49,38 @@ struct Channels::State {
   std::deque<Channel> channels;
   std::deque<Arrival> arrivals;
 
-  void read_rest(std::size_t index) {
-    Channel& channel = channels[index];
-    const auto [header_size, block_size] = sizes_in(channel.prefix.data());
-    if (std::string_view(channel.prefix.data(), 4) != kFrameMagic || header_size > kMostHeaderBytes ||
-        block_size > kMostBlockBytes) {
-      arrivals.push_back({index, std::nullopt});
-      return;
+  void read_frame(std::size_t index) {
+    Channel& channel = channels.at(index);
+    try {
+      if (std::optional<Frame> frame = channel.reader.take()) return arrivals.push_back({index, std::move(frame)});
+    } catch (const RunError& error) {
+      return arrivals.push_back({index, std::nullopt, error.what()});
     }
-    channel.incoming = {std::string(header_size, '\0'), std::string(block_size, '\0')};
-    const std::array buffers = {asio::buffer(channel.incoming.header), asio::buffer(channel.incoming.block)};
-    asio::async_read(channel.socket, buffers, [this, index](const error_code& error, std::size_t) {
-      arrivals.push_back({index, error ? std::nullopt : std::optional(std::move(channels[index].incoming))});
+    channel.socket.async_read_some(asio::buffer(channel.chunk), [this, index, &channel](const error_code& error, std::size_t count) {
+      if (error) return arrivals.push_back({index});
+      channel.reader.add({channel.chunk.data(), count});
+      read_frame(index);
     });
   }
 };
+
+std::pair<Descriptor, Descriptor> socket_pair() {
+  std::array<int, 2> ends = {-1, -1};
+  ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+  return {Descriptor(ends[0], "open a socket to a driver"), Descriptor(ends[1], "open a socket to a driver")};
+}
 
 Channels::Channels() : state_(std::make_unique<State>()) {}
 Channels::~Channels() = default;
 
 Descriptor Channels::open() {
-  std::array<int, 2> ends = {-1, -1};
-  ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-  Descriptor theirs(ends[1], "open a socket to a driver");
-  state_->channels.push_back({Socket(state_->io, asio::local::stream_protocol(), ends[0])});
-  return theirs;
+  auto [ours, theirs] = socket_pair();
+  adopt(std::move(ours));
+  return std::move(theirs);
+}
+
+void Channels::adopt(Descriptor socket) {
+  state_->channels.push_back({Socket(state_->io, asio::local::stream_protocol(), socket.release())});
 }
 
 void Channels::send(std::size_t channel, const Frame& frame, std::vector<int> descriptors) {
@@ -88,16 +93,7 @@ void Channels::send(std::size_t channel, const Frame& frame, std::vector<int> de
       });
 }
 
-void Channels::expect(std::size_t channel) {
-  Channel& expected = state_->channels.at(channel);
-  asio::async_read(expected.socket, asio::buffer(expected.prefix),
-                   [state = state_.get(), channel](const error_code& error, std::size_t) {
-                     if (error)
-                       state->arrivals.push_back({channel, std::nullopt});
-                     else
-                       state->read_rest(channel);
-                   });
-}
+void Channels::expect(std::size_t channel) { state_->read_frame(channel); }
 
 std::optional<Arrival> Channels::next(Clock::time_point deadline) {
   state_->io.restart();
@@ -108,6 +104,15 @@ std::optional<Arrival> Channels::next(Clock::time_point deadline) {
   Arrival arrival = std::move(state_->arrivals.front());
   state_->arrivals.pop_front();
   return arrival;
+}
+
+std::optional<Frame> Channels::await(std::size_t channel, double seconds, bool interruptible) {
+  expect(channel);
+  for (const Clock::time_point deadline = seconds_from_now(seconds); Clock::now() < deadline;) {
+    if (interruptible) throw_if_interrupted();
+    if (std::optional<Arrival> arrival = next(seconds_from_now(0.1))) return std::move(arrival->frame);
+  }
+  return std::nullopt;
 }
 
 }  // namespace rankdiff

@@ -20,7 +20,10 @@ inline Clock::time_point seconds_from_now(double seconds) {
 struct Arrival {
   std::size_t channel = 0;
   std::optional<Frame> frame;  // nothing if the peer closed the channel or sent something else
+  std::string problem;  // what was wrong with what it sent
 };
+
+std::pair<Descriptor, Descriptor> socket_pair();
 
 class Channels {
  public:
@@ -29,6 +32,8 @@ class Channels {
 
   // Adds a channel, and returns its other end.
   Descriptor open();
+  // Adds a connected stream socket of any kind.
+  void adopt(Descriptor socket);
 
   // Both return at once; the work is done inside `next`. `descriptors` follow the frame, attached to one
   // byte.
@@ -37,6 +42,9 @@ class Channels {
 
   // The next answer on an expected channel, or nothing at the deadline.
   std::optional<Arrival> next(Clock::time_point deadline);
+
+  // Expects one frame, while no other channel does. If `interruptible`, it throws Interrupted on Ctrl-C.
+  std::optional<Frame> await(std::size_t channel, double seconds, bool interruptible);
 
  private:
   struct State;

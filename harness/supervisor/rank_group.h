@@ -2,8 +2,7 @@
 // goes wrong is the doing of the case in hand.
 #pragma once
 
-#include <deque>
-
+#include "harness/supervisor/channels.h"
 #include "harness/supervisor/fork_server.h"
 #include "harness/supervisor/lease.h"
 
@@ -21,20 +20,28 @@ class RankGroup {
   // Throws Interrupted on Ctrl-C.
   std::vector<Reply> exchange(const std::vector<Frame>& requests, double timeout);
 
-  [[nodiscard]] bool alive() const { return !pids_.empty(); }
+  [[nodiscard]] bool alive() const { return !parts_.empty(); }
 
  private:
+  // The ranks that one host runs.
+  struct Part {
+    Host* host = nullptr;
+    std::vector<int> ranks;
+    std::vector<int> pids;
+  };
+
   std::vector<Reply> collect(double timeout);
+  void limit_output(std::size_t most_bytes) const;
   void end(std::vector<Reply>& replies);
-  void abort_communicators() const;
   void discard() noexcept;
 
   ForkServer& server_;
+  int world_;
+  bool on_gpu_;
   std::vector<Lease> gpus_;
   fs::path store_;
   Channels channels_;
-  std::deque<Log> logs_;
-  std::vector<int> pids_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace rankdiff

@@ -58,7 +58,8 @@ class DistWriter {
     program_.imports =
         "from paddle.base.libpaddle.pir import apply_dist2dense_pass\n"
         "from paddle.distributed.auto_parallel.static.mix_to_dist_pass import apply_mix2dist_pass\n"
-        "from paddle.distributed.auto_parallel.static.pir_pass import ReshardPasses, apply_partition_pass\n";
+        "from paddle.distributed.auto_parallel.static.pir_pass import ReshardPasses, apply_partition_pass\n"
+"from paddle.distributed.auto_parallel.static.process_group import get_all_process_groups\n";
     program_.body = fmt::format(R"(feed, program = {{"x": input.numpy()}}, paddle.static.Program()
 place = paddle.get_device()
 paddle.enable_static()
@@ -68,6 +69,8 @@ try:
         paddle.assign(dist.reshard(x, mesh, {2}))
     for apply in (apply_mix2dist_pass, apply_partition_pass, ReshardPasses.apply_reshard_pass, apply_dist2dense_pass):
         apply(program)
+    for group in get_all_process_groups() if place != "cpu" else []:
+        group.instantiate()
     (local,) = paddle.static.Executor(place).run(program, feed, [program.global_block().ops[-1].result(0)])
 finally:
     paddle.disable_static(place)
@@ -133,15 +136,17 @@ output = paddle.Tensor(paddle.to_tensor(local), dims=[{0}], process_mesh=mesh, p
                        wrap_gradient ? labelled("gradient") : "gradient"));
   }
 
-  [[nodiscard]] std::string leaf() const { return labelled("input"); }
+  [[nodiscard]] std::string leaf() { return labelled("input"); }
 
   // dtensor_from_local takes no global shape, so uneven shards need the constructor that Paddle's own layers
   // use.
-  [[nodiscard]] std::string labelled(const std::string& buffer) const {
-    return fmt::format(
-        "paddle.Tensor({0}, dims=[{1}], process_mesh=mesh, placements={2}, place={0}.place)", buffer,
-        spell_list(case_.shape(), ", "),
-        paddle_placements(std::ranges::find(call_.buffers, buffer, &Buffer::name)->placements));
+  [[nodiscard]] std::string labelled(const std::string& buffer) {
+    const Placements& placements = std::ranges::find(call_.buffers, buffer, &Buffer::name)->placements;
+    if (!shards_evenly(case_.shape(), mesh_of(case_), placements))
+      return fmt::format("paddle.Tensor({0}.contiguous(), dims=[{1}], process_mesh=mesh, placements={2}, place={0}.place)", buffer,
+        spell_list(case_.shape(), ", "), paddle_placements(placements));
+    program_.imports = kLocalViews;
+    return fmt::format("dtensor_from_local({}, mesh, {})", buffer, paddle_placements(placements));
   }
 
   [[nodiscard]] std::string at(const char* key) const { return paddle_placements(case_.placements(key)); }
@@ -173,7 +178,7 @@ bool paddle_has_dist_call(const Case& c) {
   if (torch_only || mentions(c.id(), "SS") || order_of(c) > 1) return false;
   // P1. Only shard_tensor can be asked for these, and on the plainest mesh at that, since each corrupts a
   // rank.
-  if (has_foreign_shard(c)) return suite == "distribute" && mesh_of(c).shape.size() == 1;
+  if (has_foreign_shard(c)) return suite == "distribute" && mesh_of(c).shape.size() == 1 && element_count(c.shape()) > 0;
   if (suite == "local_map")
     return !c.gives("grad") && shards_evenly(c.shape(), mesh_of(c), c.placements("to"));
   if (suite == "from_local" && (c.gives("grad") || !shards_evenly(c.shape(), mesh_of(c), c.placements("to"))))

@@ -17,7 +17,7 @@ from rankdiff_rank import MissingError, Namespace, Values
 
 NO_KERNEL = re.compile(
     r"Unimplemented cpu kernel[^.(]*|The kernel (?:with key .*? of kernel )?`\w+` is not registered"
-    r"|ProcessGroup\w* does not support \w+"
+    r"|ProcessGroup\w* does not support \w+|NCCLCommContext is nullptr(?=.*/kernels/cpu/)"
     r'|function "\w+" is not implemented for data type `\w+`'
 )
 

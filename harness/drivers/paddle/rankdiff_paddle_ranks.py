@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import socket
 import time
 from pathlib import Path
@@ -64,5 +65,5 @@ def bytes_as_tensor(data: bytes | bytearray) -> Any:
 
 def spell_placement(placement: Any) -> str:
     if placement.is_shard():
-        return f"S{placement.get_dim()}"
+        return "S" + re.findall(r"\d+", str(placement))[0]  # a nested shard has no get_dim
     return "P" + placement.reduce_type().name.removeprefix("kRed").lower() if placement.is_partial() else "R"

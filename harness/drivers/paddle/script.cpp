@@ -111,7 +111,7 @@ std::string paddle_script(const ScriptRequest& request, const Program& program) 
 
 from __future__ import annotations
 
-import importlib, multiprocessing, os, pickle, runpy, socket, sys, tempfile, time, traceback
+import importlib, multiprocessing, os, pickle, re, runpy, socket, sys, tempfile, time, traceback
 from math import inf, nan
 from pathlib import Path
 
