@@ -24,6 +24,4 @@ void add_wheels(const BuildSpec& spec, const fs::path& folder, const fs::path& t
 Strings versions_in_conda(const BuildSpec& spec);
 Strings versions_on_index(const BuildSpec& spec, const fs::path& tools);
 
-// The gist of an installer's complaint, on one line.
-
 }  // namespace rankdiff
