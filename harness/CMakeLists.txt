@@ -10,6 +10,7 @@ rankdiff_library(harness
           drivers/nccl/transfer_program.cpp
           explain/explain.cpp
           judge/compare.cpp judge/digest.cpp judge/judge.cpp judge/models.cpp judge/order.cpp judge/symptom.cpp
+          nightly/history.cpp
           protocol/messages.cpp
           runner/case_runner.cpp runner/execution.cpp runner/progress.cpp runner/scheduler.cpp
           scan/scan.cpp
@@ -18,7 +19,7 @@ rankdiff_library(harness
   USES rankdiff::cases rankdiff::cuda rankdiff::matrix rankdiff::reports
   PRIVATE Boost::headers nlohmann_json::nlohmann_json Threads::Threads xxhash
   TESTS bisect/search_test.cpp explain/explain_test.cpp judge/judge_test.cpp judge/models_test.cpp 
-        supervisor/lease_test.cpp triage/shrink_test.cpp)
+        nightly/history_test.cpp supervisor/lease_test.cpp triage/shrink_test.cpp)
 rankdiff_embed(rankdiff_harness specification_files ../docs/specification.md)
 rankdiff_embed(rankdiff_harness torch_script_files drivers/torch/repro_parts.py)
 foreach(framework torch paddle)
@@ -55,10 +56,12 @@ endif()
 add_executable(rankdiff  cli/bisect.cpp cli/builds.cpp cli/diff.cpp cli/doctor.cpp cli/explain.cpp cli/known.cpp cli/list.cpp
                cli/main.cpp cli/output_folder.cpp cli/repro_folder.cpp cli/init.cpp cli/run.cpp cli/scan.cpp cli/start.cpp
   cli/user_cases.cpp)
+target_sources(rankdiff PRIVATE cli/baseline.cpp cli/cells.cpp cli/completion.cpp cli/examples.cpp cli/night.cpp
+               cli/skip_code.cpp)
 target_link_libraries(rankdiff PRIVATE rankdiff::harness CLI11::CLI11)
 target_compile_definitions(rankdiff PRIVATE RANKDIFF_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankdiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS rankdiff)
+rankdiff_embed(rankdiff shell_files cli/shells/rankdiff.bash cli/shells/rankdiff.fish cli/shells/rankdiff.zsh)
 
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)

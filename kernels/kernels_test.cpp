@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "kernels/instruction_sets.h"
 #include "kernels/tensors.h"
 #include "reference/patterns.h"
 
@@ -20,6 +21,11 @@ class Kernels : public testing::TestWithParam<std::int64_t> {
 
 INSTANTIATE_TEST_SUITE_P(On, Kernels, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
                          [](const auto& target) { return std::string(hwy::TargetName(target.param)); });
+
+TEST(InstructionSets, AreThoseThatHighwayDetects) {
+  constexpr std::int64_t kDetected = HWY_SSSE3 | HWY_SSE4 | HWY_AVX2 | HWY_AVX3;
+  EXPECT_EQ(kernels::instruction_sets() & kDetected, hwy::SupportedTargets() & kDetected);
+}
 
 Tensor random_tensor(DType dtype, const Shape& shape, std::uint32_t seed) {
   Tensor tensor = filled(dtype, shape, 0);

@@ -6,15 +6,19 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <thread>
 
 #include "matrix/installers.h"
 #include "matrix/interrupt.h"
+#include "matrix/newest.h"
 
 namespace rankdiff {
 namespace {
 
 constexpr const char* kMarker = "rankdiff-spec.txt";
+// In a build that was only ever asked for as the newest: by which spec.
+constexpr const char* kFollows = "rankdiff-follows.txt";
 
 fs::path default_root() {
   const auto variable = [](const char* name) {
@@ -32,6 +36,11 @@ std::optional<CachedBuild> build_in(const fs::path& folder) {
   if (!fs::exists(folder / kMarker) || !fs::exists(folder / "bin" / "python")) return std::nullopt;
   return CachedBuild{folder.filename().string(), last_line(read_file(folder / kMarker)),
                      folder / "bin" / "python"};
+}
+
+void remove_build(const fs::path& folder) {
+  fs::remove(folder / kMarker);  // first, so that half a build is never taken for a whole one
+  fs::remove_all(folder);
 }
 
 void check_room(const fs::path& root, int gibibytes) {
@@ -88,6 +97,34 @@ Descriptor BuildCache::lock() const {
 }
 
 CachedBuild BuildCache::provide(const BuildSpec& spec) const {
+  if (!follows_its_source(spec)) {
+    std::error_code read_only;
+    fs::remove(root_ / "builds" / spec.folder_name() / kFollows, read_only);
+    return install(spec);
+  }
+  const BuildSpec pinned = with_newest(spec, [&](const BuildSpec& source) { return versions_of(source); });
+  notify_(fmt::format("{} is {}", spec.text(), pinned.text()));
+  if (std::optional<CachedBuild> build = find(pinned)) return *build;
+  CachedBuild build = install(pinned);
+  supersede(spec, build);
+  return build;
+}
+
+// A nightly a day would fill the disk. The one before stays, since another run may be using it.
+void BuildCache::supersede(const BuildSpec& following, const CachedBuild& newest) const {
+  const Descriptor held = lock();
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> older;
+  for (const CachedBuild& build : list()) {
+    const fs::path note = root_ / "builds" / build.name / kFollows;
+    if (build.name != newest.name && fs::exists(note) && read_file(note) == following.folder_name())
+      older.emplace(fs::last_write_time(note), note.parent_path());
+  }
+  write_file(root_ / "builds" / newest.name / kFollows, following.folder_name());
+  if (!older.empty()) older.erase(older.begin());
+  for (const auto& [time, folder] : older) remove_build(folder);
+}
+
+CachedBuild BuildCache::install(const BuildSpec& spec) const {
   const fs::path folder = root_ / "builds" / spec.folder_name();
   if (std::optional<CachedBuild> build = build_in(folder)) return *build;
   const Descriptor held = lock();
@@ -122,9 +159,7 @@ void BuildCache::remove(const std::string& name_or_spec) const {
   bool found = false;
   for (const CachedBuild& build : list()) {
     if (build.name != name_or_spec && build.spec != name_or_spec) continue;
-    fs::remove(root_ / "builds" / build.name /
-               kMarker);  // first, so that half a build is never taken for a whole one
-    fs::remove_all(root_ / "builds" / build.name);
+    remove_build(root_ / "builds" / build.name);
     found = true;
   }
   if (!found)

@@ -27,7 +27,8 @@ class BuildCache {
   [[nodiscard]] std::vector<CachedBuild> list() const;
   [[nodiscard]] std::optional<CachedBuild> find(const BuildSpec& spec) const;
 
-  // Installs the build unless it is there, waiting for any other install to end. Throws RunError.
+  // Installs the build unless it is there, waiting for any other install to end. A spec with @latest or
+  // @nightly is resolved anew each time, and only its last two builds stay. Throws RunError.
   [[nodiscard]] CachedBuild provide(const BuildSpec& spec) const;
 
   // Every version that the source has of the spec's first package. Throws RunError.
@@ -38,6 +39,8 @@ class BuildCache {
 
  private:
   [[nodiscard]] Descriptor lock() const;
+  [[nodiscard]] CachedBuild install(const BuildSpec& spec) const;
+  void supersede(const BuildSpec& following, const CachedBuild& newest) const;
 
   fs::path root_;
   Notify notify_;

@@ -15,6 +15,14 @@ constexpr std::string_view kConda = "conda:";
 bool is_url(std::string_view word) { return word.find("://") != std::string_view::npos; }
 bool is_wheel(std::string_view word) { return word.ends_with(".whl") && !is_url(word); }
 
+// "torch@newest", "torch==2.13@latest". Any other @ belongs to a path or a URL.
+bool is_misspelt(const std::string& word) {
+  const Strings parts = split(word, '@');
+  if (parts.size() < 2 || mentions(word, "/") || is_wheel(word)) return false;
+  return parts.size() > 2 || parts[0].find_first_of("=<>!~") != std::string::npos ||
+         !contains({"latest", "nightly"}, parts[1]);
+}
+
 std::uint64_t content_hash(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string block(std::size_t{1} << 20, '\0');
@@ -53,6 +61,9 @@ BuildSpec parse_words(const Strings& words, bool conda, const fs::path& base) {
       if (++i == words.size()) throw UsageError(word + " needs a value");
       spec.options.push_back(is_url(words[i]) ? words[i]
                                               : fs::absolute(base / words[i]).lexically_normal().string());
+    } else if (is_misspelt(word)) {
+      throw UsageError(
+          fmt::format("in '{}', only latest or nightly may follow a package's name and @", word));
     } else if (word.starts_with("pip:")) {
       if (word.size() == 4 || word[4] == '-')
         throw UsageError("pip: must be followed by a requirement, as in pip:torchao==0.18.0");

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "cases/model/testing.h"
+#include "matrix/newest.h"
 
 namespace rankdiff {
 namespace {
@@ -39,6 +40,21 @@ TEST(BuildSpec, ARebuiltWheelIsAnotherBuild) {
   EXPECT_EQ(spec.folder_name(), before);
   write_file(folder.path() / "my torch.whl", "two");
   EXPECT_NE(spec.folder_name(), before);
+}
+
+TEST(BuildSpec, EachRequirementThatFollowsItsSourceIsLookedUpThere) {
+  const auto versions_of = [](const BuildSpec& source) {
+    if (source.conda) return Strings{"2.9.1", "2.14.1", "2.15.0rc1"};
+    return contains(source.options, "--pre") ? Strings{"0.19.0", "0.19.0.dev9+cpu", "0.19.0.dev10+cpu"}
+                                             : Strings{"0.18.0"};
+  };
+  const auto pinned = [&](const char* text) {
+    return with_newest(parse_build_spec(text, "."), versions_of).text();
+  };
+  EXPECT_EQ(pinned("conda:pytorch@latest numpy pip:torchao@nightly"),
+            "conda:pytorch==2.14.1 numpy pip:torchao==0.19.0.dev10");
+  EXPECT_EQ(pinned("torchao[dev]@latest"), "torchao[dev]==0.18.0");
+  EXPECT_THROW(pinned("conda:pytorch@nightly"), RunError);
 }
 
 }  // namespace

@@ -75,6 +75,8 @@ class Reader {
             {"sources", [&](const toml::node& node) { config.sources = sources(node); }},
             {"baseline", [&](const toml::node& node) { config.baseline = path(node); }},
             {"out", [&](const toml::node& node) { config.out = path(node); }},
+            {"history", [&](const toml::node& node) { config.history = path(node); }},
+            {"keep", [&](const toml::node& node) { config.keep = value<int>(node, "a whole number"); }},
             {"jobs", [&](const toml::node& node) { config.jobs = value<int>(node, "a whole number"); }},
             {"timeout",
              [&](const toml::node& node) { config.timeout = value<double>(node, "a number of seconds"); }},
@@ -242,6 +244,9 @@ void validate(const Config& config) {
     throw UsageError("timeout must be more than 0 and at most 86400 seconds");
   if (!(config.shrink >= 0 && config.shrink <= 86400))
     throw UsageError("shrink must be from 0 to 86400 seconds");
+  if (config.keep < 1) throw UsageError("keep must be at least 1 night");
+  if (!config.history.empty() && !config.out.empty())
+    throw UsageError("a history names its own run directories; give either history or out");
   if (config.seed && *config.seed < 0) throw UsageError("seed must not be negative");
   std::set<std::string> labels;
   for (const BuildSource& build : config.builds) {

@@ -45,6 +45,8 @@ struct Config {
   Strings sources;  // to scan
   std::string baseline;
   std::string out;
+  std::string history;
+  int keep = 30;  // nights
   std::optional<int> jobs;
   double timeout = 30;
   std::optional<std::int64_t> seed;

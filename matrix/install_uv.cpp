@@ -40,6 +40,10 @@ std::string tools_python(const fs::path& tools) {
 
 std::string find_uv(const fs::path& tools) {
   if (const std::optional<fs::path> uv = find_program("uv")) return uv->string();
+  // The wheel brings one, but its environment need not be active.
+  std::error_code absent;
+  const fs::path beside = fs::read_symlink("/proc/self/exe", absent).parent_path() / "uv";
+  if (!absent && fs::is_regular_file(beside, absent)) return beside.string();
   std::string own = (tools / "bin" / "uv").string();
   if (fs::exists(own) && run_to_end({own, "--version"}).succeeded) return own;
   run_or_throw({tools_python(tools), "-m", "pip", "install", "--quiet", "--force-reinstall", "uv"},

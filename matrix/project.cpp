@@ -139,7 +139,8 @@ tier = "smoke"
 # The build that you trust.
 {}
 
-# The build that you want to move to. Without a version it is the latest release, as it was on first use.
+# The build that you want to move to. Without a version it is the latest release, as it was on first use, and
+# "torch@latest" looks for a newer one on each run.
 # With micromamba, "conda:pytorch" is a far smaller download.
 [[build]]
 spec = "torch{}"

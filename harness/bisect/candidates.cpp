@@ -68,7 +68,7 @@ std::vector<Candidate> named_builds(const Config& config, const BuildCache& cach
 
 std::vector<Candidate> releases_of(const BuildSpec& spec, const Range& range, const BuildCache& cache) {
   const std::string& package = spec.packages.at(0);
-  if (package.find_first_of("=<>!~/") != std::string::npos)
+  if (package.find_first_of("=<>!~/@") != std::string::npos)
     throw UsageError(fmt::format(
         "--releases must begin with a bare package name, not '{}'; bound it with --good and --bad", package));
   std::vector<Candidate> candidates;

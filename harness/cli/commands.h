@@ -12,6 +12,8 @@ struct Invocation {
   Config config;
   Share share;
   bool resume = false;
+  std::optional<int> skip_code;
+  bool follows_baseline = false;  // the baseline is an earlier night of the same builds
 };
 
 struct BisectRequest {
@@ -21,6 +23,8 @@ struct BisectRequest {
 };
 
 ExitCode run_command(const Invocation& invocation);
+ExitCode night_command(Invocation invocation);
+ExitCode cells_command(const Invocation& invocation);
 ExitCode list_command(const Invocation& invocation);
 ExitCode diff_command(const Config& config, const std::string& old_run, const std::string& new_run);
 ExitCode explain_command(const Config& config, const std::string& id);

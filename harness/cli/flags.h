@@ -19,7 +19,7 @@ class Flags {
   void add_drivers() {
     list("--driver", &Config::drivers,
          "torch, paddle, libtorch or nccl; several name the layer at fault. Default: the build's own")
-        ->type_name("NAME,...");
+        ->type_name("torch,paddle,libtorch,nccl");
   }
 
   void add_selection() {
@@ -33,7 +33,7 @@ class Flags {
        select);
     on(repeatable("--case", cases_, "Exactly this case, with defaults for omitted keys")->type_name("ID"),
        select);
-    replace("--tier", &Config::tier, "smoke (the default), nightly or full")->type_name("NAME");
+    replace("--tier", &Config::tier, "smoke (the default), nightly or full")->type_name("smoke|nightly|full");
     list("--world", &Config::worlds, "World sizes; default: all that the tier has")->type_name("N,...");
     replace("--seed", &Config::seed, "Add random cases, drawn from this seed")->type_name("N");
     command_.add_option("--shard", shard_, "Take only the Kth of N stable parts")->type_name("K/N");
@@ -50,16 +50,17 @@ class Flags {
     library_ =
         repeatable("--library", libraries_, "A build without Python: a LibTorch folder, or a libnccl.so")
             ->type_name("[LABEL=]PATH");
-    build_ = repeatable("--build", specs_,
-                        "A build to install or reuse: torch==2.13.0, conda:pytorch==2.13.0, a wheel")
-                 ->type_name("[LABEL=]SPEC");
+    build_ =
+        repeatable("--build", specs_,
+                   "A build to install or reuse: torch==2.13.0, torch@latest, conda:pytorch==2.13.0, a wheel")
+            ->type_name("[LABEL=]SPEC");
   }
 
   // What a case runs under, whichever build it runs on.
   void add_conditions() {
     add_drivers();
     list("--backend", &Config::backends, "gloo, nccl or both; one that is named must run")
-        ->type_name("NAME,...");
+        ->type_name("gloo,nccl");
     replace("--share-gpu", &Config::share_gpu, "Put all ranks on one GPU where there are too few")
         ->type_name("hostid|multi_rank");
     add_code("--preload", preloads_, &UserCode::preloads,
@@ -83,10 +84,22 @@ class Flags {
         ->type_name("N");
     replace("--shrink", &Config::shrink, "The time for shrinking findings; default: 120; 0 turns it off")
         ->type_name("SECONDS");
-    add_code("--user-cases", user_cases_, &UserCode::cases, "Your own cases: functions with @rankdiff.case");
+    add_user_cases();
     command_.add_flag("--blame", blame_,
                       "Also run without the preloads, and say whether they or torch are at fault");
-    command_.add_flag("--resume", resume_, "Continue the run in --out");
+    command_.add_flag("--resume", resume_, "Continue the run in --out, or the history's last night");
+    add_history();
+    repeatable("--no-gate", ungated_, "Report this build's findings, but do not fail on them")
+        ->type_name("LABEL");
+    command_
+        .add_option("--skip-code", skip_code_,
+                    "Exit with this, not 3, if only a GPU, backend or package is lacking")
+        ->type_name("N")
+        ->excludes("--history");
+  }
+
+  void add_user_cases() {
+    add_code("--user-cases", user_cases_, &UserCode::cases, "Your own cases: functions with @rankdiff.case");
   }
 
   void add_policy() {
@@ -120,9 +133,18 @@ class Flags {
     if (blame_) config.code = {{}, config.code.all_preloads(), config.code.cases};
     if (blame_ && config.code.patches.empty())
       throw UsageError("--blame needs a patch to blame; name it with --preload");
+    for (const std::string& label : ungated_) {
+      const auto build = std::ranges::find(config.builds, label, &BuildSource::label);
+      if (label.empty() || build == config.builds.end())
+        throw UsageError("--no-gate: no build has the label '" + label +
+                         "'; give one as in --build LABEL=SPEC");
+      build->gate = false;
+    }
+    if (skip_code_ && (*skip_code_ < 4 || *skip_code_ > 125))
+      throw UsageError("--skip-code must be from 4 to 125");
     validate(config);
     possible_drivers(config);
-    return {config, parse_share(shard_), resume_};
+    return {config, parse_share(shard_), resume_, skip_code_};
   }
 
  private:
@@ -149,7 +171,19 @@ class Flags {
   }
 
   void add_out() {
-    replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR");
+    on(replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR"),
+       [](Config& config) { config.history.clear(); });
+  }
+
+  // --out and --history each say where the run goes, so either replaces both of the file's keys.
+  void add_history() {
+    on(replace("--history", &Config::history,
+               "Add the run to this history, and compare it with the last good one")
+           ->type_name("DIR")
+           ->excludes("--out"),
+       [](Config& config) { config.out.clear(); });
+    replace("--keep", &Config::keep, "Nights that the history keeps, beside the last good one; default: 30")
+        ->type_name("N");
   }
 
   void add_code(const std::string& name, Strings& values, Strings UserCode::*role, const std::string& help) {
@@ -177,7 +211,8 @@ class Flags {
   std::vector<std::pair<CLI::Option*, Change>> changes_;
   Config given_;
   std::string config_file_ = "rankdiff.toml";
-  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_;
+  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_, ungated_;
+  std::optional<int> skip_code_;
   const CLI::Option* python_ = nullptr;
   const CLI::Option* build_ = nullptr;
   const CLI::Option* library_ = nullptr;

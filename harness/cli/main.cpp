@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "harness/cli/flags.h"
+#include "harness/cli/help.h"
 #include "harness/drivers/nccl/nccl.h"
 
 namespace rankdiff {
@@ -16,10 +17,6 @@ ExitCode dispatch(int argc, char** argv) {
       "rankdiff");
   app.set_version_flag("--version", "rankdiff " RANKDIFF_VERSION);
   app.require_subcommand(0, 1);
-  app.footer(
-      "Example:\n  rankdiff run --build torch==2.12.1 --build torch==2.13.0\n\n"
-      "Exit codes: 0 nothing new is wrong; 1 a regression or a new failure; 2 bad arguments; 3 work left "
-      "undone.");
 
   CLI::App& run =
       *app.add_subcommand("run", "Run cases on builds, comparing each build with the one before it");
@@ -96,6 +93,22 @@ ExitCode dispatch(int argc, char** argv) {
   CLI::App& remove = *builds.add_subcommand("remove", "Delete installed builds");
   remove.add_option("name", names, "A name or a spec, as 'builds list' prints them")->required();
 
+  CLI::App& cells =
+      *app.add_subcommand("cells", "Print the suites and cells that a run splits into, one a line");
+  Flags cells_flags(cells);
+  cells_flags.add_selection();
+  cells_flags.add_conditions();
+  cells_flags.add_user_cases();
+
+  CLI::App& completion = *app.add_subcommand("completion", "Print the completion script for a shell");
+  std::string shell;
+  completion.add_option("shell", shell)->type_name("bash|zsh|fish")->required();
+
+  if (argc > 1 && argv[1] == kComplete) {
+    fmt::print("{}", completions(syntax_of(app), {argv + 2, argv + argc}));
+    return ExitCode::ok;
+  }
+  add_examples(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -104,7 +117,15 @@ ExitCode dispatch(int argc, char** argv) {
     return ExitCode::ok;
   }
 
-  if (run) return run_command(run_flags.invocation());
+  if (run) {
+    const Invocation invocation = run_flags.invocation();
+    return invocation.config.history.empty() ? run_command(invocation) : night_command(invocation);
+  }
+  if (completion) {
+    fmt::print("{}", completion_script(shell));
+    return ExitCode::ok;
+  }
+  if (cells) return cells_command(cells_flags.invocation());
   if (list) return list_command(list_flags.invocation());
   if (scan) return scan_command(scan_flags.invocation());
   if (init) return init_command(project);

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 
+#include "harness/cli/baseline.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/known.h"
 #include "harness/cli/output_folder.h"
 #include "harness/cli/repro_folder.h"
+#include "harness/cli/skip_code.h"
 #include "harness/cli/start.h"
 #include "harness/runner/execution.h"
 #include "harness/triage/triage.h"
@@ -105,9 +107,7 @@ ExitCode run_command(const Invocation& invocation) {
   if (config.code.cases.empty()) selection.emplace(request);  // else only the builds know all the cases
   check_output_folder(invocation);
   const DefectList defects = defects_of(config);
-  std::optional<Run> baseline;
-  if (!config.baseline.empty())
-    match_again(baseline.emplace(last_build_of(load_run(config.baseline))), defects);
+  const std::optional<Run> baseline = baseline_of(invocation, defects);
 
   catch_interrupts();
   const std::vector<Provided> provided = provide_builds(config);
@@ -124,7 +124,9 @@ ExitCode run_command(const Invocation& invocation) {
     if (std::ranges::count(drivers, probe.driver, &Coverage::driver) == 0)
       drivers.push_back(driver_named(probe.driver));
   }
-  if (std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
+  // A history records such a night too, or its dashboard would still show the one before.
+  if (config.history.empty() &&
+      std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
     return ExitCode::not_run;
   request.user_cases = user_cases_of(config, started, baseline);
   if (!selection) selection.emplace(request);
@@ -148,7 +150,11 @@ ExitCode run_command(const Invocation& invocation) {
 
   conclude(run, baseline ? &*baseline : nullptr, config, defects, contexts, writer);
   write_repro_folder(folder, run, config, knowledge_of(defects));
-  return publish(run, writer, folder, config);
+  const ExitCode code = publish(run, writer, folder, config);
+  if (code == ExitCode::not_run && invocation.skip_code &&
+      only_lacks_something(run, plan_run(invocation, execution, started), baseline ? &*baseline : nullptr))
+    return static_cast<ExitCode>(*invocation.skip_code);
+  return code;
 }
 
 }  // namespace rankdiff

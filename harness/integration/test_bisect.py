@@ -1,13 +1,10 @@
 """bisect, over each kind of source. The wheels and the commits all lead to real builds."""
 
-import os
 import subprocess
-import sys
-import zipfile
-from pathlib import Path
 
 import pytest
 
+from local_index import isolate, publish
 from support import RELEASES, builds, python_of, rankdiff
 
 BREAK = "collective/op=all_gather_into_tensor/group=raw"
@@ -26,42 +23,10 @@ def test_it_names_the_release_that_broke_raw_groups():
 @pytest.fixture
 def wheels(tmp_path, monkeypatch):
     """Nightlies that borrow 2.13.0's packages. The second does not install; the fourth brings a fault."""
-    python = python_of("2.13.0")
-    site = subprocess.check_output(
-        [python, "-c", "import site; print(site.getsitepackages()[0])"], text=True
-    ).strip()
-    folder = tmp_path / "index/torch"
-    folder.mkdir(parents=True)
     for day in range(1, 6):
-        version = f"2.13.0.dev2026060{day}"
-        fault = "import torch.distributed as dist; dist.all_reduce = lambda *a, **k: None" if day >= 4 else ""
-        with zipfile.ZipFile(folder / f"torch-{version}-py3-none-any.whl", "w") as wheel:
-            wheel.writestr("borrowed.pth", site + "\n")
-            wheel.writestr("nightly_patch.py", fault)
-            needs = "Requires-Dist: absent\n" if day == 2 else ""
-            wheel.writestr(
-                f"torch-{version}.dist-info/METADATA",
-                f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n{needs}",
-            )
-            wheel.writestr(
-                f"torch-{version}.dist-info/WHEEL",
-                "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            )
-            wheel.writestr(f"torch-{version}.dist-info/RECORD", "")
-    (folder / "index.html").write_text(
-        "".join(f'<a href="{w.name}">{w.name}</a>' for w in folder.glob("*.whl"))
-    )
-    monkeypatch.setenv("RANKDIFF_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
-    # uv must find no other Python than that of the borrowed packages.
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/uv").symlink_to(Path(sys.executable).parent / "uv")
-    (tmp_path / "bin/python3").symlink_to(os.path.realpath(python))
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    monkeypatch.setenv("UV_PYTHON_PREFERENCE", "only-system")
-    return folder
+        publish(tmp_path / "index", f"2.13.0.dev2026060{day}", day >= 4, "absent" if day == 2 else "")
+    isolate(tmp_path, monkeypatch)
+    return tmp_path / "index/torch"
 
 
 @pytest.mark.parametrize("source", ["--wheels", "--releases"])
