@@ -37,11 +37,11 @@ ExitCode night_command(Invocation invocation) {
     tell("the last good night is " + config.baseline);
   }
 
-  const bool is_unfinished = !history.nights().empty() &&
-                             history.nights().back().code.value_or(ExitCode::not_run) == ExitCode::not_run;
-  if (invocation.resume && !is_unfinished)
-    throw UsageError(fmt::format("'{}' ends in no unfinished night; leave out --resume", config.history));
-  if (!invocation.resume) history.begin(selection, std::time(nullptr));
+  if (invocation.resume) {
+    history.resume();
+  } else {
+    history.begin(selection, std::time(nullptr));
+  }
   config.out = history.folder_of(history.nights().back()).string();
 
   const ExitCode code = run_command(invocation);

@@ -1,14 +1,15 @@
 #include "harness/cli/skip_code.h"
 
 #include <algorithm>
+#include <span>
 
 namespace rankdiff {
 namespace {
 
-bool lost_a_case(const CellResults& earlier, const Run& run) {
-  return std::ranges::any_of(run.cells, [&](const CellResults& entry) {
-    return entry.cell.setting() == earlier.cell.setting() &&
-           std::ranges::any_of(entry.results, [&](const auto& result) {
+bool lost_a_case(const CellResults& later, std::span<const CellResults> before) {
+  return std::ranges::any_of(before, [&](const CellResults& earlier) {
+    return later.cell.setting() == earlier.cell.setting() &&
+           std::ranges::any_of(later.results, [&](const auto& result) {
              return result.second.status == Status::skipped && earlier.ran(result.first) != nullptr;
            });
   });
@@ -17,16 +18,17 @@ bool lost_a_case(const CellResults& earlier, const Run& run) {
 }  // namespace
 
 bool only_lacks_something(const Run& run, const Run& planned, const Run* baseline) {
-  const auto broke = [&](const CellResults& entry) {
+  const auto is_unusable = [](const CellResults& entry) { return !entry.cell.build.problem.empty(); };
+  if (baseline != nullptr && std::ranges::any_of(baseline->cells, is_unusable)) return false;
+  for (std::size_t i = 0; i < run.cells.size(); ++i) {
+    const CellResults& entry = run.cells[i];
     const CellResults* plan = planned.cell(entry.cell.id());
-    return !entry.cell.build.problem.empty() ||
-           entry.cell.skip_reason != (plan != nullptr ? plan->cell.skip_reason : "");
-  };
-  const auto is_missed = [&](const CellResults& earlier) {
-    return !earlier.cell.build.problem.empty() || lost_a_case(earlier, run);
-  };
-  return run.complete && std::ranges::none_of(run.cells, broke) &&
-         (baseline == nullptr || std::ranges::none_of(baseline->cells, is_missed));
+    const bool broke = entry.cell.skip_reason != (plan != nullptr ? plan->cell.skip_reason : "");
+    if (broke || is_unusable(entry) || lost_a_case(entry, std::span(run.cells).first(i)) ||
+        (baseline != nullptr && lost_a_case(entry, baseline->cells)))
+      return false;
+  }
+  return run.complete;
 }
 
 }  // namespace rankdiff

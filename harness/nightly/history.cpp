@@ -6,7 +6,6 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <set>
 
 #include "cases/model/text.h"
 #include "reports/store.h"
@@ -67,16 +66,20 @@ Strings entries_in(const fs::path& folder) {
   return entries;
 }
 
+std::set<std::string> written_by_night(const fs::path& folder) {
+  if (!fs::exists(folder / kInventory))
+    return {"report.json", "report.json.new", "results.jsonl"};  // it was killed
+  const Strings listed = split(read_file(folder / kInventory) + kInventory, '\n');
+  return {listed.begin(), listed.end()};
+}
+
 // Whatever someone has added stays, with the folders round it.
 void remove_night(const fs::path& folder) {
   if (fs::is_symlink(folder) || !fs::is_directory(folder)) return;
-  const Strings listed = fs::exists(folder / kInventory)
-                             ? split(read_file(folder / kInventory), '\n')
-                             : Strings{"report.json", "report.json.new", "results.jsonl"};  // it was killed
-  const std::set<std::string> own(listed.begin(), listed.end());
+  const std::set<std::string> own = written_by_night(folder);
   std::error_code not_empty;
   for (const std::string& entry : entries_in(folder)) {
-    if (own.contains(entry) || entry == kInventory) fs::remove(folder / entry, not_empty);
+    if (own.contains(entry)) fs::remove(folder / entry, not_empty);
   }
   fs::remove(folder, not_empty);
 }
@@ -123,11 +126,23 @@ void History::begin(const std::string& selection, std::time_t now) {
   if (fs::is_symlink(folder_ / "latest")) fs::remove(folder_ / "latest");
 }
 
+void History::resume() {
+  if (nights_.empty() || nights_.back().code.value_or(ExitCode::not_run) != ExitCode::not_run)
+    throw UsageError(fmt::format("'{}' ends in no unfinished night; leave out --resume", folder_.string()));
+  const fs::path folder = folder_of(nights_.back());
+  const std::set<std::string> own = written_by_night(folder);
+  for (const std::string& entry : entries_in(folder)) {
+    if (!own.contains(entry)) foreign_.insert(entry);
+  }
+}
+
 void History::finish(ExitCode code) {
   const fs::path folder = folder_of(nights_.back());
   if (holds_a_run(folder)) {
     nights_.back().code = code;
-    write_file(folder / kInventory, join(entries_in(folder), "\n") + "\n");
+    Strings written = entries_in(folder);
+    std::erase_if(written, [&](const std::string& entry) { return foreign_.contains(entry); });
+    write_file(folder / kInventory, join(written, "\n") + "\n");
     std::error_code no_links_here;
     fs::create_directory_symlink(folder.lexically_relative(folder_), folder_ / "latest", no_links_here);
   } else {

@@ -4,6 +4,7 @@
 
 #include <ctime>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "cases/model/error.h"
@@ -33,6 +34,8 @@ class History {
 
   // Lists a new night, whose folder does not exist yet. Unless a run is written there, it is forgotten.
   void begin(const std::string& selection, std::time_t now);
+  // Takes up the newest night again. Throws UsageError unless it left work undone.
+  void resume();
   // Records how the newest night ended, and which files it wrote.
   void finish(ExitCode code);
   // Leaves the newest `keep` nights, and the last good one of each selection.
@@ -44,6 +47,7 @@ class History {
   fs::path folder_;
   Descriptor lock_;
   std::vector<Night> nights_;
+  std::set<std::string> foreign_;  // what others had put into the night that is resumed
 };
 
 }  // namespace rankdiff

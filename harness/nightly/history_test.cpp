@@ -96,6 +96,21 @@ TEST_F(Nights, PruningLeavesWhatOthersWrote) {
   EXPECT_TRUE(fs::exists(moved / "repro/script.py"));
 }
 
+TEST_F(Nights, ResumingDoesNotAdoptWhatOthersWrote) {
+  const fs::path night = add(1, std::nullopt);
+  write_file(night / "notes.txt", "mine");
+  {
+    History history(folder());
+    history.resume();
+    write_file(night / "index.html", "");
+    history.finish(kBroken);
+    EXPECT_THROW(history.resume(), UsageError);
+  }
+  add(2, kGood, 1);
+  EXPECT_FALSE(fs::exists(night / "index.html"));
+  EXPECT_TRUE(fs::exists(night / "notes.txt"));
+}
+
 TEST_F(Nights, OneThatWasDeletedIsForgotten) {
   add(1, kGood);
   fs::remove_all(add(2, kGood));
