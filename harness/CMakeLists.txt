@@ -9,7 +9,7 @@ rankdiff_library(harness
           drivers/nccl/collective_program.cpp drivers/nccl/communicator.cpp drivers/nccl/nccl.cpp drivers/nccl/rank.cpp
           drivers/nccl/transfer_program.cpp
           explain/explain.cpp
-          judge/compare.cpp judge/digest.cpp judge/judge.cpp judge/models.cpp judge/order.cpp judge/symptom.cpp
+          judge/compare.cpp judge/digest.cpp judge/judge.cpp judge/models.cpp judge/order.cpp judge/picture.cpp judge/symptom.cpp
           protocol/messages.cpp
           runner/case_runner.cpp runner/execution.cpp runner/progress.cpp runner/scheduler.cpp
           scan/scan.cpp
@@ -54,7 +54,7 @@ endif()
 
 add_executable(rankdiff  cli/bisect.cpp cli/builds.cpp cli/diff.cpp cli/doctor.cpp cli/explain.cpp cli/known.cpp cli/list.cpp
                cli/main.cpp cli/output_folder.cpp cli/repro_folder.cpp cli/init.cpp cli/run.cpp cli/scan.cpp cli/start.cpp
-  cli/user_cases.cpp)
+  cli/report.cpp cli/user_cases.cpp)
 target_link_libraries(rankdiff PRIVATE rankdiff::harness CLI11::CLI11)
 target_compile_definitions(rankdiff PRIVATE RANKDIFF_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankdiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -43,6 +43,8 @@ void label_builds(const Config& config, std::vector<Probe>& probes) {
     for (const auto& [name, version] : build.packages) {
       if (std::ranges::any_of(probes, is_sibling)) stem += fmt::format("-{}{}", name, version);
     }
+    stem = one_line(stem);  // a version is whatever the build says it is
+    std::ranges::replace(stem, '/', '_');
     for (int copy = 1; build.label.empty(); ++copy) {
       const std::string label = copy == 1 ? stem : fmt::format("{}-{}", stem, copy);
       if (taken.insert(label).second) build.label = label;

@@ -4,18 +4,13 @@
 
 #include <regex>
 
+#include "reports/markdown.h"
+
 namespace rankdiff {
 namespace {
 
 constexpr std::size_t kLongestScript = 50000;  // GitHub takes 65,536 characters
 constexpr std::size_t kLongestDetail = 6000;
-
-std::string fenced(std::string text, const char* language) {
-  std::string fence = "```";
-  while (text.find(fence) != std::string::npos) fence += '`';
-  if (!text.ends_with('\n')) text += '\n';
-  return fmt::format("{0}{1}\n{2}{0}\n\n", fence, language, text);
-}
 
 // A report is for pasting in public, so it keeps of each path only what lies inside the package.
 std::string without_folders(const std::string& detail) {
@@ -26,18 +21,19 @@ std::string without_folders(const std::string& detail) {
 }
 
 std::string versions_of(const Run& run, const Finding& finding) {
-  std::string text = fmt::format("- Affected: {}\n", join(finding.affected, ", "));
+  std::string text = fmt::format("- Affected: {}\n", markdown_text(join(finding.affected, ", ")));
   if (!finding.unaffected.empty())
-    text += fmt::format("- Not affected: {}\n", join(finding.unaffected, ", "));
+    text += fmt::format("- Not affected: {}\n", markdown_text(join(finding.unaffected, ", ")));
   if (const CellResults* entry = run.cell(finding.cells.at(0))) {
     const Build& build = entry->cell.build;
     text +=
-        fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n", entry->cell.driver, build.versions(),
-                    build.commit.empty() ? "" : " (commit " + build.commit + ")",
+        fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n", entry->cell.driver,
+                    markdown_text(build.versions()),
+                    build.commit.empty() ? "" : " (commit " + markdown_text(build.commit) + ")",
                     build.python_version.empty() ? "not used" : build.python_version, entry->cell.backend);
     const Evidence& evidence = entry->cell.evidence;
     if (entry->cell.on_gpu())
-      text += fmt::format("- On {}{}, driver {}, NCCL {}\n", evidence.device,
+      text += fmt::format("- On {}{}, driver {}, NCCL {}\n", markdown_text(evidence.device),
                           evidence.kind == "shared_gpu" ? ", shared by the ranks" : "", evidence.driver,
                           evidence.nccl);
   }
@@ -48,7 +44,7 @@ std::string versions_of(const Run& run, const Finding& finding) {
 
 std::string bug_report(const Run& run, const Finding& finding, const std::string& script,
                        const Knowledge& knowledge) {
-  std::string text = fmt::format("# {}\n\n", one_line(finding.title));
+  std::string text = fmt::format("# {}\n\n", markdown_text(finding.title));
   if (finding.kind == FindingKind::regression) text += "This is a regression. ";
   text += fmt::format("It shows in {}. The smallest is `{}`", counted(finding.cases, "generated case"),
                       finding.minimal);
@@ -63,12 +59,15 @@ std::string bug_report(const Run& run, const Finding& finding, const std::string
     text += fmt::format("{}{}\n\n", defect->second.reason, link.empty() ? "" : " See " + link);
   }
 
-  text += "## What happens\n\n" + fenced(without_folders(finding.detail), "text");
-  if (finding.status == name_of(Status::timeout)) text += fmt::format("In short, {}.\n\n", finding.diagnosis);
+  text += "## What happens\n\n" + fenced(printable(without_folders(finding.detail)), "text");
+  if (finding.status == name_of(Status::timeout))
+    text += fmt::format("In short, {}.\n\n", markdown_text(finding.diagnosis));
   if (finding.blame == "patch")
     text += "A patch is at fault, and not torch: it does not show without the patch.\n\n";
-  if (!finding.layer.empty()) text += fmt::format("The layer at fault is {}.\n\n", finding.layer_evidence);
-  if (!finding.model.empty()) text += fmt::format("The wrong output fits this model: {}.\n\n", finding.model);
+  if (!finding.layer.empty())
+    text += fmt::format("The layer at fault is {}.\n\n", markdown_text(finding.layer_evidence));
+  if (!markdown_text(finding.model).empty())
+    text += fmt::format("The wrong output fits this model: {}.\n\n", markdown_text(finding.model));
   text +=
       "## To reproduce\n\nThe script starts its own ranks. It exits with 1 while the defect is there, and "
       "with 0 without it.\n\n";

@@ -69,8 +69,8 @@ bool share_a_cause(const Studied& a, const Studied& b, CaseTable& table) {
            a.investigation->after == b.investigation->after;
 
   const Result& minimal = a.minimal();
- if (is_another_mistake(minimal, b.minimal()) || is_another_mistake(b.minimal(), minimal)) return false;
- if (b.investigation != nullptr && (essence_of(minimal, table) == essence_of(b.minimal(), table) ||
+  if (is_another_mistake(minimal, b.minimal()) || is_another_mistake(b.minimal(), minimal)) return false;
+  if (b.investigation != nullptr && (essence_of(minimal, table) == essence_of(b.minimal(), table) ||
                                      need_the_same_keys(minimal, b.minimal())))
     return true;
   return !b.cluster.condition.empty() && family_of(minimal) == family_of(other) &&
@@ -183,6 +183,7 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
       cases.insert(change->after->case_id);
       cells.insert(change->after->cell);
       made.results.push_back(change->after);
+      ++finding.spread[change->after->cell][split(change->after->case_id, '/')[0]];
       finding.inherited = finding.inherited && change->inherited;
     }
     if (studied->investigation == nullptr && first.kind != FindingKind::drift &&

@@ -32,6 +32,11 @@ struct Scan {
   std::vector<Finding> findings;
 };
 
+struct Policy {
+  bool strict = false;
+  Strings fail_on;  // further kinds of finding, by name
+};
+
 struct Run {
   std::string program_version;
   int specification = 0;  // its revision
@@ -48,6 +53,9 @@ struct Run {
 
   Strings patch_notes;  // on what the user's patches cure, and on what changed under them
   std::optional<Scan> scan;
+
+  std::string started;           // "2026-01-31T02:00:00Z"; early runs did not record it
+  std::optional<Policy> policy;  // the one that it ended under
 
   // Without those that only stand beside a patched one.
   [[nodiscard]] std::vector<Build> builds() const;

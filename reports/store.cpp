@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cases/model/error.h"
+#include "reports/picture_json.h"
+#include "reports/verdict.h"
 
 namespace rankdiff {
 namespace {
@@ -174,6 +176,8 @@ Json to_json(const Finding& finding) {
   set_if_given(json, "used", finding.used);
   for (const auto& [file, line, column, text] : finding.locations)
     json["locations"].push_back({{"file", file}, {"line", line}, {"column", column}, {"text", text}});
+  set_if_given(json, "spread", finding.spread);
+  set_if_given(json, "picture", finding.picture);
   if (finding.inherited) json["inherited"] = true;
   if (finding.waived) json["waived"] = true;
   return json;
@@ -194,6 +198,8 @@ Finding finding_from(const Json& json) {
                   .unaffected = json.value("unaffected", Strings())};
   for (const auto& [key, text] : kFindingTexts) finding.*text = json.value(key, "");
   finding.used = json.value("used", Strings());
+  finding.spread = json.value("spread", finding.spread);
+  finding.picture = json.value("picture", Picture());
   for (const Json& at : json.value("locations", Json::array()))
     finding.locations.push_back({at.at("file"), at.at("line"), at.at("column"), at.at("text")});
   return finding;
@@ -212,6 +218,8 @@ Run run_from(const Json& report) {
   run.named = report.value("named", false);
   run.entry_notes = report.value("entry_notes", Strings());
   run.patch_notes = report.value("patch_notes", Strings());
+  run.started = report.value("started", "");
+  if (report.contains("policy")) run.policy = {report["policy"].at("strict"), report["policy"].at("fail_on")};
   if (report.contains("scan")) {
     const Json& scan = report["scan"];
     run.scan = {scan.at("files"), scan.at("unresolved"), scan.at("skipped"), scan.at("calls")};
@@ -295,13 +303,20 @@ void RunWriter::append(const Result& result) {
   check_written(results_ << text_of(to_json(result)) << std::flush, folder_ / kResults);
 }
 
-void RunWriter::write_report(const Run& run) const {
+void RunWriter::write_report(const Run& run) const { replace_file(folder_ / kReport, report_of(run)); }
+
+std::string report_of(const Run& run) {
   Json report = {
       {"schema", kReportSchema}, {"rankdiff", run.program_version}, {"specification", run.specification},
       {"request", run.request},  {"complete", run.complete},        {"not_run", run.not_run},
       {"caveats", run.caveats},  {"cells", Json::array()},          {"findings", Json::array()}};
   for (const CellResults& entry : run.cells) report["cells"].push_back(to_json(entry));
   for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
+  set_if_given(report, "started", run.started);
+  if (run.policy) {
+    report["policy"] = {{"strict", run.policy->strict}, {"fail_on", run.policy->fail_on}};
+    report["verdict"] = ruling_on(run, *run.policy).verdict;
+  }
   if (run.named) report["named"] = true;
   set_if_given(report, "entry_notes", run.entry_notes);
   set_if_given(report, "patch_notes", run.patch_notes);
@@ -312,7 +327,7 @@ void RunWriter::write_report(const Run& run) const {
                       {"calls", run.scan->calls}};
   for (const Investigation& investigation : run.investigations)
     report["investigations"].push_back(to_json(investigation));
-  replace_file(folder_ / kReport, text_of(report, 2));
+  return text_of(report, 2);
 }
 
 }  // namespace rankdiff

@@ -16,6 +16,9 @@ bool holds_a_run(const std::filesystem::path& folder);
 // run left half-written is passed over.
 Run load_run(const std::filesystem::path& folder);
 
+// The text of report.json.
+std::string report_of(const Run& run);
+
 // All three throw RunError if they cannot write.
 class RunWriter {
  public:

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cases/model/case_id.h"
+#include "reports/tally.h"
 
 namespace rankdiff {
 namespace {
@@ -122,15 +123,8 @@ std::string known_defects_of(const Run& run) {
 }
 
 std::string not_run_of(const Run& run) {
-  Strings lines = run.not_run;
-  for (const CellResults& entry : run.cells) {
-    const Cell& cell = entry.cell;
-    const std::string line = fmt::format("{}: {}", cell.backend, cell.skip_reason);
-    if (!cell.required && !cell.skip_reason.empty() && cell.build.problem.empty() && !contains(lines, line))
-      lines.push_back(line);
-  }
   std::string text;
-  for (const std::string& line : lines) text += fmt::format("NOT RUN     {}\n", one_line(line));
+  for (const std::string& line : undone_in(run)) text += fmt::format("NOT RUN     {}\n", one_line(line));
   for (const std::string& line : run.caveats) text += fmt::format("NOTE        {}\n", one_line(line));
   for (const std::string& line : run.entry_notes) text += fmt::format("NOTE        {}\n", one_line(line));
   for (const std::string& line : run.patch_notes) text += fmt::format("PATCH       {}\n", one_line(line));
@@ -151,39 +145,32 @@ std::string counts_of(const Run& run) {
         std::ranges::transform(total, entry.counts(), total.begin(), std::plus<>());
     }
     if (run.scan && total == Counts{}) continue;
-    Strings parts;
-    for (std::size_t i = 0; i < total.size(); ++i) {
-      if (total.at(i) > 0 || i == 0) parts.push_back(fmt::format("{} {}", total.at(i), kStatusNames.at(i)));
-    }
-    text += fmt::format("{:<11} {}\n", build.label, join(parts, ", "));
+    text += fmt::format("{:<11} {}\n", build.label, counts_in_words(total));
   }
   return text;
 }
 
-std::string verdict_of(const Run& run, const Policy& policy) {
-  std::map<FindingKind, std::size_t> blocking;
-  for (const Finding& finding : run.findings) {
-    if (blocks(run, finding, policy)) ++blocking[finding.kind];
-  }
-  Strings parts;
-  for (const auto& [kind, count] : blocking) {
-    parts.push_back(counted(count, kind <= FindingKind::failure ? std::string(name_of(kind))
-                                                                : fmt::format("{} finding", name_of(kind))));
-  }
-  Strings gates;
-  for (const Build& build : run.builds()) {
-    if (build.gates) gates.push_back(build.label);
-  }
-  if (!parts.empty()) return fmt::format("FAIL        {} in {}\n", join(parts, ", "), join(gates, ", "));
-  if (!run.not_run.empty()) return "INCOMPLETE  some of the requested work could not be run\n";
-  return gates.empty() ? "OK          no build gates this run\n"
-                       : fmt::format("OK          nothing new is wrong in {}\n", join(gates, ", "));
-}
-
 }  // namespace
 
+Strings undone_in(const Run& run) {
+  Strings lines = run.not_run;
+  for (const CellResults& entry : run.cells) {
+    const Cell& cell = entry.cell;
+    const std::string line = fmt::format("{}: {}", cell.backend, cell.skip_reason);
+    if (!cell.required && !cell.skip_reason.empty() && cell.build.problem.empty() && !contains(lines, line))
+      lines.push_back(line);
+  }
+  return lines;
+}
+
+std::string finding_in_words(const Run& run, const Finding& finding, const std::string& folder) {
+  const std::string entry = entry_of(run, finding, folder);
+  return entry.substr(0, entry.size() - 2);
+}
+
 std::string terminal_summary(const Run& run, const Policy& policy, const std::string& folder) {
-  const std::string verdict = verdict_of(run, policy);
+  const Ruling ruling = ruling_on(run, policy);
+  const std::string verdict = fmt::format("{:<11} {}\n", capitals(ruling.verdict), ruling.reason);
   const std::string body = entries_of(run, folder) + known_defects_of(run);
   // The verdict is repeated where it may have scrolled away.
   return verdict + "\n" + body + not_run_of(run) + counts_of(run) + (body.empty() ? "" : verdict);

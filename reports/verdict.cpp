@@ -1,5 +1,7 @@
 #include "reports/verdict.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace rankdiff {
@@ -20,6 +22,26 @@ ExitCode exit_code_of(const Run& run, const Policy& policy) {
   if (std::ranges::any_of(run.findings, [&](const Finding& finding) { return blocks(run, finding, policy); }))
     return ExitCode::failures;
   return run.not_run.empty() ? ExitCode::ok : ExitCode::not_run;
+}
+
+Ruling ruling_on(const Run& run, const Policy& policy) {
+  std::map<FindingKind, std::size_t> blocking;
+  for (const Finding& finding : run.findings) {
+    if (blocks(run, finding, policy)) ++blocking[finding.kind];
+  }
+  Strings parts;
+  for (const auto& [kind, count] : blocking) {
+    parts.push_back(counted(count, kind <= FindingKind::failure ? std::string(name_of(kind))
+                                                                : fmt::format("{} finding", name_of(kind))));
+  }
+  Strings gates;
+  for (const Build& build : run.builds()) {
+    if (build.gates) gates.push_back(build.label);
+  }
+  if (!parts.empty()) return {"fail", fmt::format("{} in {}", join(parts, ", "), join(gates, ", "))};
+  if (!run.not_run.empty() || !run.complete)
+    return {"incomplete", "some of the requested work could not be run"};
+  return {"ok", gates.empty() ? "no build gates this run" : "nothing new is wrong in " + join(gates, ", ")};
 }
 
 }  // namespace rankdiff

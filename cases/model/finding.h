@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 #include <string_view>
 
+#include "cases/model/picture.h"
 #include "cases/model/text.h"
 
 namespace rankdiff {
@@ -58,6 +60,9 @@ struct Finding {
   std::string change;  // for a finding of the source scan, its kind
   std::vector<Location> locations;
   Strings used;  // the calls that it concerns and the user's source makes
+
+  std::map<std::string, std::map<std::string, std::size_t>> spread;  // its cases, by cell and suite
+  Picture picture;                                                   // of the minimal case, if a mismatch
 };
 
 }  // namespace rankdiff

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <numeric>
 #include <utility>
@@ -22,6 +23,27 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
+}
+
+// The bytes of the first character, or 0 if it is not UTF-8, or is one that steers the text around it.
+std::size_t printable_length(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  if (first < 0x80) return first >= 0x20 && first != 0x7f ? 1 : 0;
+  const std::size_t length = std::countl_one(first);
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  char32_t code = first & (0x7f >> length);
+  for (const unsigned char next : text.substr(1, length - 1)) {
+    if (next >> 6 != 2) return 0;
+    code = code << 6 | (next & 0x3f);
+  }
+  const auto within = [&](char32_t least, char32_t most) { return code >= least && code <= most; };
+  const bool encodes = within(length == 2   ? 0xa0
+                              : length == 3 ? 0x800
+                                            : 0x10000,
+                              0x10ffff) &&
+                       !within(0xd800, 0xdfff) && !within(0xfffe, 0xffff);
+  const bool breaks_or_reverses = within(0x2028, 0x202e) || within(0x2066, 0x2069);
+  return encodes && !breaks_or_reverses ? length : 0;
 }
 
 }  // namespace
@@ -76,9 +98,11 @@ std::string last_line(std::string_view text) {
 
 std::string one_line(std::string_view text) {
   std::string line;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    line += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    line += length > 0 ? std::string(text.substr(0, length))
+                       : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return line;
 }

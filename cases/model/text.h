@@ -28,7 +28,8 @@ std::string indented(std::string_view text, std::size_t spaces);
 // The last line that is not blank, trimmed.
 std::string last_line(std::string_view text);
 
-// Control characters written as escapes, so that foreign text stays on one line and cannot steer a terminal.
+// Control characters and bytes that are not UTF-8 written as escapes, so that foreign text stays on one line,
+// is valid in any format and cannot steer a terminal.
 std::string one_line(std::string_view text);
 
 // "1 case", "2 cases".

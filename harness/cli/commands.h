@@ -23,6 +23,7 @@ struct BisectRequest {
 ExitCode run_command(const Invocation& invocation);
 ExitCode list_command(const Invocation& invocation);
 ExitCode diff_command(const Config& config, const std::string& old_run, const std::string& new_run);
+ExitCode report_command(const Strings& runs, const fs::path& out);
 ExitCode explain_command(const Config& config, const std::string& id);
 ExitCode repro_command(const Config& config, const std::string& id);
 ExitCode bisect_command(const Invocation& invocation, const BisectRequest& request);

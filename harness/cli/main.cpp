@@ -42,6 +42,12 @@ ExitCode dispatch(int argc, char** argv) {
   Flags diff_flags(diff);
   diff_flags.add_policy();
 
+  CLI::App& report = *app.add_subcommand("report", "Make one dashboard of stored runs, with their trend");
+  Strings runs;
+  std::string site;
+  report.add_option("run", runs, "Run directories, the oldest first")->required();
+  report.add_option("--out", site, "A new folder, or an earlier site")->type_name("DIR")->required();
+
   std::string case_id;
   CLI::App& explain =
       *app.add_subcommand("explain", "Show who holds what before and after a case, and the rules behind it");
@@ -110,6 +116,7 @@ ExitCode dispatch(int argc, char** argv) {
   if (init) return init_command(project);
   if (doctor) return doctor_command(doctor_flags.invocation());
   if (diff) return diff_command(diff_flags.invocation().config, old_run, new_run);
+  if (report) return report_command(runs, site);
   if (explain) return explain_command(explain_flags.invocation().config, case_id);
   if (repro) return repro_command(repro_flags.invocation().config, case_id);
   search.names_builds = bisect_flags.names_builds();
@@ -118,7 +125,8 @@ ExitCode dispatch(int argc, char** argv) {
   if (remove) return remove_builds_command(names);
   if (builds) return list_builds_command();
   throw UsageError(
-      "name a command: run, scan, init, list, explain, repro, diff, bisect, doctor or builds; see --help");
+      "name a command: run, scan, init, list, explain, repro, diff, report, bisect, doctor or builds; see "
+      "--help");
 }
 
 }  // namespace

@@ -38,6 +38,7 @@ std::string fingerprint_of(const Invocation& invocation) {
 
 Run plan_run(const Invocation& invocation, const Execution& execution, const std::vector<Started>& started) {
   Run run{RANKDIFF_VERSION, kSpecificationRevision, fingerprint_of(invocation)};
+  run.started = time_of_start();
   run.named = !invocation.config.selectors.empty() || !invocation.config.cases.empty();
   for (const Started& entry : started) {
     for (Cell& cell : plan_cells(invocation.config, entry.probe, execution.worlds_of(entry.probe.driver)))
@@ -70,6 +71,7 @@ void take_over(Run& run, Run earlier, const fs::path& folder) {
         "'{}' was started with other builds, cases or preloads; repeat those, or choose another --out",
         folder.string()));
   }
+  if (!earlier.started.empty()) run.started = earlier.started;
   for (std::size_t i = 0; i < run.cells.size(); ++i) {
     run.cells[i].results = std::move(earlier.cells[i].results);
     std::erase_if(run.cells[i].results,
@@ -92,6 +94,17 @@ void conclude(Run& run, const Run* baseline, const Config& config, const DefectL
         fmt::format("{} could not be shrunk and confirmed, so one cause may show as several findings; "
                     "--shrink gives more time",
                     counted(left, "failure")));
+  }
+}
+
+void add_pictures(Run& run, const Contexts& contexts) {
+  for (Finding& finding : run.findings) {
+    if (finding.kind == FindingKind::fixed || finding.status != name_of(Status::mismatch)) continue;
+    for (const std::string& id : finding.cells) {
+      const Cell& cell = run.cell(id)->cell;
+      if (finding.picture.empty() && contexts.contains(cell.server()))
+        finding.picture = contexts.at(cell.server())->picture_of(cell.backend, finding.minimal);
+    }
   }
 }
 
@@ -147,6 +160,7 @@ ExitCode run_command(const Invocation& invocation) {
   }
 
   conclude(run, baseline ? &*baseline : nullptr, config, defects, contexts, writer);
+  add_pictures(run, contexts);
   write_repro_folder(folder, run, config, knowledge_of(defects));
   return publish(run, writer, folder, config);
 }

@@ -33,6 +33,7 @@ ExitCode scan_command(const Invocation& invocation) {
   std::ranges::transform(probes, std::back_inserter(builds), &Probe::build);
 
   Run run{RANKDIFF_VERSION, kSpecificationRevision, "scan", true};
+  run.started = time_of_start();
   answer.add_to(run, builds);
   analyse(run, nullptr, {});
   const auto [folder, lock] = claim_output_folder(invocation);

@@ -61,7 +61,8 @@ void compare(const std::string& where, const Tensor& actual, const Expected& exp
 
 class Checker {
  public:
-  Checker(const std::string& name, const std::vector<Reply>& replies) : name_(name), replies_(replies) {}
+  Checker(const std::string& name, const std::vector<Reply>& replies, std::vector<Compared>* log = nullptr)
+      : name_(name), replies_(replies), log_(log) {}
 
   std::vector<Wrong> run(const Check& check) && {
     attempt([&] { std::visit(*this, check.what); });
@@ -156,6 +157,12 @@ class Checker {
   [[nodiscard]] std::string on(int rank) const { return fmt::format("{} on rank {}", name_, rank); }
 
  private:
+  void compare(const std::string& where, const Tensor& actual, const Expected& expected,
+               const std::optional<View>& view = {}) const {
+    if (log_ != nullptr) log_->push_back({where, actual, expected});
+    rankdiff::compare(where, actual, expected, view);
+  }
+
   template <typename Step>
   void attempt(const Step& step) {
     try {
@@ -200,6 +207,7 @@ class Checker {
 
   const std::string& name_;
   const std::vector<Reply>& replies_;
+  std::vector<Compared>* log_;
   std::vector<Wrong> wrongs_;
 };
 
@@ -305,6 +313,28 @@ std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& r
     }
   }
   return problems;
+}
+
+std::vector<Compared> comparisons_of_wrong_tensor(const Plan& plan, const std::vector<Reply>& replies) {
+  const auto is_wrong = [](const Compared& one) {
+    const Tensor& right = one.expected.alternatives.at(0);
+    return one.actual.dtype != right.dtype || one.actual.shape != right.shape ||
+           !wrong_elements(one.actual, one.expected).empty();
+  };
+  Strings seen;
+  for (const Check& first : plan.checks) {
+    if (contains(seen, first.name)) continue;
+    seen.push_back(first.name);
+    std::vector<Compared> log;
+    for (const Check& check : plan.checks) {
+      // Where each rank is compared with the reference, their agreement adds nothing to see.
+      const bool adds =
+          !std::holds_alternative<AgreementCheck>(check.what) || std::ranges::none_of(log, is_wrong);
+      if (check.name == first.name && adds) Checker(check.name, replies, &log).run(check);
+    }
+    if (std::ranges::any_of(log, is_wrong)) return log;
+  }
+  return {};
 }
 
 }  // namespace rankdiff

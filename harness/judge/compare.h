@@ -26,4 +26,14 @@ std::string choice_made(const Plan& plan, const std::vector<Reply>& replies);
 // M1: damaged guards and changed inputs.
 std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& replies);
 
+// One tensor that was held against what it should be.
+struct Compared {
+  std::string where;  // "output on rank 1"
+  Tensor actual;
+  Expected expected;
+};
+
+// Every comparison, right or wrong, of the first tensor that is wrong on some rank.
+std::vector<Compared> comparisons_of_wrong_tensor(const Plan& plan, const std::vector<Reply>& replies);
+
 }  // namespace rankdiff

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/judge/judge.h"
+#include "harness/judge/picture.h"
 #include "matrix/interrupt.h"
 
 namespace rankdiff {
@@ -41,6 +42,17 @@ Strings BuildContext::history_of(const Result& result) const {
   if (found == histories_.end()) return {};
   const auto& [history, count] = found->second;
   return {history->begin(), history->begin() + count};
+}
+
+void BuildContext::keep_picture(const std::string& backend, const std::string& case_id, Picture picture) {
+  const std::lock_guard lock(mutex_);
+  pictures_[backend + " " + case_id] = std::move(picture);
+}
+
+Picture BuildContext::picture_of(const std::string& backend, const std::string& case_id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = pictures_.find(backend + " " + case_id);
+  return found == pictures_.end() ? Picture() : found->second;
 }
 
 Result CaseRunner::run(const Case& c) {
@@ -98,6 +110,7 @@ Result CaseRunner::run_once(const Case& c, double timeout) {
                                   program.package)};
   }
   if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
+  const bool is_first = !group_;
   RankGroup& group = group_ ? *group_ : start_group();
   setups_.insert(program.setup);
 
@@ -110,7 +123,10 @@ Result CaseRunner::run_once(const Case& c, double timeout) {
   const auto is_known = [&](const std::string& sign) {
     return defect_behind({.status = Status::mismatch, .symptom = sign}) != nullptr;
   };
-  auto [result, spoils_group] = judge(plan, group.exchange(requests, timeout * program.slowness), is_known);
+  const std::vector<Reply> replies = group.exchange(requests, timeout * program.slowness);
+  auto [result, spoils_group] = judge(plan, replies, is_known);
+  if (is_first && result.status == Status::mismatch)
+    build_.keep_picture(cell_.backend, c.id(), draw_picture(plan, replies));
   // An error of CUDA or NCCL sticks to the process or the communicator.
   const bool may_stick =
       cell_.on_gpu() && (mentions(result.detail, "CUDA error") || mentions(result.detail, "NCCL error"));

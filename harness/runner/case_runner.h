@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cases/known/defects.h"
+#include "cases/model/picture.h"
 #include "harness/supervisor/rank_group.h"
 
 namespace rankdiff {
@@ -29,10 +30,15 @@ class BuildContext {
   void remember(const Result& result, const std::shared_ptr<Strings>& history);
   [[nodiscard]] Strings history_of(const Result& result) const;
 
+  // The values of the mismatches that were the first case of a group, as every finding's smallest one is.
+  void keep_picture(const std::string& backend, const std::string& case_id, Picture picture);
+  [[nodiscard]] Picture picture_of(const std::string& backend, const std::string& case_id) const;
+
  private:
   mutable std::mutex mutex_;
   std::map<std::string, std::pair<std::shared_ptr<Strings>, std::ptrdiff_t>> histories_;
   std::set<std::string> confirmed_;
+  std::map<std::string, Picture> pictures_;
 };
 
 using Contexts = std::map<std::string, std::unique_ptr<BuildContext>>;  // by `Cell::server`

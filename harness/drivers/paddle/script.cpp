@@ -137,9 +137,9 @@ def check(held):
 if __name__ == "__main__":
     sys.exit(main())
 )",
-      one_line(request.title), request.c.id(), indented(preload_lines(request.preloads) + program.imports, 4),
-      request.c.world(), request.conventions.backend, std::max(static_cast<int>(request.timeout), 30),
-      if_it_raises,
+      opening_comment(request.title), request.c.id(),
+      indented(preload_lines(request.preloads) + program.imports, 4), request.c.world(),
+      request.conventions.backend, std::max(static_cast<int>(request.timeout), 30), if_it_raises,
       indented(
           program.setup + idle + inputs_text(plan, program) + "\n" + program.body + "\n" + results_text(plan),
           4),

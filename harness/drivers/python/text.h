@@ -8,6 +8,9 @@ namespace rankdiff {
 // A string literal.
 std::string quoted(const std::string& text);
 
+// The text for a comment in a script's first lines, where Python takes "coding: X" for an instruction.
+std::string opening_comment(const std::string& text);
+
 // Lines that load the preloads as the fork server does. They use importlib, os, runpy and sys.
 std::string preload_lines(const Strings& preloads);
 

@@ -283,7 +283,7 @@ std::string torch_script(const ScriptRequest& request, const Program& program) {
       "RIGHT, UNANSWERED, REFUSED, UNTESTED, WRONG = range(5)  # what a rank can come to; the highest "
       "decides\n{}\n\n{}"
       "if __name__ == \"__main__\":\n    sys.exit(main())\n",
-      one_line(request.title), request.c.id(), standard, indented(imports, 4), request.c.world(),
+      opening_comment(request.title), request.c.id(), standard, indented(imports, 4), request.c.world(),
       quoted(request.conventions.backend), std::max(static_cast<int>(request.timeout), 30) * program.slowness,
       uses(code, "guarded", "(") ? "GUARDED = []\n" : "", code);
 }
