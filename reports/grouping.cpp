@@ -183,6 +183,7 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
       cases.insert(change->after->case_id);
       cells.insert(change->after->cell);
       made.results.push_back(change->after);
+      ++finding.spread[change->after->cell][split(change->after->case_id, '/')[0]];
       finding.inherited = finding.inherited && change->inherited;
     }
     if (studied->investigation == nullptr && first.kind != FindingKind::drift &&

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 
+#include "harness/cli/baseline.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/known.h"
 #include "harness/cli/output_folder.h"
 #include "harness/cli/repro_folder.h"
+#include "harness/cli/skip_code.h"
 #include "harness/cli/start.h"
 #include "harness/runner/execution.h"
 #include "harness/triage/triage.h"
@@ -38,6 +40,7 @@ std::string fingerprint_of(const Invocation& invocation) {
 
 Run plan_run(const Invocation& invocation, const Execution& execution, const std::vector<Started>& started) {
   Run run{RANKDIFF_VERSION, kSpecificationRevision, fingerprint_of(invocation)};
+  run.started = time_of_start();
   run.named = !invocation.config.selectors.empty() || !invocation.config.cases.empty();
   for (const Started& entry : started) {
     for (Cell& cell : plan_cells(invocation.config, entry.probe, execution.worlds_of(entry.probe.driver)))
@@ -70,6 +73,7 @@ void take_over(Run& run, Run earlier, const fs::path& folder) {
         "'{}' was started with other builds, cases or preloads; repeat those, or choose another --out",
         folder.string()));
   }
+  if (!earlier.started.empty()) run.started = earlier.started;
   for (std::size_t i = 0; i < run.cells.size(); ++i) {
     run.cells[i].results = std::move(earlier.cells[i].results);
     std::erase_if(run.cells[i].results,
@@ -95,6 +99,17 @@ void conclude(Run& run, const Run* baseline, const Config& config, const DefectL
   }
 }
 
+void add_pictures(Run& run, const Contexts& contexts) {
+  for (Finding& finding : run.findings) {
+    if (finding.kind == FindingKind::fixed || finding.status != name_of(Status::mismatch)) continue;
+    for (const std::string& id : finding.cells) {
+      const Cell& cell = run.cell(id)->cell;
+      if (finding.picture.empty() && contexts.contains(cell.server()))
+        finding.picture = contexts.at(cell.server())->picture_of(cell.backend, finding.minimal);
+    }
+  }
+}
+
 }  // namespace
 
 ExitCode run_command(const Invocation& invocation) {
@@ -105,9 +120,7 @@ ExitCode run_command(const Invocation& invocation) {
   if (config.code.cases.empty()) selection.emplace(request);  // else only the builds know all the cases
   check_output_folder(invocation);
   const DefectList defects = defects_of(config);
-  std::optional<Run> baseline;
-  if (!config.baseline.empty())
-    match_again(baseline.emplace(last_build_of(load_run(config.baseline))), defects);
+  const std::optional<Run> baseline = baseline_of(invocation, defects);
 
   catch_interrupts();
   const std::vector<Provided> provided = provide_builds(config);
@@ -124,7 +137,9 @@ ExitCode run_command(const Invocation& invocation) {
     if (std::ranges::count(drivers, probe.driver, &Coverage::driver) == 0)
       drivers.push_back(driver_named(probe.driver));
   }
-  if (std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
+  // A history records such a night too, or its dashboard would still show the one before.
+  if (config.history.empty() &&
+      std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
     return ExitCode::not_run;
   request.user_cases = user_cases_of(config, started, baseline);
   if (!selection) selection.emplace(request);
@@ -147,8 +162,13 @@ ExitCode run_command(const Invocation& invocation) {
   }
 
   conclude(run, baseline ? &*baseline : nullptr, config, defects, contexts, writer);
+  add_pictures(run, contexts);
   write_repro_folder(folder, run, config, knowledge_of(defects));
-  return publish(run, writer, folder, config);
+  const ExitCode code = publish(run, writer, folder, config);
+  if (code == ExitCode::not_run && invocation.skip_code &&
+      only_lacks_something(run, plan_run(invocation, execution, started), baseline ? &*baseline : nullptr))
+    return static_cast<ExitCode>(*invocation.skip_code);
+  return code;
 }
 
 }  // namespace rankdiff
