@@ -33,6 +33,7 @@ if(BUILD_TESTING)
   include(GoogleTest)
 endif()
 
+include(cmake/Bundles.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(reference)

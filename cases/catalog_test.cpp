@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cases/model/testing.h"
+#include "cases/notation.h"
 #include "cases/tiers.h"
 
 namespace rankdiff {
@@ -26,12 +27,24 @@ TEST(Catalog, PrintsTheCanonicalForm) {
   EXPECT_EQ(parse_case("local_map/shape=04").id(), "local_map/mesh=2/shape=4/from=S0/to=S0");
 }
 
+TEST(Catalog, TakesTheFrameworksNamesOfTypes) {
+  for (const auto& [typed, ours] : {std::pair<std::string, std::string>{"bfloat16", "bf16"},
+                                    {"BF16", "bf16"},
+                                    {"torch.float8_e4m3fn", "e4m3fn"},
+                                    {"half", "f16"},
+                                    {"float", "f32"},
+                                    {"uint8", "u8"},
+                                    {"int64", "i64"}})
+    EXPECT_EQ(parse_case("collective/dtype=" + typed)["dtype"], ours);
+}
+
 TEST(Catalog, NamesTheCauseOfAMalformedId) {
   const std::vector<std::pair<std::string, std::string>> rows = {
       {"colective", "did you mean 'collective'?"},
       {"collective/dtpe=f32", "did you mean 'dtype'?"},
       {"collective/shape=3xx4", "bad value in shape=3xx4"},
       {"collective/shape=99999x99999", "multiply to more than"},
+      {"collective/world=64/shape=8192x8192", "times its ranks is more than"},
       {"collective/op=broadcast/root=2", "must be below 2"},
       {"collective/op=broadcast/reduce=max", "reduce=max does not apply to op=broadcast"},
       {"redistribute/mesh=2x2/from=S0", "one placement for each dimension"},
@@ -76,6 +89,42 @@ TEST(Catalog, ReleasedIdsKeepTheirInputs) {
       for (const Buffer& buffer : buffers) bytes += buffer.name + buffer.view.storage;
     }
     EXPECT_EQ(std::to_string(stable_hash(bytes)) + " " + c.id(), hash.append(" ").append(id));
+  }
+  EXPECT_GE(count, 100);
+}
+
+std::string bytes_of(const std::vector<Tensor>& tensors) {
+  std::string text;
+  for (const Tensor& tensor : tensors) {
+    text += spell(tensor.dtype) + spell_shape(tensor.shape);
+    for (const Bits element : tensor.elements) text += " " + std::to_string(element);
+  }
+  return text;
+}
+
+std::string expectation_of(const Plan& plan) {
+  std::string text = plan.must_refuse.empty() ? "" : "refused";
+  for (const Check& check : plan.checks) {
+    text += "\n" + check.name + check.rule;
+    if (const auto* local = std::get_if<LocalCheck>(&check.what))
+      text += std::to_string(local->rank) + bytes_of(local->value.alternatives);
+    if (const auto* logical = std::get_if<LogicalCheck>(&check.what))
+      text += spell(logical->placements) + bytes_of(logical->value.alternatives);
+    if (const auto* label = std::get_if<LabelCheck>(&check.what))
+      text += spell(label->value.placements) + bytes_of(label->value.locals);
+    if (const auto* fact = std::get_if<FactCheck>(&check.what)) text += fact->value;
+  }
+  return text;
+}
+
+// The same for what they expect. Only a new revision of the specification may change a line.
+TEST(Catalog, ReleasedIdsKeepTheirExpectations) {
+  std::ifstream pinned(RANKDIFF_SOURCE_DIR "/cases/pinned_expectations.txt");
+  int count = 0;
+  for (std::string hash, id; pinned >> hash >> id; ++count) {
+    const Case c = parse_case(id);
+    EXPECT_EQ(std::to_string(stable_hash(expectation_of(c.suite().plan(c, {})))) + " " + c.id(),
+              hash.append(" ").append(id));
   }
   EXPECT_GE(count, 100);
 }

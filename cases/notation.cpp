@@ -123,4 +123,22 @@ std::string spell_element(DType dtype, Bits bits) {
   return dtype == DType::f64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
 }
 
+std::string usual_spelling(const std::string& value) {
+  std::string text = lower_case(value);
+  for (const auto& [prefix, ours] : {std::pair<std::string_view, const char*>{"torch.", ""},
+                                     {"paddle.", ""},
+                                     {"float8_", ""},
+                                     {"bfloat", "bf"},
+                                     {"float", "f"},
+                                     {"fp", "f"},
+                                     {"uint", "u"},
+                                     {"int", "i"},
+                                     {"complex", "c"},
+                                     {"half", "f16"},
+                                     {"double", "f64"}}) {
+    if (text.starts_with(prefix)) text.replace(0, prefix.size(), ours);
+  }
+  return text == "f" ? "f32" : text;
+}
+
 }  // namespace rankdiff

@@ -13,6 +13,10 @@ namespace rankdiff {
 inline constexpr int kMostRanks = 4096;
 inline constexpr int kMostDims = 8;
 inline constexpr std::int64_t kMostElements = std::int64_t{1} << 26;
+inline constexpr std::int64_t kMostElementsInAll = std::int64_t{1} << 30;  // over the ranks of a case
+
+// What someone means who types "BF16", "bfloat16" or "torch.bfloat16".
+std::string usual_spelling(const std::string& value);
 
 std::int64_t parse_bounded(std::string_view text, std::int64_t least, std::int64_t most);
 Shape parse_shape(std::string_view text);

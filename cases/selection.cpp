@@ -14,17 +14,6 @@
 namespace rankdiff {
 namespace {
 
-CaseId parse_selector(const std::string& text) {
-  try {
-    CaseId pattern = parse_case_id(text.ends_with('/') ? text.substr(0, text.size() - 1) : text);
-    const Suite& suite = suite_named(pattern.suite);
-    for (Setting& setting : pattern.settings) setting.second = suite.normalize(setting);
-    return pattern;
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("malformed selector '{}': {}", text, error.what()));
-  }
-}
-
 std::optional<int> world_named_by(const CaseId& pattern) {
   const std::string* ranks = pattern.find("mesh") != nullptr ? pattern.find("mesh") : pattern.find("world");
   if (ranks == nullptr) return std::nullopt;
@@ -46,6 +35,17 @@ std::string limits_of(const std::vector<Coverage>& drivers) {
 }
 
 }  // namespace
+
+CaseId parse_selector(const std::string& text) {
+  try {
+    CaseId pattern = parse_case_id(text.ends_with('/') ? text.substr(0, text.size() - 1) : text);
+    const Suite& suite = suite_named(pattern.suite);
+    for (Setting& setting : pattern.settings) setting.second = suite.normalize(setting);
+    return pattern;
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("malformed selector '{}': {}", text, error.what()));
+  }
+}
 
 void require_covered(const Case& c, const std::vector<Coverage>& drivers) {
   if (!is_covered(c, drivers))
@@ -130,7 +130,7 @@ void Selection::count_cases() {
         return;
       }
       std::erase_if(unmatched, [&](const Selector& selector) { return selector.matches(c); });
-      if (in_share(c)) ++counts_[world];
+      if (request_.share.holds(c.id())) ++counts_[world];
     };
     std::ranges::for_each(cases, count);
     for_each_exhaustive(size, count);
@@ -152,7 +152,7 @@ void Selection::count_cases() {
 
 void Selection::for_each(int world, const std::function<void(const Case&)>& visit) const {
   const auto visit_share = [&](const Case& c) {
-    if (in_share(c) && is_covered(c, request_.drivers)) visit(c);
+    if (request_.share.holds(c.id()) && is_covered(c, request_.drivers)) visit(c);
   };
   std::ranges::for_each(listed_.at(world), visit_share);
   for_each_exhaustive(world, visit_share);
@@ -187,8 +187,8 @@ bool Selection::is_selected(const Case& c) const {
          });
 }
 
-bool Selection::in_share(const Case& c) const {
-  return Random(stable_hash(c.id())).bits() % request_.share.count == request_.share.index - 1;
+bool Share::holds(std::string_view case_id) const {
+  return Random(stable_hash(case_id)).bits() % count == index - 1;
 }
 
 }  // namespace rankdiff

@@ -10,10 +10,19 @@ namespace rankdiff {
 struct Share {
   std::uint64_t index = 1;  // from 1
   std::uint64_t count = 1;
+
+  [[nodiscard]] bool holds(std::string_view case_id) const;
+  // The `part`th, from 0, of this many equal parts of it.
+  [[nodiscard]] Share cut(std::uint64_t part, std::uint64_t parts) const {
+    return {index + part * count, count * parts};
+  }
 };
 
 // "K/N". Throws UsageError.
 Share parse_share(std::string_view text);
+
+// Throws UsageError.
+CaseId parse_selector(const std::string& text);
 
 // The cases that one driver can run.
 struct Coverage {
@@ -66,7 +75,6 @@ class Selection {
   [[nodiscard]] bool wants(const Suite& suite) const;
   [[nodiscard]] bool is_selected(const Case& c) const;
   void count_cases();
-  [[nodiscard]] bool in_share(const Case& c) const;
 
   Request request_;
   std::vector<Selector> selectors_;

@@ -83,5 +83,20 @@ TEST(Selection, NothingThatWasAskedForIsDroppedQuietly) {
               HasSubstr("needs world size 3"));
 }
 
+TEST(Share, IsBalancedAndItsPartsAreAPartitionOfIt) {
+  const Share share{2, 3};
+  std::array<int, 4> sizes{};
+  for (int i = 0; i < 12'000; ++i) {
+    const std::string id = "collective/seed=" + std::to_string(i);
+    int holders = 0;
+    for (std::size_t part = 0; part < sizes.size(); ++part) {
+      holders += share.cut(part, sizes.size()).holds(id) ? 1 : 0;
+      sizes.at(part) += share.cut(part, sizes.size()).holds(id) ? 1 : 0;
+    }
+    ASSERT_EQ(holders, share.holds(id) ? 1 : 0);
+  }
+  for (const int size : sizes) EXPECT_NEAR(size, 1000, 100);
+}
+
 }  // namespace
 }  // namespace rankdiff

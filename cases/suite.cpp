@@ -31,6 +31,10 @@ std::string Suite::normalize(const Setting& setting) const {
   try {
     return found.normalize(setting.second);
   } catch (const UsageError& error) {
+    try {
+      return found.normalize(usual_spelling(setting.second));
+    } catch (const UsageError&) {  // the first complaint is about what was typed
+    }
     throw UsageError(fmt::format("bad value in {}={}: {}", setting.first, setting.second, error.what()));
   }
 }
@@ -49,6 +53,8 @@ Case::Case(const Suite& suite, const std::vector<Setting>& settings) : suite_(&s
   }
   if (has("world")) world_ = integer("world");
   if (has("mesh")) world_ = static_cast<int>(element_count(parse_mesh_shape((*this)["mesh"])));
+  if (has("shape") && element_count(shape()) * world_ > kMostElementsInAll)
+    throw UsageError(fmt::format("its shape times its ranks is more than {} elements", kMostElementsInAll));
   suite.validate(*this);
 }
 

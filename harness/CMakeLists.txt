@@ -1,25 +1,13 @@
-file(GLOB torch_driver CONFIGURE_DEPENDS drivers/torch/*.cpp)
-file(GLOB paddle_driver CONFIGURE_DEPENDS drivers/paddle/*.cpp)
+file(GLOB harness_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp drivers/*/*.cpp)
+set(harness_tests ${harness_sources})
+list(FILTER harness_tests INCLUDE REGEX "^[a-z]+/[a-z_]+_test[.]cpp$")
+# The LibTorch driver's rank is compiled against each build.
+list(FILTER harness_sources EXCLUDE REGEX "_test[.]cpp$|^cli/|^fuzz/|libtorch/rank[.]cpp$")
 rankdiff_library(harness
-  SOURCES ${torch_driver} ${paddle_driver}
-          bisect/candidates.cpp bisect/search.cpp
-          drivers/driver.cpp drivers/interpreter.cpp drivers/python/text.cpp
-          drivers/libtorch/compile.cpp drivers/libtorch/libtorch.cpp drivers/libtorch/script.cpp
-          drivers/native/server.cpp drivers/native/torch_home.cpp
-          drivers/nccl/collective_program.cpp drivers/nccl/communicator.cpp drivers/nccl/nccl.cpp drivers/nccl/rank.cpp
-          drivers/nccl/transfer_program.cpp
-          explain/explain.cpp
-          judge/compare.cpp judge/digest.cpp judge/judge.cpp judge/models.cpp judge/order.cpp judge/picture.cpp judge/symptom.cpp
-          nightly/history.cpp
-          protocol/messages.cpp
-          runner/case_runner.cpp runner/execution.cpp runner/progress.cpp runner/scheduler.cpp
-          scan/scan.cpp
-          supervisor/channels.cpp supervisor/fork_server.cpp supervisor/lease.cpp supervisor/rank_group.cpp
-          triage/lab.cpp triage/shrink.cpp triage/triage.cpp
+  SOURCES ${harness_sources}
   USES rankdiff::cases rankdiff::cuda rankdiff::matrix rankdiff::reports
   PRIVATE Boost::headers nlohmann_json::nlohmann_json Threads::Threads xxhash
-  TESTS bisect/search_test.cpp explain/explain_test.cpp judge/judge_test.cpp judge/models_test.cpp 
-        nightly/history_test.cpp supervisor/lease_test.cpp triage/shrink_test.cpp)
+  TESTS ${harness_tests} fuzz/targets.cpp)
 rankdiff_embed(rankdiff_harness specification_files ../docs/specification.md)
 rankdiff_embed(rankdiff_harness torch_script_files drivers/torch/repro_parts.py)
 foreach(framework torch paddle)
@@ -53,15 +41,19 @@ if(BUILD_TESTING AND RANKDIFF_HAS_CUDA)
   endif()
 endif()
 
-add_executable(rankdiff  cli/bisect.cpp cli/builds.cpp cli/diff.cpp cli/doctor.cpp cli/explain.cpp cli/known.cpp cli/list.cpp
-               cli/main.cpp cli/output_folder.cpp cli/repro_folder.cpp cli/init.cpp cli/run.cpp cli/scan.cpp cli/start.cpp
-  cli/report.cpp cli/user_cases.cpp)
-target_sources(rankdiff PRIVATE cli/baseline.cpp cli/cells.cpp cli/completion.cpp cli/examples.cpp cli/night.cpp
-               cli/skip_code.cpp)
+file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(rankdiff ${command_line})
+rankdiff_bundle(rankdiff)
 target_link_libraries(rankdiff PRIVATE rankdiff::harness CLI11::CLI11)
 target_compile_definitions(rankdiff PRIVATE RANKDIFF_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankdiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 rankdiff_embed(rankdiff shell_files cli/shells/rankdiff.bash cli/shells/rankdiff.fish cli/shells/rankdiff.zsh)
+
+# ci/fuzz builds and runs it.
+if(CMAKE_CXX_FLAGS MATCHES fuzzer)
+  add_executable(rankdiff_fuzz fuzz/entry.cpp fuzz/targets.cpp)
+  target_link_libraries(rankdiff_fuzz PRIVATE rankdiff::harness -fsanitize=fuzzer)
+endif()
 
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)

@@ -62,11 +62,14 @@ std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std
           Cell{probe.build, probe.driver, backend, world, named || backend == probe.possible_backends[0]});
       if (cell.on_gpu()) cell.evidence = probe.gpu;
       if (cell.on_gpu() && world > probe.gpus) cell.sharing = config.share_gpu;
-      cell.skip_reason = skip_reason(probe, backend, cell.sharing.empty() ? world : 1);
+      // The GPUs that count are those of the nodes, which this machine need not have.
+      const bool elsewhere = config.on_slurm() && named && probe.build.problem.empty();
+      if (!elsewhere) cell.skip_reason = skip_reason(probe, backend, cell.sharing.empty() ? world : 1);
       cell.evidence.kind = !cell.skip_reason.empty() ? "not_run"
                            : !cell.on_gpu()          ? "cpu"
                            : cell.sharing.empty()    ? "gpus"
                                                      : "shared_gpu";
+      cell.evidence.hosts = std::min(config.hosts, world);
       if (cell.required) cell.fault = probe.fault;
     }
   }
@@ -75,7 +78,7 @@ std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std
 
 bool wants_gpu_build(const Config& config) {
   return (contains(config.backends, "nccl") || contains(config.drivers, "nccl")) &&
-         (fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg"));
+         (config.on_slurm() || fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg"));
 }
 
 }  // namespace rankdiff

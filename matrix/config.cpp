@@ -39,25 +39,32 @@ BuildSource library_at(const std::string& path, BuildSource source) {
   return source;
 }
 
+// Each in lower case and by itself, whatever commas and spaces stood between them.
+Strings words_in(const Strings& texts) {
+  std::string text = lower_case(join(texts, " "));
+  std::ranges::replace(text, ',', ' ');
+  Strings words = split(text, ' ');
+  std::erase(words, "");
+  return words.empty() ? texts : words;  // so that an empty name is refused, and not taken for none
+}
+
 class Reader {
  public:
-  explicit Reader(const fs::path& file) : base_(file.parent_path()) {}
+  Reader(const fs::path& file, std::function<void(const Config&)> check)
+      : base_(file.parent_path()), check_(std::move(check)) {}
 
   [[nodiscard]] std::size_t line() const { return line_; }
 
   Config read(const toml::table& table) {
-    Config config;
-    const auto path = [&](const toml::node& node) {
-      return (base_ / value<std::string>(node, "a path")).string();
-    };
+    Config& config = config_;
+    const auto path = [&](const toml::node& node) { return located(value<std::string>(node, "a path")); };
     read_keys(
         table,
         {
             {"build", [&](const toml::node& node) { config.builds = builds(node); }},
             {"backends",
              [&](const toml::node& node) { config.backends = list<std::string>(node, "a list of names"); }},
-            {"worlds",
-             [&](const toml::node& node) { config.worlds = list<int>(node, "a list of whole numbers"); }},
+            {"worlds", [&](const toml::node& node) { config.worlds = worlds(node); }},
             {"driver",
              [&](const toml::node& node) { config.drivers = list<std::string>(node, "a list of names"); }},
             {"share_gpu",
@@ -86,6 +93,14 @@ class Reader {
             {"waive", [&](const toml::node& node) { config.waive = paths(node); }},
             {"shrink",
              [&](const toml::node& node) { config.shrink = value<double>(node, "a number of seconds"); }},
+            {"executor",
+             [&](const toml::node& node) { config.executor = value<std::string>(node, "a name"); }},
+            {"split", [&](const toml::node& node) { config.split = value<int>(node, "a whole number"); }},
+            {"slurm_options",
+             [&](const toml::node& node) {
+               config.slurm_options = list<std::string>(node, "a list of sbatch's options");
+             }},
+            {"hosts", [&](const toml::node& node) { config.hosts = value<int>(node, "a whole number"); }},
             {"strict", [&](const toml::node& node) { config.strict = value<bool>(node, "true or false"); }},
             {"fail_on",
              [&](const toml::node& node) { config.fail_on = list<std::string>(node, "a list of names"); }},
@@ -105,7 +120,27 @@ class Reader {
       if (!contains(names, key_))
         throw UsageError(fmt::format("unknown key '{}'; {}", key_, hint(key_, names)));
       handlers[std::ranges::find(names, key_) - names.begin()].second(node);
+      normalize(config_);
+      if (check_) check_(config_);
     }
+  }
+
+  [[nodiscard]] std::string located(const std::string& path) const {
+    return (base_ / with_home(path)).string();
+  }
+
+  [[nodiscard]] std::vector<int> worlds(const toml::node& node) const {
+    constexpr std::string_view kWanted = "a list of whole numbers";
+    if (!node.is_string() && !(node.is_array() && node.as_array()->is_homogeneous<std::string>()))
+      return list<int>(node, kWanted);
+    std::vector<int> sizes;
+    for (const std::string& word : words_in(list<std::string>(node, kWanted))) {
+      const std::optional<std::int64_t> size = parse_integer(word);
+      if (!size || static_cast<int>(*size) != *size)
+        throw UsageError(fmt::format("'{}' must be {}", key_, kWanted));
+      sizes.push_back(static_cast<int>(*size));
+    }
+    return sizes;
   }
 
   template <typename T>
@@ -127,7 +162,7 @@ class Reader {
 
   [[nodiscard]] Strings paths(const toml::node& node) const {
     Strings files = list<std::string>(node, "a list of paths");
-    for (std::string& file : files) file = (base_ / file).string();
+    for (std::string& file : files) file = located(file);
     return files;
   }
 
@@ -136,7 +171,7 @@ class Reader {
     Strings found = list<std::string>(node, "a list of paths");
     for (std::string& source : found) {
       if (fs::exists(base_ / source) || source.find('/') != std::string::npos)
-        source = (base_ / source).lexically_normal().string();
+        source = fs::path(located(source)).lexically_normal().string();
     }
     return found;
   }
@@ -168,13 +203,15 @@ class Reader {
       line_ = table.source().begin.line;
       if ((source.python.empty() ? 0 : 1) + (source.spec ? 1 : 0) + (library.empty() ? 0 : 1) != 1)
         throw UsageError("a [[build]] needs either 'python' or 'spec', or else 'library'");
-      if (source.python.find('/') != std::string::npos) source.python = (base_ / source.python).string();
-      if (!library.empty()) source = library_at((base_ / library).string(), source);
+      if (source.python.find('/') != std::string::npos) source.python = located(source.python);
+      if (!library.empty()) source = library_at(located(library), source);
     }
     return sources;
   }
 
   fs::path base_;
+  std::function<void(const Config&)> check_;
+  Config config_;
   std::size_t line_ = 1;
   std::string key_;
 };
@@ -188,12 +225,26 @@ void require_among(const Strings& values, const Strings& choices, std::string_vi
 
 }  // namespace
 
-Config read_config(const fs::path& file) {
+void normalize(Config& config) {
+  for (Strings* names : {&config.backends, &config.drivers, &config.fail_on}) *names = words_in(*names);
+  for (std::string* name : {&config.tier, &config.share_gpu, &config.executor})
+    *name = lower_case(last_line(*name));
+  for (std::string* path : {&config.baseline, &config.out, &config.history}) *path = with_home(*path);
+  for (Strings* paths : {&config.known, &config.waive, &config.sources})
+    std::ranges::transform(*paths, paths->begin(), with_home);
+  for (BuildSource& build : config.builds) build.python = with_home(build.python);
+}
+
+Config read_config(const fs::path& file, const std::function<void(const Config&)>& check) {
   if (!fs::is_regular_file(file))
     throw UsageError(fmt::format("there is no config file '{}'", file.string()));
-  Reader reader(file);
+  const std::string text = read_file(file);
+  if (text.find('\0') != std::string::npos)
+    throw UsageError(
+        fmt::format("{}:1: it looks like UTF-16, or is no text; save it as UTF-8", file.string()));
+  Reader reader(file, check);
   try {
-    return reader.read(toml::parse(read_file(file)));
+    return reader.read(toml::parse(text));
   } catch (const toml::parse_error& error) {
     throw UsageError(fmt::format("{}:{}: {}", file.string(), error.source().begin.line, error.description()));
   } catch (const std::runtime_error& error) {
@@ -205,7 +256,7 @@ BuildSource parse_python_flag(const std::string& value) {
   if (value.empty()) throw UsageError("--python is empty; give the path of an interpreter");
   if (fs::exists(value)) return {.python = value};
   auto [label, python] = labelled(value);
-  return {.label = std::move(label), .python = std::move(python)};
+  return {.label = std::move(label), .python = with_home(python)};
 }
 
 BuildSource parse_library_flag(const std::string& value) {
@@ -219,7 +270,8 @@ BuildSource parse_build_flag(const std::string& value) {
   return {.label = label, .spec = parse_build_spec(spec, ".")};
 }
 
-std::string resolve_preload(const std::string& preload, const fs::path& base) {
+std::string resolve_preload(const std::string& given, const fs::path& base) {
+  const std::string preload = with_home(given);
   const std::size_t colon = fs::exists(base / preload) ? std::string::npos : preload.rfind(':');
   const std::string target = preload.substr(0, colon);
   if (target.empty()) throw UsageError(fmt::format("the preload '{}' names no file or module", preload));
@@ -247,6 +299,9 @@ void validate(const Config& config) {
   if (config.keep < 1) throw UsageError("keep must be at least 1 night");
   if (!config.history.empty() && !config.out.empty())
     throw UsageError("a history names its own run directories; give either history or out");
+  require_among({config.executor}, {"local", "slurm"}, "executor");
+  if (config.split < 1 || config.split > 1000) throw UsageError("split must be between 1 and 1000");
+  if (config.hosts < 1 || config.hosts > 256) throw UsageError("hosts must be between 1 and 256");
   if (config.seed && *config.seed < 0) throw UsageError("seed must not be negative");
   std::set<std::string> labels;
   for (const BuildSource& build : config.builds) {

@@ -1,6 +1,7 @@
 // What a run is asked to do. rankdiff.toml fills it in first, and flags then replace what they name.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct BuildSource {
   std::optional<bool> gate;
   bool is_library = false;
 };
+
+inline constexpr int kMostRanksAHost = 256;
 
 // The user's code that a build loads, in this order.
 struct UserCode {
@@ -55,10 +58,20 @@ struct Config {
   Strings known;  // files of known defects
   Strings waive;
   double shrink = 120;  // seconds
+  std::string executor = "local";
+  int split = 1;  // into how many Slurm tasks each backend and world size is cut
+  Strings slurm_options;
+  int hosts = 1;
+
+  [[nodiscard]] bool on_slurm() const { return executor == "slurm"; }
 };
 
 // Relative paths start at the file's folder. Throws UsageError, naming the file and the line.
-Config read_config(const fs::path& file);
+// `check` is called after each key, so that what it throws gets the line too.
+Config read_config(const fs::path& file, const std::function<void(const Config&)>& check = {});
+
+// Names become lower case, "gloo, nccl" becomes two, and ~ becomes the home folder.
+void normalize(Config& config);
 
 // The value of --python, --library or --build, which may begin with "LABEL=".
 BuildSource parse_python_flag(const std::string& value);
@@ -66,7 +79,7 @@ BuildSource parse_library_flag(const std::string& value);
 BuildSource parse_build_flag(const std::string& value);
 
 // A preload is MODULE or FILE, with or without ":FUNCTION". A file comes back with an absolute path.
-std::string resolve_preload(const std::string& preload, const fs::path& base);
+std::string resolve_preload(const std::string& given, const fs::path& base);
 
 // Throws UsageError for a value that neither the file nor a flag may have.
 void validate(const Config& config);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "cases/model/testing.h"
+#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
@@ -44,12 +45,45 @@ TEST_F(ConfigFile, TakesWhatPeopleAndWindowsWrite) {
   EXPECT_EQ(config.timeout, 5);
 }
 
+TEST_F(ConfigFile, TakesCapitalsCommasAndTheHomeFolder) {
+  const Config config = read(
+      "backends = 'GLOO, Nccl'\nworlds = '2, 4'\ntier = 'Nightly '\nout = '~/my runs'\n[[build]]\npython = "
+      "'~/env/python'");
+  EXPECT_EQ(config.backends, (Strings{"gloo", "nccl"}));
+  EXPECT_EQ(config.worlds, (std::vector{2, 4}));
+  EXPECT_EQ(config.tier, "nightly");
+  EXPECT_EQ(config.out, variable("HOME") + "/my runs");
+  EXPECT_EQ(config.builds.at(0).python, variable("HOME") + "/env/python");
+}
+
+// Add to the samples; never change one.
+TEST(ConfigSample, TheFirstFormatStillOpens) {
+  const fs::path folder = RANKDIFF_SOURCE_DIR "/matrix/samples";
+  const Config config = read_config(folder / "format-1.toml");
+  validate(config);
+  EXPECT_EQ(config.selectors, Strings{"collective/op=all_reduce"});
+  EXPECT_EQ(config.cases, Strings{"cast/from=f32/to=e4m3fn"});
+  EXPECT_EQ(std::tie(config.tier, config.worlds, config.seed), std::tuple("nightly", std::vector{2, 4}, 7));
+  EXPECT_EQ(std::tie(config.jobs, config.timeout, config.shrink, config.strict),
+            std::tuple(3, 12.5, 60, true));
+  EXPECT_EQ((std::vector{config.backends, config.drivers, config.fail_on, config.code.preloads}),
+            (std::vector<Strings>{{"gloo"}, {"torch"}, {"drift"}, {"mylib.patches:apply"}}));
+  EXPECT_EQ(
+      (Strings{config.baseline, config.out, config.known.at(0), config.waive.at(0)}),
+      (Strings{folder / "runs/good", folder / "runs/next", folder / "known.toml", folder / "waivers.toml"}));
+  const std::vector<BuildSource>& builds = config.builds;
+  EXPECT_EQ((Strings{builds.at(0).label, builds.at(0).python}),
+            (Strings{"production", "/opt/venv/bin/python"}));
+  EXPECT_EQ(builds.at(1).spec.value_or(BuildSpec{}).packages, Strings{"torch==2.14.1"});
+  EXPECT_EQ(builds.at(1).gate, false);
+}
+
 TEST_F(ConfigFile, NamesTheLineAndTheCause) {
   EXPECT_THAT(complaint("tier = 'smoke'\nbackend = ['gloo']"),
               EndsWith("rankdiff.toml:2: unknown key 'backend'; did you mean 'backends'?"));
   EXPECT_THAT(complaint("[[build]]\npyton = 'x'"),
               EndsWith(":2: unknown key 'pyton'; did you mean 'python'?"));
-  EXPECT_THAT(complaint("worlds = ['2']"), EndsWith(":1: 'worlds' must be a list of whole numbers"));
+  EXPECT_THAT(complaint("worlds = ['two']"), EndsWith(":1: 'worlds' must be a list of whole numbers"));
   EXPECT_THAT(complaint("jobs = true"), HasSubstr("must be a whole number"));
   EXPECT_THAT(complaint("strict = 1"), HasSubstr("must be true or false"));
   EXPECT_THAT(complaint("\n[[build]]\nlabel = 'a'"),

@@ -59,7 +59,8 @@ std::size_t Log::size() const { return std::max<off_t>(::lseek(file_.get(), 0, S
 std::string Log::tail(std::size_t most_bytes) const {
   const std::size_t end = size();
   std::string text(std::min(most_bytes, end), '\0');
-  text.resize(std::max<ssize_t>(::pread(file_.get(), text.data(), text.size(), static_cast<off_t>(end - text.size())), 0));
+  text.resize(std::max<ssize_t>(
+      ::pread(file_.get(), text.data(), text.size(), static_cast<off_t>(end - text.size())), 0));
   return text;
 }
 
@@ -78,6 +79,11 @@ std::string read_file(const fs::path& path) {
 void write_file(const fs::path& path, const std::string& text) {
   std::ofstream file(path, std::ios::binary);
   if (!(file << text << std::flush)) throw failure("write " + path.string());
+}
+
+std::string with_home(const std::string& path) {
+  const char* home = std::getenv("HOME");
+  return home != nullptr && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
 }
 
 }  // namespace rankdiff

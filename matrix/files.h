@@ -51,6 +51,9 @@ class Log {
   Descriptor file_;
 };
 
+// "~" or "~/..." as a shell would expand it. Any other path stays as it is.
+std::string with_home(const std::string& path);
+
 // Both throw RunError.
 std::string read_file(const fs::path& path);
 void write_file(const fs::path& path, const std::string& text);

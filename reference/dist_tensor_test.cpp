@@ -108,6 +108,15 @@ RC_GTEST_PROP(Redistribute, KeepsTheLogicalValue, ()) {
   RC_ASSERT(full_tensor(moved).locals == Locals(mesh.size(), value));
 }
 
+RC_GTEST_PROP(Redistribute, KeepsTheLogicalValueOnLargeMeshes, ()) {
+  const Mesh mesh = ascending_mesh(
+      *rc::gen::element(Shape{4096}, Shape{64, 64}, Shape{2, 2048}, Shape{16, 16, 16}, Shape{7, 31, 11}));
+  const Tensor value = counting(*rc::gen::element(Shape{5}, Shape{4, 3}, Shape{70}), 1);
+  const DistTensor moved = redistribute(distribute(value, mesh, any_placements(mesh, value.shape)),
+                                        any_placements(mesh, value.shape));
+  RC_ASSERT(full_tensor(moved).locals == Locals(mesh.size(), value));
+}
+
 RC_GTEST_PROP(Sharding, GivesEveryElementToExactlyOneRank, ()) {
   const Mesh mesh = ascending_mesh(any_extents(1, 4));
   const std::int64_t count = *rc::gen::inRange(0, 40);

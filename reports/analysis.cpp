@@ -25,9 +25,11 @@ struct Side {
   }
 };
 
-const Result* result_that_ran(const CellResults* cell, const std::string& id) {
-  return cell == nullptr ? nullptr : cell->ran(id);
+std::optional<Result> result_that_ran(const CellResults* cell, const std::string& id) {
+  return cell == nullptr ? std::nullopt : cell->ran(id);
 }
+
+const Result* address_of(const std::optional<Result>& result) { return result ? &*result : nullptr; }
 
 std::string before_colon(const std::string& text) { return text.substr(0, text.find(':')); }
 
@@ -77,18 +79,21 @@ class Comparison {
       const CellResults* earlier_stock =
           earlier != nullptr ? before_.run->stock_cell(earlier->cell) : nullptr;
       for (const auto& [id, result] : entry.results) {
-        const Result* old = result_that_ran(earlier, id);
+        const std::optional<Result> old = result_that_ran(earlier, id);
         if (result.status == Status::skipped) {
-          note_skip(entry.cell, result, old != nullptr);
+          note_skip(entry.cell, result, old.has_value());
           continue;
         }
         ++ran;
-        paired += old != nullptr ? 1 : 0;
-        const Result* without = result_that_ran(stock, id);
-        const Result* old_without = result_that_ran(earlier_stock, id);
-        for (const Change& change : changes_of(old, result, build, without)) {
+        paired += old ? 1 : 0;
+        const std::optional<Result> without = result_that_ran(stock, id);
+        const std::optional<Result> old_without = result_that_ran(earlier_stock, id);
+        for (Change& change : changes_of(address_of(old), result, build, address_of(without))) {
+          change.before = old ? &earlier->results.keep(id) : nullptr;
+          change.after = &entry.results.keep(id);
           const std::string blame =
-              blame_for(change, change.kind == FindingKind::fixed ? old_without : without, old_without);
+              blame_for(change, address_of(change.kind == FindingKind::fixed ? old_without : without),
+                        address_of(old_without));
           changes_[{entry.cell.driver, blame}].push_back(change);
         }
       }
@@ -116,8 +121,8 @@ class Comparison {
         const CellResults* good = group.finding.blame == kPatch                   ? run_.stock_cell(cell)
                                   : group.finding.kind == FindingKind::regression ? before_.cell_like(cell)
                                                                                   : nullptr;
-        const Result* old = result_that_ran(good, lead.result->case_id);
-        if (old != nullptr && old->status == Status::pass) lead.passed_in = good;
+        const std::optional<Result> old = result_that_ran(good, lead.result->case_id);
+        if (old && old->status == Status::pass) lead.passed_in = good;
       }
     }
     return groups;
@@ -229,7 +234,7 @@ void note_faults(Run& run, const Build& build, const Side& before) {
     Finding& finding = findings
                            .try_emplace(cell.driver, Finding{.title = cell.fault->title,
                                                              .symptom = cell.fault->symptom,
-                                                             .minimal = entry.results.begin()->first,
+                                                             .minimal = (*entry.results.begin()).first,
                                                              .build = build.label,
                                                              .baseline = before.build.label,
                                                              .status = std::string(name_of(Status::skipped)),
@@ -252,10 +257,9 @@ void note_versions(Finding& finding, const Result& shown, const Run& run, const 
   for (const Run* source : {baseline, &run}) {
     for (std::size_t i = 0; source != nullptr && i < source->cells.size(); ++i) {
       const CellResults& entry = source->cells[i];
-      const Result* result = entry.cell.setting() == setting && entry.cell.build.stock_of.empty()
-                                 ? result_that_ran(&entry, shown.case_id)
-                                 : nullptr;
-      if (result == nullptr) continue;
+      if (entry.cell.setting() != setting || !entry.cell.build.stock_of.empty()) continue;
+      const std::optional<Result> result = entry.ran(shown.case_id);
+      if (!result) continue;
       if (result->status == Status::pass) note_once(finding.unaffected, entry.cell.build.versions());
       if (family_of(*result) == family_of(shown)) note_once(finding.affected, entry.cell.build.versions());
     }
@@ -281,6 +285,9 @@ std::vector<Lead> analyse(Run& run, const Run* baseline, const Knowledge& knowle
     }
     if (build.problem.empty()) before = {&run, build};
   }
+  if (!run.missing_shards.empty())
+    run.not_run.push_back(fmt::format("the merge lacks {}: {}", counted(run.missing_shards.size(), "shard"),
+                                      join(run.missing_shards, ", ")));
   if (!run.complete) run.not_run.emplace_back("the run did not finish; --resume continues it");
   run.patch_notes = notes_on_patches(run, baseline);
   for (const Finding& finding : run.scan ? run.scan->findings : std::vector<Finding>()) {

@@ -16,11 +16,12 @@ Result with(Status status, const std::string& known = "") {
 }
 
 CellResults cell_of(const std::string& label, const std::map<std::string, Result>& results, int world = 2) {
-  CellResults entry{{{.label = label}, "torch", "gloo", world}, results};
-  for (auto& [id, result] : entry.results) {
+  CellResults entry{{{.label = label}, "torch", "gloo", world}};
+  for (auto [id, result] : results) {
     if (result.status == Status::skipped && result.detail.empty()) entry.cell.skip_reason = "no GPU";
     result.case_id = id;
     result.cell = entry.cell.id();
+    entry.results.put(result);
   }
   return entry;
 }

@@ -16,20 +16,21 @@ bool is_the_same_failure(const Result& stock, const Result& patched) {
          std::ranges::all_of(patched.signs, stock_has);
 }
 
-struct Tally {
+struct Cures {
   std::size_t compared = 0;
   std::size_t cured = 0;
 };
 
-Tally cures_on(const Build& build, const Run& run) {
-  Tally tally;
+Cures cures_on(const Build& build, const Run& run) {
+  Cures tally;
   for (const CellResults& entry : run.cells) {
     const CellResults* stock = entry.cell.build.label == build.label ? run.stock_cell(entry.cell) : nullptr;
-    for (auto result = entry.results.begin(); stock != nullptr && result != entry.results.end(); ++result) {
-      const Result* without = stock->ran(result->first);
-      if (without == nullptr || result->second.status == Status::skipped) continue;
+    if (stock == nullptr) continue;
+    for (const auto& [id, result] : entry.results) {
+      const std::optional<Result> without = stock->ran(id);
+      if (!without || result.status == Status::skipped) continue;
       ++tally.compared;
-      if (result->second.status == Status::pass && without->status != Status::pass) ++tally.cured;
+      if (result.status == Status::pass && without->status != Status::pass) ++tally.cured;
     }
   }
   return tally;
@@ -84,7 +85,7 @@ Strings notes_on_patches(const Run& run, const Run* baseline) {
   Build before;
   for (const Run* source : {baseline, &run}) {
     for (const Build& build : source != nullptr ? source->builds() : std::vector<Build>()) {
-      const Tally tally = cures_on(build, *source);
+      const Cures tally = cures_on(build, *source);
       if (tally.compared == 0) continue;
       if (source == &run) {
         note_upstream_changes(before, build, notes);

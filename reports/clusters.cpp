@@ -95,17 +95,20 @@ const Rows& CaseTable::passing(const std::string& suite, const std::string& cell
   const std::string server = split(cell, '/').at(0) + "/" + split(cell, '/').at(1);
   const auto [rows, is_new] = passing_.try_emplace(server + "/" + suite);
   if (!is_new) return rows->second;
-  std::vector<const Result*> passes;
-  for (const CellResults& entry : run_.cells) {
-    if (entry.cell.server() != server) continue;
-    for (const auto& [id, result] : entry.results) {
-      if (result.status == Status::pass && id.starts_with(suite + "/")) passes.push_back(&result);
+  const auto for_each_pass = [&, prefix = suite + "/"](const std::function<void(const Result&)>& visit) {
+    for (const CellResults& entry : run_.cells) {
+      if (entry.cell.server() != server) continue;
+      for (const auto& [id, result] : entry.results) {
+        if (result.status == Status::pass && id.starts_with(prefix)) visit(result);
+      }
     }
-  }
-  for (const Result* pass : passes) {
-    if (stable_hash(pass->case_id) / 256 % passes.size() < kMostPassesKept)
-      rows->second.push_back(&traits(pass->case_id, pass->cell));
-  }
+  };
+  std::size_t passes = 0;
+  for_each_pass([&](const Result&) { ++passes; });
+  for_each_pass([&, &kept = rows->second](const Result& pass) {
+    if (stable_hash(pass.case_id) / 256 % passes < kMostPassesKept)
+      kept.push_back(&traits(pass.case_id, pass.cell));
+  });
   return rows->second;
 }
 

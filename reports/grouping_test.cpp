@@ -25,8 +25,8 @@ Runs run_with_faults(const Strings& conditions) {
         traits["suite"] = id.suite;
         const bool fails = std::ranges::any_of(
             conditions, [&](const std::string& text) { return holds(parse_condition(text), traits); });
-        run.cells[0].results[to_string(id)] = {to_string(id), kCell, fails ? Status::mismatch : Status::pass,
-                                               "", fails ? "wrong values in output" : ""};
+        run.cells[0].results.put({to_string(id), kCell, fails ? Status::mismatch : Status::pass, "",
+                                  fails ? "wrong values in output" : ""});
       }
     }
   }
@@ -44,7 +44,7 @@ Strings titles(
     made.minimal.case_id = minimal(lead.result->case_id);
     for (const auto& [key, plainest] : {std::pair{"dtype", "f32"}, {"group", "a"}}) {
       const std::string neighbour = to_string(parse_case_id(made.minimal.case_id).with(key, plainest));
-      if (run.cells[0].results.at(neighbour).status == Status::pass) made.passing.push_back(neighbour);
+      if (run.cells[0].results.keep(neighbour).status == Status::pass) made.passing.push_back(neighbour);
     }
   }
   EXPECT_TRUE(analyse(run, nullptr, {.phrases = {{"elements>=9", "the tensor is large"}}}).empty());
@@ -83,9 +83,10 @@ TEST(Grouping, AConditionThatAlsoCoversPassesSaysSo) {
 
 TEST(Grouping, OneExceptionFromOneLineIsOneCause) {
   Runs run = run_with_faults({"op=p dtype=i8", "suite=d group=b"});
-  for (auto& [id, result] : run.cells[0].results) {
+  const Results before = run.cells[0].results;
+  for (const auto& [id, result] : before) {
     if (result.status == Status::mismatch)
-      result = {id, kCell, Status::error, "", "KeyError: a", "", "", "", "f (a.py:1)"};
+      run.cells[0].results.put({id, kCell, Status::error, "", "KeyError: a", "", "", "", "f (a.py:1)"});
   }
   EXPECT_EQ(titles(run).size(), 1U);
 }
@@ -94,10 +95,10 @@ TEST(Grouping, AChangedOrderOfReductionIsNamed) {
   Runs before = run_with_faults({});
   Runs after = before;
   const std::string id = "c/op=p/dtype=bf16/group=a/elements=9";
-  before.cells[0].results[id] = {
-      .case_id = id, .cell = kCell, .status = Status::pass, .digest = "v1:1", .order = "(0+1)+2"};
-  after.cells[0].results[id] = {
-      .case_id = id, .cell = kCell, .status = Status::pass, .digest = "v1:2", .order = "(2+1)+0"};
+  before.cells[0].results.put(
+      {.case_id = id, .cell = kCell, .status = Status::pass, .digest = "v1:1", .order = "(0+1)+2"});
+  after.cells[0].results.put(
+      {.case_id = id, .cell = kCell, .status = Status::pass, .digest = "v1:2", .order = "(2+1)+0"});
   analyse(after, &before, {});
   EXPECT_EQ(after.findings.at(0).kind, FindingKind::drift);
   EXPECT_EQ(after.findings.at(0).diagnosis, "the order was (0+1)+2 and is now (2+1)+0");

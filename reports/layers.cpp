@@ -29,7 +29,7 @@ Echo echo_of(const Group& group, const std::string& driver, const Run& run) {
     id.at(1) = driver;
     const CellResults* cell = run.cell(join(id, "/"));
     if (cell == nullptr || !cell->results.contains(result->case_id)) continue;
-    const Result& other = cell->results.at(result->case_id);
+    const Result& other = cell->results.keep(result->case_id);
     if (other.status == Status::pass) ++echo.passes;
     if (fail_alike_across_layers(*result, other)) echo.failures.insert(&other);
   }

@@ -2,14 +2,15 @@
 
 namespace rankdiff {
 
-const Result* CellResults::ran(const std::string& case_id) const {
-  const auto found = results.find(case_id);
-  return found == results.end() || found->second.status == Status::skipped ? nullptr : &found->second;
+std::optional<Result> CellResults::ran(const std::string& case_id) const {
+  std::optional<Result> found = results.find(case_id);
+  if (found && found->status == Status::skipped) found.reset();
+  return found;
 }
 
 Counts CellResults::counts() const {
   Counts counts{};
-  for (const auto& [id, result] : results) ++counts.at(static_cast<std::size_t>(result.status));
+  for (std::size_t i = 0; i < counts.size(); ++i) counts.at(i) = results.count(static_cast<Status>(i));
   return counts;
 }
 

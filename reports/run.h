@@ -9,6 +9,7 @@
 #include "cases/model/cell.h"
 #include "cases/model/finding.h"
 #include "cases/model/investigation.h"
+#include "reports/results.h"
 
 namespace rankdiff {
 
@@ -16,11 +17,11 @@ using Counts = std::array<std::size_t, kStatusNames.size()>;
 
 struct CellResults {
   Cell cell;
-  std::map<std::string, Result> results;  // by case id
+  Results results;
 
   [[nodiscard]] Counts counts() const;
-  // Null if the case is not there, or was skipped.
-  [[nodiscard]] const Result* ran(const std::string& case_id) const;
+  // Nothing if the case is not there, or was skipped.
+  [[nodiscard]] std::optional<Result> ran(const std::string& case_id) const;
 };
 
 // What a scan of the user's source gave, beside the results in its cells.
@@ -35,6 +36,16 @@ struct Scan {
 struct Policy {
   bool strict = false;
   Strings fail_on;  // further kinds of finding, by name
+};
+
+// What `merge` needs to know of a run that took a part of its selection.
+struct RunShard {
+  std::uint64_t index = 1;  // from 1
+  std::uint64_t count = 1;
+  std::string whole;  // `Run::request`, had it taken everything
+  std::string scope;  // a fingerprint of the world sizes, backends and drivers asked for
+  Strings preloads;
+  Strings patches;
 };
 
 struct Run {
@@ -56,6 +67,9 @@ struct Run {
 
   std::string started;           // "2026-01-31T02:00:00Z"; early runs did not record it
   std::optional<Policy> policy;  // the one that it ended under
+
+  std::optional<RunShard> shard;
+  Strings missing_shards;  // of a merged run, as "2/4"
 
   // Without those that only stand beside a patched one.
   [[nodiscard]] std::vector<Build> builds() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "cases/model/case_id.h"
 #include "cases/model/error.h"
 #include "reports/picture_json.h"
 #include "reports/verdict.h"
@@ -105,6 +106,7 @@ Json to_json(const CellResults& entry) {
   set_if_given(evidence, "device", cell.evidence.device);
   set_if_given(evidence, "driver", cell.evidence.driver);
   set_if_given(evidence, "nccl", cell.evidence.nccl);
+  if (cell.evidence.hosts > 1) evidence["hosts"] = cell.evidence.hosts;
   if (cell.fault)
     json["fault"] = {
         {"title", cell.fault->title}, {"symptom", cell.fault->symptom}, {"detail", cell.fault->detail}};
@@ -119,7 +121,8 @@ Evidence evidence_from(const Json& cell) {
   if (!cell.contains("evidence"))
     return {cell.contains("skip_reason") ? "not_run" : cell.at("backend") == "nccl" ? "gpus" : "cpu"};
   const Json& json = cell["evidence"];
-  return {json.at("kind"), json.value("device", ""), json.value("driver", ""), json.value("nccl", "")};
+  return {json.at("kind"), json.value("device", ""), json.value("driver", ""), json.value("nccl", ""),
+          json.value("hosts", 1)};
 }
 
 std::optional<Fault> fault_from(const Json& cell) {
@@ -219,6 +222,12 @@ Run run_from(const Json& report) {
   run.entry_notes = report.value("entry_notes", Strings());
   run.patch_notes = report.value("patch_notes", Strings());
   run.started = report.value("started", "");
+  run.missing_shards = report.value("missing_shards", Strings());
+  if (report.contains("shard")) {
+    const Json& shard = report["shard"];
+    run.shard = {shard.at("index"), shard.at("count"),    shard.at("whole"),
+                 shard.at("scope"), shard.at("preloads"), shard.at("patches")};
+  }
   if (report.contains("policy")) run.policy = {report["policy"].at("strict"), report["policy"].at("fail_on")};
   if (report.contains("scan")) {
     const Json& scan = report["scan"];
@@ -231,17 +240,29 @@ Run run_from(const Json& report) {
   return run;
 }
 
+// The JSON library copies values recursively.
+Json parse_shallow(const std::string& text) {
+  static constexpr int kMostDepth = 32;
+  if (std::ranges::count_if(text, [](char letter) { return letter == '[' || letter == '{'; }) <= kMostDepth)
+    return Json::parse(text);
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+    if (depth > kMostDepth) throw UsageError(fmt::format("it nests more than {} deep", kMostDepth));
+    return true;
+  });
+}
+
 void read_results(std::istream& file, Run& run, std::size_t& line_number) {
   std::map<std::string, CellResults*> cells;
   for (CellResults& entry : run.cells) cells[entry.cell.id()] = &entry;
   for (std::string line; std::getline(file, line);) {
     ++line_number;
     if (last_line(line).empty() || (file.eof() && !run.complete && !Json::accept(line))) continue;
-    Result result = result_from(Json::parse(line));
+    Result result = result_from(parse_shallow(line));
     if (!cells.contains(result.cell))
       throw UsageError(fmt::format("{} has no cell '{}'", kReport, result.cell));
-    Result& slot = cells[result.cell]->results[result.case_id];
-    slot = std::move(result);
+    parse_case_id(result.case_id);
+    CellResults& entry = *cells[result.cell];
+    entry.results.put(std::move(result));
   }
 }
 
@@ -250,14 +271,53 @@ void check_written(const std::ostream& file, const fs::path& path) {
     throw RunError(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(errno)));
 }
 
-void replace_file(const fs::path& path, const std::string& text) {
+void replace_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   const fs::path draft = path.string() + ".new";
   std::ofstream file(draft);
-  check_written(file << text << std::flush, draft);
+  write(file);
+  if (!file.flush()) {
+    const int cause = errno;
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    errno = cause;
+  }
+  check_written(file, path);
   fs::rename(draft, path);
 }
 
+// Everything that the analysis and the writers take for granted.
+void check_references(const Run& run) {
+  for (const CellResults& entry : run.cells) {
+    if (split(entry.cell.id(), '/').size() != 4 || run.cell(entry.cell.id()) != &entry)
+      throw UsageError(fmt::format("the cell '{}' is malformed, or is there twice", entry.cell.id()));
+  }
+  const auto check = [&](const Strings& cells, const std::string& case_id) {
+    parse_case_id(case_id);
+    if (cells.empty() || !std::ranges::all_of(cells, [&](const std::string& id) { return run.cell(id); }))
+      throw UsageError(fmt::format("'{}' is given for a cell that the run lacks", case_id));
+  };
+  for (const Finding& finding : run.findings) check(finding.cells, finding.minimal);
+  for (const Investigation& made : run.investigations) {
+    check({made.cell}, made.minimal.case_id);
+    if (split(made.minimal.cell, '/').size() != 4)
+      throw UsageError(fmt::format("'{}' is not a cell", made.minimal.cell));
+    for (const std::string& id : made.passing) parse_case_id(id);
+  }
+}
+
 }  // namespace
+
+bool holds_only_a_beginning(const fs::path& folder) {
+  return std::ranges::all_of(fs::directory_iterator(folder),
+                             [](const fs::directory_entry& entry) {
+                               return contains({"report.json.new", kReport, "results.jsonl.new"},
+                                               entry.path().filename().string());
+                             }) &&
+         (!fs::exists(folder / kReport) || [&] {
+           const Json report = Json::parse(std::ifstream(folder / kReport), nullptr, false);
+           return report.contains("rankdiff") && report.contains("complete") && report["complete"] == false;
+         }());
+}
 
 bool holds_a_run(const fs::path& folder) {
   return fs::exists(folder / kReport) && fs::exists(folder / kResults);
@@ -272,8 +332,9 @@ Run load_run(const fs::path& folder) {
   }
   std::size_t line = 0;
   try {
-    const Json report = Json::parse(report_file);
+    const Json report = parse_shallow({std::istreambuf_iterator<char>(report_file), {}});
     Run run = run_from(report);
+    check_references(run);
     read_results(results_file, run, line);
     for (std::size_t i = 0; run.complete && i < run.cells.size(); ++i) {
       std::size_t promised = 0;
@@ -291,11 +352,11 @@ Run load_run(const fs::path& folder) {
 
 RunWriter::RunWriter(fs::path folder, const Run& run) : folder_(std::move(folder)) {
   write_report(run);
-  std::string lines;
-  for (const CellResults& entry : run.cells) {
-    for (const auto& [id, result] : entry.results) lines += text_of(to_json(result));
-  }
-  replace_file(folder_ / kResults, lines);
+  replace_file(folder_ / kResults, [&](std::ostream& file) {
+    for (const CellResults& entry : run.cells) {
+      for (const auto& [id, result] : entry.results) file << text_of(to_json(result));
+    }
+  });
   results_.open(folder_ / kResults, std::ios::app);
 }
 
@@ -303,7 +364,9 @@ void RunWriter::append(const Result& result) {
   check_written(results_ << text_of(to_json(result)) << std::flush, folder_ / kResults);
 }
 
-void RunWriter::write_report(const Run& run) const { replace_file(folder_ / kReport, report_of(run)); }
+void RunWriter::write_report(const Run& run) const {
+  replace_file(folder_ / kReport, [&](std::ostream& file) { file << report_of(run); });
+}
 
 std::string report_of(const Run& run) {
   Json report = {
@@ -313,6 +376,10 @@ std::string report_of(const Run& run) {
   for (const CellResults& entry : run.cells) report["cells"].push_back(to_json(entry));
   for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
   set_if_given(report, "started", run.started);
+  set_if_given(report, "missing_shards", run.missing_shards);
+  if (const std::optional<RunShard>& shard = run.shard)
+    report["shard"] = {{"index", shard->index}, {"count", shard->count},       {"whole", shard->whole},
+                       {"scope", shard->scope}, {"preloads", shard->preloads}, {"patches", shard->patches}};
   if (run.policy) {
     report["policy"] = {{"strict", run.policy->strict}, {"fail_on", run.policy->fail_on}};
     report["verdict"] = ruling_on(run, *run.policy).verdict;

@@ -11,6 +11,8 @@ namespace rankdiff {
 inline constexpr int kReportSchema = 1;
 
 bool holds_a_run(const std::filesystem::path& folder);
+// Whether the folder has nothing but what a run leaves if it ends before its first result.
+bool holds_only_a_beginning(const std::filesystem::path& folder);
 
 // Throws UsageError if the folder is not a run directory or is damaged. A last line that an interrupted
 // run left half-written is passed over.

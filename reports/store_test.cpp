@@ -16,7 +16,7 @@ class Store : public testing::Test {
 
   void write(bool complete) {
     rankdiff::Run run{"0.1.0", 1, "request", complete, {{{{"a", "2.13.0"}, "torch", "gloo", 2}}}};
-    run.cells[0].results[result.case_id] = result;
+    run.cells[0].results.put(result);
     fs::create_directories(folder);
     const RunWriter writer(folder, run);
   }
@@ -32,13 +32,13 @@ class Store : public testing::Test {
 
 TEST_F(Store, ReadsBackWhatItWrote) {
   write(true);
-  EXPECT_EQ(load_run(folder).cells.at(0).results.at("s/op=x"), result);
+  EXPECT_EQ(load_run(folder).cells.at(0).results.keep("s/op=x"), result);
 }
 
 TEST_F(Store, KeepsAMessageThatIsNotUtf8) {
   result.detail = "bad \xff byte";
   write(true);
-  EXPECT_EQ(load_run(folder).cells.at(0).results.at("s/op=x").detail, "bad \xef\xbf\xbd byte");
+  EXPECT_EQ(load_run(folder).cells.at(0).results.keep("s/op=x").detail, "bad \xef\xbf\xbd byte");
 }
 
 TEST_F(Store, PassesOverOnlyTheLastLineOfAnUnfinishedRun) {
@@ -70,9 +70,9 @@ TEST(StoredRun, Schema1OpensWhole) {
   ASSERT_EQ(run.builds().size(), 2U);
   EXPECT_EQ(run.builds()[1].version, "2.13.0");
   const std::string id = "collective/world=2/op=all_to_all_single/shape=4/group=raw";
-  EXPECT_EQ(run.cells.at(0).results.at(id).status, Status::pass);
-  EXPECT_EQ(run.cells.at(2).results.at(id).status, Status::error);
-  EXPECT_EQ(run.cells.at(3).results.at(id).status, Status::skipped);
+  EXPECT_EQ(run.cells.at(0).results.keep(id).status, Status::pass);
+  EXPECT_EQ(run.cells.at(2).results.keep(id).status, Status::error);
+  EXPECT_EQ(run.cells.at(3).results.keep(id).status, Status::skipped);
   EXPECT_EQ(run.findings.at(0).minimal, id);
 }
 
@@ -81,7 +81,7 @@ TEST(StoredRun, Schema1WithInvestigationsOpensWhole) {
   EXPECT_EQ(run.investigations.at(0).minimal.case_id, run.findings.at(0).minimal);
   EXPECT_EQ(run.findings.at(0).model, "strides ignored");
   EXPECT_EQ(run.findings.at(0).repro, "repro/in_place_ignores_strides.py");
-  EXPECT_EQ(run.cells.at(0).results.begin()->second.choice, "f32 500 becomes 448");
+  EXPECT_EQ((*run.cells.at(0).results.begin()).second.choice, "f32 500 becomes 448");
 }
 
 }  // namespace

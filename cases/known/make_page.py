@@ -1,4 +1,4 @@
-"""Prints docs/defects.md from torch.toml."""
+"""Prints docs/defects.md from torch.toml and paddle.toml."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ import tomli
 Defect = dict[str, Any]
 
 HEAD = """\
-<!-- Generated from cases/known/torch.toml by cases/known/make_page.py. -->
-# What rankdiff finds in torch
+<!-- Generated from cases/known/*.toml by cases/known/make_page.py. -->
+# What rankdiff finds
 
 These defects explain every failure of the `nightly` tier on torch 2.12.1, 2.13.0, 2.14.1 and 2.15.0, and on
 torchao 0.18.0, with Gloo on the CPU. Each title links to a script that needs only the framework, starts its
@@ -22,6 +22,14 @@ own ranks, and exits with 1 while the defect is there. Under it stands the small
 "No report found" gives the day on which a stored copy of GitHub's issues and pull requests was searched for
 one. A linked report may cover only a part of the defect. "All" means the four releases above.
 [Known defects](known.md) says how a failure is matched to an entry.
+"""
+
+
+PADDLE = """\
+## Paddle
+
+With the [conventions](specification.md#paddle), these explain every failure of the `nightly` tier at 2 and 4
+ranks on Paddle 3.2.2 and 3.3.1. "All" means these two.
 """
 
 
@@ -40,7 +48,8 @@ def releases_of(defect: Defect) -> str:
 
 
 def row_of(defect: Defect) -> str:
-    title = f"[{defect['title']}](../harness/drivers/torch/defects/{defect['id']}.py)"
+    driver = "paddle" if defect["id"].startswith("paddle_") else "torch"
+    title = f"[{defect['title']}](../harness/drivers/{driver}/defects/{defect['id']}.py)"
     cells = [f"{title}<br>`{defect['example']}`", defect["reason"], releases_of(defect), report_of(defect)]
     return f"| {' | '.join(cells)} |"
 
@@ -49,11 +58,16 @@ def table_of(defects: list[Defect]) -> str:
     return "\n".join(["| Defect | Cause | Releases | Report |", "|---|---|---|---|", *map(row_of, defects)])
 
 
+def defects_of(framework: str) -> list[Defect]:
+    return list(tomli.loads((Path(__file__).parent / f"{framework}.toml").read_text())["defect"])
+
+
 def main() -> None:
-    defects = tomli.loads((Path(__file__).parent / "torch.toml").read_text())["defect"]
+    defects = defects_of("torch")
     print(HEAD)
-    print(f"## Not fixed\n\n{table_of([d for d in defects if 'fixed' not in d])}\n")
-    print(f"## Fixed\n\n{table_of([d for d in defects if 'fixed' in d])}")
+    print(f"## torch, not fixed\n\n{table_of([d for d in defects if 'fixed' not in d])}\n")
+    print(f"## torch, fixed\n\n{table_of([d for d in defects if 'fixed' in d])}\n")
+    print(f"{PADDLE}\n{table_of(defects_of('paddle'))}")
 
 
 if __name__ == "__main__":

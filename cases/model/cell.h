@@ -42,6 +42,7 @@ struct Evidence {
   std::string device;
   std::string driver;  // NVIDIA's
   std::string nccl;    // the version of the library that was loaded
+  int hosts = 1;       // that its ranks were spread over
 };
 
 // Why a cell could not start, where that is itself something to report.

@@ -128,4 +128,13 @@ std::uint64_t stable_hash(std::string_view text) {
   return hash;
 }
 
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return text;
+}
+
+std::string shell_word(std::string_view text) { return "'" + join(split(text, '\''), R"('\'')") + "'"; }
+
 }  // namespace rankdiff

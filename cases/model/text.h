@@ -16,6 +16,11 @@ Strings split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
 bool contains(const Strings& strings, std::string_view wanted);
 
+std::string lower_case(std::string text);
+
+// Quoted, so that a POSIX shell takes it as one word.
+std::string shell_word(std::string_view text);
+
 // Nothing unless the whole text is a decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cases/known/defects.h"
+#include "cases/known/entries.h"
 #include "harness/cli/commands.h"
 
 namespace rankdiff {

@@ -13,7 +13,10 @@ struct Invocation {
   Share share;
   bool resume = false;
   std::optional<int> skip_code;
-  bool follows_baseline = false;  // the baseline is an earlier night of the same builds
+  bool follows_baseline = false;                    // the baseline is an earlier night of the same builds
+  bool is_shard = false;                            // --shard was given, if only as 1/1
+  Strings arguments;                                // as typed, without the program
+  std::optional<std::pair<std::string, int>> only;  // the backend and world size of a Slurm task
 };
 
 struct BisectRequest {
@@ -27,6 +30,7 @@ ExitCode night_command(Invocation invocation);
 ExitCode cells_command(const Invocation& invocation);
 ExitCode list_command(const Invocation& invocation);
 ExitCode diff_command(const Config& config, const std::string& old_run, const std::string& new_run);
+ExitCode merge_command(Invocation invocation, const Strings& shards);
 ExitCode report_command(const Strings& runs, const fs::path& out);
 ExitCode explain_command(const Config& config, const std::string& id);
 ExitCode repro_command(const Config& config, const std::string& id);

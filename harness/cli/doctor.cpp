@@ -8,6 +8,7 @@
 #include "harness/runner/case_runner.h"
 #include "matrix/build_cache.h"
 #include "matrix/interrupt.h"
+#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
@@ -70,6 +71,8 @@ ExitCode doctor_command(const Invocation& invocation) {
   describe_installers(cache);
   Config config = invocation.config;
   config.builds.clear();
+  config.executor = "local";  // it asks about this machine
+  config.hosts = 1;
   for (const BuildSource& source : invocation.config.builds) {
     std::optional<BuildSpec> spec = source.spec;
     if (spec) spec->gpu = wants_gpu_build(config);

@@ -24,6 +24,8 @@ rankdiff list --tier nightly --shard 1/4)"},
 rankdiff cells --backend gloo --world 2,4)"},
       {"diff", R"(
 rankdiff diff runs/monday runs/tuesday --fail-on drift)"},
+      {"merge", R"(
+rankdiff merge shards/* --baseline runs/last-good --out runs/tonight)"},
       {"report", R"(
 rankdiff report runs/monday runs/tuesday --out site)"},
       {"explain", R"(
@@ -55,7 +57,7 @@ source <(rankdiff completion zsh)    # in ~/.zshrc, after compinit
 rankdiff completion fish | source    # in config.fish)"},
   };
   std::string text = examples.contains(command) ? "Examples:" + indented(examples.at(command), 2) : "";
-  if (command.empty() || command == "run" || command == "diff" || command == "scan")
+  if (command.empty() || command == "run" || command == "diff" || command == "merge" || command == "scan")
     text +=
         "\n\nExit codes: 0 nothing new is wrong; 1 a regression or a new failure; 2 bad arguments; 3 work "
         "left undone.";

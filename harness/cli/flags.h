@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cases/catalog.h"
 #include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
 
@@ -76,10 +77,15 @@ class Flags {
     list("--fail-on", &Config::fail_on, "Also fail on a changed default")->type_name("drift");
   }
 
-  void add_run() {
+  void add_merge() {
     replace("--baseline", &Config::baseline, "Compare the first build with this stored run")
         ->type_name("RUN_DIR");
     add_out();
+  }
+
+  void add_run() {
+    add_merge();
+    add_cluster();
     replace("--jobs", &Config::jobs, "Groups of ranks side by side; default: one a core, at most 8")
         ->type_name("N");
     replace("--shrink", &Config::shrink, "The time for shrinking findings; default: 120; 0 turns it off")
@@ -121,13 +127,16 @@ class Flags {
 
   [[nodiscard]] Invocation invocation() const {
     const bool has_file = command_.count("--config") > 0 || fs::exists(config_file_);
-    Config config = has_file ? read_config(config_file_) : Config{};
+    Config config = has_file ? read_config(with_home(config_file_)) : Config{};
     for (const auto& [option, change] : changes_) {
       // An unset variable in a script must not quietly turn a flag off.
       if (contains(option->results(), ""))
         throw UsageError(option->get_name() + " is empty; give it a value, or leave it out");
       if (option->count() > 0) change(config);
     }
+    if (command_.get_option_no_throw("--shard") != nullptr &&
+        contains(command_.get_option("--shard")->results(), ""))
+      throw UsageError("--shard is empty; give it a value, or leave it out");
     if (names_builds()) config.builds = builds_in_order();
     if (config.builds.empty()) config.builds = {{.python = "python3"}};
     if (blame_) config.code = {{}, config.code.all_preloads(), config.code.cases};
@@ -142,9 +151,14 @@ class Flags {
     }
     if (skip_code_ && (*skip_code_ < 4 || *skip_code_ > 125))
       throw UsageError("--skip-code must be from 4 to 125");
-    validate(config);
+    normalize(config);
+    check_with_line(config, has_file);
     possible_drivers(config);
-    return {config, parse_share(shard_), resume_, skip_code_};
+    return {.config = config,
+            .share = parse_share(shard_.value_or("1/1")),
+            .resume = resume_,
+            .skip_code = skip_code_,
+            .is_shard = shard_.has_value()};
   }
 
  private:
@@ -168,6 +182,46 @@ class Flags {
 
   CLI::Option* repeatable(const std::string& name, Strings& values, const std::string& help) {
     return command_.add_option(name, values, help + "; repeatable")->allow_extra_args(false);
+  }
+
+  void add_cluster() {
+    replace("--executor", &Config::executor, "Run here (the default), or as Slurm job arrays")
+        ->type_name("local|slurm");
+    replace("--split", &Config::split, "Slurm tasks for each backend and world size; default: 1")
+        ->type_name("N");
+    replace("--slurm-option", &Config::slurm_options,
+            "For sbatch, as in --slurm-option=--partition=gpu; repeatable")
+        ->allow_extra_args(false)
+        ->type_name("OPTION");
+    replace("--hosts", &Config::hosts, "Spread each cell's ranks over this many nodes, under srun")
+        ->type_name("N");
+  }
+
+  // What only the commands that use these keys need to be right.
+  void check(const Config& config) const {
+    validate(config);
+    for (const std::string& name : config.drivers) driver_named(name);
+    if (command_.get_option_no_throw("--tier") == nullptr) return;
+    tier_named(config.tier);
+    for (const std::string& selector : config.selectors) parse_selector(selector);
+    for (const std::string& id : config.cases) parse_case(id);
+  }
+
+  // A flag may have replaced what is wrong in the file, so the file is searched only once there is a fault.
+  void check_with_line(const Config& config, bool has_file) const {
+    try {
+      check(config);
+    } catch (const UsageError& fault) {
+      const auto find_it = [&](const Config& so_far) {
+        try {
+          check(so_far);
+        } catch (const UsageError& error) {
+          if (std::string_view(error.what()) == fault.what()) throw;
+        }
+      };
+      if (has_file) read_config(with_home(config_file_), find_it);
+      throw;
+    }
   }
 
   void add_out() {
@@ -216,7 +270,7 @@ class Flags {
   const CLI::Option* python_ = nullptr;
   const CLI::Option* build_ = nullptr;
   const CLI::Option* library_ = nullptr;
-  std::string shard_ = "1/1";
+  std::optional<std::string> shard_;
   bool resume_ = false;
   bool blame_ = false;
 };

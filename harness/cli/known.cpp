@@ -56,15 +56,18 @@ Knowledge knowledge_of(const DefectList& list) {
 void match_again(Run& run, const DefectList& list) {
   for (CellResults& entry : run.cells) {
     if (entry.cell.driver == kScan) continue;
-    for (auto& [id, result] : entry.results) {
+    std::vector<Result> changed;
+    for (const auto& [id, result] : entry.results) {
       if (result.status == Status::pass || result.status == Status::skipped) continue;
       // Results from before mismatches had signs keep the shipped defect that they were given.
       const bool kept =
           result.signs.empty() && std::ranges::count(shipped_defects(), result.known, &KnownDefect::id) > 0;
       const KnownDefect* defect =
           explain_failure(list.defects, result, entry.cell.with_traits(traits_of(id)), entry.cell.build);
-      if (defect != nullptr || !kept) result.known = defect != nullptr ? defect->id : "";
+      const std::string known = defect != nullptr ? defect->id : kept ? result.known : "";
+      if (known != result.known) changed.emplace_back(result).known = known;
     }
+    for (Result& result : changed) entry.results.put(std::move(result));
   }
 }
 

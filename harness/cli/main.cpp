@@ -3,7 +3,9 @@
 
 #include "harness/cli/flags.h"
 #include "harness/cli/help.h"
+#include "harness/cli/slurm.h"
 #include "harness/drivers/nccl/nccl.h"
+#include "harness/slurm/remote_host.h"
 
 namespace rankdiff {
 
@@ -38,6 +40,13 @@ ExitCode dispatch(int argc, char** argv) {
   diff.add_option("new_run", new_run, "The run to judge")->required();
   Flags diff_flags(diff);
   diff_flags.add_policy();
+
+  CLI::App& merge = *app.add_subcommand("merge", "Put the shards of a run together, and judge the whole");
+  Strings shards;
+  merge.add_option("run", shards, "Run directories, made with --shard")->required();
+  Flags merge_flags(merge);
+  merge_flags.add_merge();
+  merge_flags.add_policy();
 
   CLI::App& report = *app.add_subcommand("report", "Make one dashboard of stored runs, with their trend");
   Strings runs;
@@ -124,7 +133,9 @@ ExitCode dispatch(int argc, char** argv) {
   }
 
   if (run) {
-    const Invocation invocation = run_flags.invocation();
+    Invocation invocation = run_flags.invocation();
+    invocation.arguments.assign(argv + 1, argv + argc);
+    become_task(invocation);
     return invocation.config.history.empty() ? run_command(invocation) : night_command(invocation);
   }
   if (completion) {
@@ -137,6 +148,7 @@ ExitCode dispatch(int argc, char** argv) {
   if (init) return init_command(project);
   if (doctor) return doctor_command(doctor_flags.invocation());
   if (diff) return diff_command(diff_flags.invocation().config, old_run, new_run);
+  if (merge) return merge_command(merge_flags.invocation(), shards);
   if (report) return report_command(runs, site);
   if (explain) return explain_command(explain_flags.invocation().config, case_id);
   if (repro) return repro_command(repro_flags.invocation().config, case_id);
@@ -146,7 +158,8 @@ ExitCode dispatch(int argc, char** argv) {
   if (remove) return remove_builds_command(names);
   if (builds) return list_builds_command();
   throw UsageError(
-      "name a command: run, scan, init, list, explain, repro, diff, report, bisect, doctor or builds; see "
+      "name a command: run, scan, init, list, explain, repro, diff, merge, report, bisect, doctor or builds; "
+      "see "
       "--help");
 }
 
@@ -157,6 +170,10 @@ int main(int argc, char** argv) {
   using rankdiff::ExitCode;
   if (argc > 1 && argv[1] == rankdiff::kServeNccl) return rankdiff::serve_nccl({argv + 2, argv + argc});
   try {
+    if (argc == 3 && argv[1] == rankdiff::kServeHost) {
+      rankdiff::serve_host(argv[2]);
+      return 0;
+    }
     const ExitCode code = rankdiff::dispatch(argc, argv);
     if (std::fflush(stdout) != 0) throw rankdiff::RunError("cannot write to standard output");
     return static_cast<int>(code);

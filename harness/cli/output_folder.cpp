@@ -48,7 +48,7 @@ void check_output_folder(const Invocation& invocation) {
   if (out.empty() && invocation.resume)
     throw UsageError("--resume needs --out, to say which run to continue");
   if (!fs::exists(out) || (fs::is_directory(out) && fs::is_empty(out)) ||
-      (invocation.resume && holds_a_run(out)))
+      (invocation.resume && fs::is_directory(out) && (holds_a_run(out) || holds_only_a_beginning(out))))
     return;
   throw UsageError(
       holds_a_run(out)

@@ -5,48 +5,48 @@
 
 #include "harness/cli/baseline.h"
 #include "harness/cli/commands.h"
+#include "harness/cli/conclusion.h"
 #include "harness/cli/known.h"
 #include "harness/cli/output_folder.h"
 #include "harness/cli/repro_folder.h"
+#include "harness/cli/resume.h"
 #include "harness/cli/skip_code.h"
+#include "harness/cli/slurm.h"
 #include "harness/cli/start.h"
-#include "harness/runner/execution.h"
-#include "harness/triage/triage.h"
-#include "matrix/interrupt.h"
-#include "reference/revision.h"
-#include "reports/analysis.h"
-#include "reports/store.h"
-
 #include "harness/cli/user_cases.h"
+#include "harness/runner/execution.h"
 #include "harness/scan/scan.h"
+#include "matrix/interrupt.h"
+#include "matrix/process.h"
+#include "reference/revision.h"
+#include "reports/store.h"
 
 namespace rankdiff {
 namespace {
 
-// Tells whether --resume is asked to continue the same work.
-std::string fingerprint_of(const Invocation& invocation) {
-  const Config& config = invocation.config;
-  Strings loaded = config.code.all_preloads();
-  loaded.insert(loaded.end(), config.code.cases.begin(), config.code.cases.end());
-  std::string text = fmt::format("{}\n{}\n{}\n{}\n{}/{}\n{}", join(config.selectors, " "),
-                                 join(config.cases, " "), config.tier, config.seed.value_or(-1),
-                                 invocation.share.index, invocation.share.count, join(loaded, " "));
-  for (const std::string& preload : loaded) {
-    const fs::path file = fs::exists(preload) ? preload : preload.substr(0, preload.rfind(':'));
-    if (file.is_absolute()) text += read_file(file);
-  }
-  return fmt::format("{:016x}", stable_hash(text));
-}
-
 Run plan_run(const Invocation& invocation, const Execution& execution, const std::vector<Started>& started) {
-  Run run{RANKDIFF_VERSION, kSpecificationRevision, fingerprint_of(invocation)};
+  const Config& config = invocation.config;
+  Run run{RANKDIFF_VERSION, kSpecificationRevision};
+  identify(run, invocation);
   run.started = time_of_start();
-  run.named = !invocation.config.selectors.empty() || !invocation.config.cases.empty();
+  run.named = !config.selectors.empty() || !config.cases.empty();
   for (const Started& entry : started) {
-    for (Cell& cell : plan_cells(invocation.config, entry.probe, execution.worlds_of(entry.probe.driver)))
-      run.cells.push_back({std::move(cell)});
+    for (Cell& cell : plan_cells(config, entry.probe, execution.worlds_of(entry.probe.driver))) {
+      if (!invocation.only || invocation.only == std::pair(cell.backend, cell.world))
+        run.cells.push_back({std::move(cell)});
+    }
   }
   return run;
+}
+
+void check_placing(const Config& config, const Selection& selection) {
+  const int world = selection.counts().rbegin()->first;
+  if (world > kMostRanksAHost * config.hosts)
+    throw UsageError(fmt::format("world size {} is more than {} ranks a host; spread it with --hosts", world,
+                                 kMostRanksAHost));
+  if (config.on_slurm()) return;
+  if (config.hosts > 1 && variable("SLURM_JOB_ID").empty())
+    throw UsageError("--hosts needs a Slurm allocation; add --executor slurm, or run under salloc or sbatch");
 }
 
 // One for each that the user named.
@@ -56,60 +56,6 @@ std::vector<Build> labelled_builds(const std::vector<Started>& started) {
   return named.builds();
 }
 
-// Takes over what an earlier attempt finished. What it skipped is tried again.
-void take_over(Run& run, Run earlier, const fs::path& folder) {
-  std::erase_if(earlier.cells, [](const CellResults& entry) { return entry.cell.driver == kScan; });
-  const auto same = [](const CellResults& a, const CellResults& b) {
-    const Build& old = b.cell.build;
-    return a.cell.setting() == b.cell.setting() &&
-           (a.cell.evidence.nccl == b.cell.evidence.nccl || b.cell.evidence.nccl.empty()) &&
-           (!old.problem.empty() ||
-            (a.cell.id() == b.cell.id() && a.cell.build.versions() == old.versions() &&
-             a.cell.build.commit == old.commit));
-  };
-  if (earlier.request != run.request || earlier.specification != run.specification ||
-      earlier.program_version != run.program_version || !std::ranges::equal(run.cells, earlier.cells, same)) {
-    throw UsageError(fmt::format(
-        "'{}' was started with other builds, cases or preloads; repeat those, or choose another --out",
-        folder.string()));
-  }
-  if (!earlier.started.empty()) run.started = earlier.started;
-  for (std::size_t i = 0; i < run.cells.size(); ++i) {
-    run.cells[i].results = std::move(earlier.cells[i].results);
-    std::erase_if(run.cells[i].results,
-                  [](const auto& entry) { return entry.second.status == Status::skipped; });
-  }
-}
-
-// Finds the findings, and then shrinks them on the builds, which are still up.
-void conclude(Run& run, const Run* baseline, const Config& config, const DefectList& defects,
-              const Contexts& contexts, const RunWriter& writer) {
-  const Knowledge knowledge = knowledge_of(defects);
-  const std::vector<Lead> leads = analyse(run, baseline, knowledge);
-  audit_entries(run, defects);
-  if (leads.empty() || config.shrink == 0 || interrupted()) return;
-  writer.write_report(run);  // the verdict is safe, whatever happens next
-  fmt::print(stderr, "shrinking {}\n", counted(leads.size(), "failure"));
-  run.investigations = investigate(leads, run, contexts, jobs_of(config), config.shrink);
-  if (const std::size_t left = analyse(run, baseline, knowledge).size(); left > 0) {
-    run.caveats.push_back(
-        fmt::format("{} could not be shrunk and confirmed, so one cause may show as several findings; "
-                    "--shrink gives more time",
-                    counted(left, "failure")));
-  }
-}
-
-void add_pictures(Run& run, const Contexts& contexts) {
-  for (Finding& finding : run.findings) {
-    if (finding.kind == FindingKind::fixed || finding.status != name_of(Status::mismatch)) continue;
-    for (const std::string& id : finding.cells) {
-      const Cell& cell = run.cell(id)->cell;
-      if (finding.picture.empty() && contexts.contains(cell.server()))
-        finding.picture = contexts.at(cell.server())->picture_of(cell.backend, finding.minimal);
-    }
-  }
-}
-
 }  // namespace
 
 ExitCode run_command(const Invocation& invocation) {
@@ -117,7 +63,8 @@ ExitCode run_command(const Invocation& invocation) {
   const Config& config = invocation.config;
   Request request = request_of(invocation);
   std::optional<Selection> selection;
-  if (config.code.cases.empty()) selection.emplace(request);  // else only the builds know all the cases
+  if (config.code.cases.empty())
+    check_placing(config, selection.emplace(request));  // else only the builds know all the cases
   check_output_folder(invocation);
   const DefectList defects = defects_of(config);
   const std::optional<Run> baseline = baseline_of(invocation, defects);
@@ -144,7 +91,7 @@ ExitCode run_command(const Invocation& invocation) {
       std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
     return ExitCode::not_run;
   request.user_cases = user_cases_of(config, started, baseline);
-  if (!selection) selection.emplace(request);
+  if (!selection) check_placing(config, selection.emplace(request));
   selection->narrow_to(drivers);
   std::optional<ScanAnswer> scan;
   if (!config.sources.empty()) scan.emplace(config.sources, pythons_of(provided));
@@ -157,14 +104,19 @@ ExitCode run_command(const Invocation& invocation) {
   if (scan) scan->add_to(run, labelled_builds(started));
   RunWriter writer(folder, run);
   try {
+    if (config.on_slurm()) {
+      run_on_slurm(run, invocation, provided, *selection, execution, folder);
+      writer = RunWriter(folder, run);
+    }
     execution.run(run, contexts, writer);
     run.complete = true;
   } catch (const Interrupted& interruption) {
     tell(interruption.what());
+    if (config.on_slurm()) writer = RunWriter(folder, run);
   }
 
+  if (config.on_slurm()) contexts.clear();  // no case runs where the tasks were submitted
   conclude(run, baseline ? &*baseline : nullptr, config, defects, contexts, writer);
-  add_pictures(run, contexts);
   write_repro_folder(folder, run, config, knowledge_of(defects));
   const ExitCode code = publish(run, writer, folder, config);
   if (code == ExitCode::not_run && invocation.skip_code &&

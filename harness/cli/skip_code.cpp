@@ -8,10 +8,11 @@ namespace {
 
 bool lost_a_case(const CellResults& later, std::span<const CellResults> before) {
   return std::ranges::any_of(before, [&](const CellResults& earlier) {
-    return later.cell.setting() == earlier.cell.setting() &&
-           std::ranges::any_of(later.results, [&](const auto& result) {
-             return result.second.status == Status::skipped && earlier.ran(result.first) != nullptr;
-           });
+    if (later.cell.setting() != earlier.cell.setting()) return false;
+    for (const auto& [id, result] : later.results) {
+      if (result.status == Status::skipped && earlier.ran(id)) return true;
+    }
+    return false;
   });
 }
 

@@ -31,9 +31,10 @@ void start(const Job& job, const Config& config, Started& started) {
   try {
     UserCode code = config.code;
     if (job.is_stock) code.patches.clear();
-    auto server = std::make_unique<ForkServer>(*job.driver, job.location, code);
+    const int hosts = config.on_slurm() ? 1 : config.hosts;  // there, the tasks will spread it
+    auto server = std::make_unique<ForkServer>(*job.driver, job.location, code, hosts);
     if (!server->probe().user_cases.empty())
-      started.second = std::make_unique<ForkServer>(*job.driver, job.location, code);
+      started.second = std::make_unique<ForkServer>(*job.driver, job.location, code, hosts);
     started.server = std::move(server);
     started.probe = started.server->probe();
   } catch (const StartFault& error) {

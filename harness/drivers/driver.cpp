@@ -26,6 +26,8 @@ Strings names_for(const Config& config, const BuildSource& source) {
 }
 
 void check_demands(const Config& config, const Driver& driver) {
+  if (config.hosts > 1 && driver.driver != "torch")
+    throw UsageError(fmt::format("--driver {} runs on one host; leave out --hosts", driver.driver));
   const auto has = [&](const std::string& backend) { return contains(driver.backends, backend); };
   if (!config.backends.empty() && std::ranges::none_of(config.backends, has))
     throw UsageError(

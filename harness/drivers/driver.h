@@ -26,6 +26,7 @@ struct Program {
   std::string package;           // what it needs beside the framework
   int slowness = 1;              // how many timeouts it may take
   bool hands_over = false;       // it saves into `Call::handover` if nothing is there, and then loads from it
+  bool may_corrupt = false;      // even if it passes, the ranks' memory may be damaged
 };
 
 // What a driver may know of a plan.

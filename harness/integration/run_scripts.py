@@ -8,7 +8,6 @@ import sys
 import tempfile
 import traceback
 
-
 if importlib.util.find_spec("torch"):
     import torch._dynamo
     import torch.distributed.tensor  # noqa: F401

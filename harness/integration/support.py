@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 PROGRAM = os.environ.get("RANKDIFF", str(ROOT / "build/release/rankdiff"))
 PRELOADS = Path(__file__).parent / "preloads"
 RELEASES = ["2.12.1", "2.13.0", "2.14.1"]
+PADDLE = "3.3.1"
 WITH_TORCHAO = "2.14.1-torchao0.18.0"
 
 
@@ -75,8 +76,8 @@ def numbers(version):
     return tuple(map(int, version.split(".")))
 
 
-def known_defects():
-    return tomli.loads((ROOT / "cases/known/torch.toml").read_text())["defect"]
+def known_defects(framework="torch"):
+    return tomli.loads((ROOT / f"cases/known/{framework}.toml").read_text())["defect"]
 
 
 def validator(name):
@@ -114,9 +115,25 @@ class Run:
 
 def run_scripts(release, scripts):
     """The exit code and the output of each."""
-    command = [python_of(release), "-B", Path(__file__).parent / "run_scripts.py", *scripts]
+    python = paddle_of(release) if release == PADDLE else python_of(release)
+    command = [python, "-B", Path(__file__).parent / "run_scripts.py", *scripts]
     return json.loads(subprocess.check_output(command, timeout=900))
 
 
 def planted(*names):
     return [word for name in names for word in ("--preload", f"{ROOT}/harness/detection/faults.py:{name}")]
+
+
+def outcomes(folder):
+    """What two runs of the same work must agree on. A half-written last line is left out."""
+    lines = (folder / "results.jsonl").read_text().split("\n")[:-1]
+    return {
+        (r["cell"], r["case"]): (r["status"], r["digest"], r.get("known")) for r in map(json.loads, lines)
+    }
+
+
+@functools.cache
+def paddle_of(release):
+    added = rankdiff("builds", "add", f"paddlepaddle=={release}")
+    assert added.returncode == 0, added.stderr
+    return added.stdout.strip()

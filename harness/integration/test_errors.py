@@ -86,3 +86,37 @@ def test_doctor_runs_a_real_collective():
     assert healthy.returncode == 0
     assert "gloo: an all-reduce on" in healthy.stdout
     assert rankdiff("doctor", "--python", sys.executable).returncode == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("backends = ['mpi']", "unknown backend 'mpi'"),
+        ("tier = 'nighty'", "did you mean 'nightly'?"),
+        ("driver = 'jax'", "there is no driver 'jax'"),
+        ("select = 'collective/dtype=bfloat17'", "bad value in dtype=bfloat17"),
+        ("worlds = '2, 5000'", "is not between 1 and 4096"),
+    ],
+)
+def test_a_wrong_value_in_the_config_is_named_with_its_line(tmp_path, line, cause):
+    (tmp_path / "rankdiff.toml").write_text(f"timeout = 5\n\n{line}\nseed = 1\n")
+    done = rankdiff("list", cwd=tmp_path)
+    assert (done.returncode, "rankdiff.toml:3: " in done.stderr, cause in done.stderr) == (2, True, True)
+
+
+def test_what_people_type_gives_what_the_clean_form_does():
+    clean = rankdiff("list", "collective/dtype=bf16", "--world", "2,4", "--tier", "smoke")
+    typed = rankdiff("list", "collective/dtype=bfloat16", "--world", "2, 4", "--tier", "SMOKE")
+    assert (typed.returncode, typed.stdout) == (0, clean.stdout)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--case", "collective/world=300"], "more than 256 ranks a host"),
+        (["--hosts", "2"], "needs a Slurm allocation"),
+    ],
+)
+def test_what_one_host_cannot_run_is_refused_at_once(tmp_path, arguments, cause):
+    done = rankdiff("run", *arguments, cwd=tmp_path)
+    assert (done.returncode, cause in done.stderr) == (2, True)

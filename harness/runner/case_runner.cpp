@@ -12,6 +12,12 @@ namespace {
 // Every mesh adds Gloo threads that wake up to poll, so a group that has made many runs slowly.
 constexpr std::size_t kMostSetups = 4;
 
+constexpr double kKnownHangSeconds = 1;
+
+bool is_violent(const Result& result) {
+  return result.status == Status::crash || result.status == Status::timeout;
+}
+
 std::string kind_of(const Case& c, const Result& result) {
   if (!result.known.empty()) return result.known;
   return join(
@@ -60,19 +66,36 @@ Result CaseRunner::run(const Case& c) {
   Result first = run_once(c, build_.timeout);
   if (is_failure(first.status) && first.known.empty()) build_.remember(first, history_);
   history_->push_back(c.id());
-  const bool violent = first.status == Status::crash || first.status == Status::timeout;
-  if (!is_failure(first.status) || (!violent && build_.is_confirmed(kind_of(c, first)))) return first;
+  if (!is_failure(first.status) || (!is_violent(first) && build_.is_confirmed(kind_of(c, first))))
+    return first;
 
-  group_.reset();
-  Result alone = run_once(c, build_.timeout);
-  history_->push_back(c.id());
+  const auto run_alone = [&] {
+    group_.reset();
+    Result result = run_once(c, build_.timeout);
+    history_->push_back(c.id());
+    return result;
+  };
+  Result alone = run_alone();
+  // The machine itself may have struck that attempt, so another failure stands only if it comes twice.
+  if (is_failure(alone.status) && alone.status != first.status) first = std::exchange(alone, run_alone());
   if (is_failure(alone.status)) build_.confirm(kind_of(c, alone));
-  const auto defect = std::ranges::find(build_.defects, first.known, &KnownDefect::id);
-  if (defect != build_.defects.end() && defect->sporadic && !is_failure(alone.status)) return first;
+  const auto is_sporadic = [&](const Result& result) {
+    const auto defect = std::ranges::find(build_.defects, result.known, &KnownDefect::id);
+    return defect != build_.defects.end() && defect->sporadic;
+  };
+  if (is_sporadic(first)) return is_failure(alone.status) ? alone : first;
+  if (is_sporadic(alone)) return first;
   const bool same_defect = !alone.known.empty() && alone.known == first.known;
   if (alone.status != first.status && !same_defect)
     alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);
   return alone;
+}
+
+bool CaseRunner::is_known_to_hang(const Case& c) const {
+  return std::ranges::any_of(build_.defects, [&](const KnownDefect& defect) {
+    return defect.statuses == std::vector{Status::timeout} && contains(defect.drivers, cell_.driver) &&
+           defect.affects(cell_.build) && defect.covers(cell_.with_traits(c.traits()));
+  });
 }
 
 // U2. Each attempt has a group to itself, since the user's code may leave anything behind.
@@ -159,6 +182,7 @@ Result CaseRunner::attempt(const Case& c, double timeout, const std::string& han
   const auto is_known = [&](const std::string& sign) {
     return defect_behind({.status = Status::mismatch, .symptom = sign}) != nullptr;
   };
+  if (is_known_to_hang(c)) timeout = std::min(timeout, kKnownHangSeconds);
   const std::vector<Reply> replies = group.exchange(requests, timeout * program.slowness);
   auto [result, spoils_group] = judge(plan, replies, is_known);
   if (is_first && result.status == Status::mismatch)
@@ -166,7 +190,7 @@ Result CaseRunner::attempt(const Case& c, double timeout, const std::string& han
   // An error of CUDA or NCCL sticks to the process or the communicator.
   const bool may_stick =
       cell_.on_gpu() && (mentions(result.detail, "CUDA error") || mentions(result.detail, "NCCL error"));
-  if (spoils_group || may_stick || !group.alive() ||
+  if (spoils_group || program.may_corrupt || may_stick || !group.alive() ||
       (program.leaves_messages && result.status != Status::pass))
     group_.reset();
 

@@ -64,6 +64,7 @@ class CaseRunner {
   Result run_after_earlier_build(const Case& c, double timeout);
   Result run_on_earlier_build(const Case& c, const std::string& handover);
   Result attempt(const Case& c, double timeout, const std::string& handover);
+  [[nodiscard]] bool is_known_to_hang(const Case& c) const;
   RankGroup& start_group();
 
   BuildContext& build_;

@@ -27,19 +27,20 @@ std::vector<int> Execution::worlds_of(const std::string& driver) const {
   return worlds;
 }
 
+std::size_t Execution::count_for(const Cell& cell) const { return counts_.at(cell.driver).at(cell.world); }
+
 void Execution::run(Run& run, const Contexts& contexts, RunWriter& writer) const {
   std::size_t left = 0;
   for (const CellResults& entry : run.cells) {
     if (entry.cell.skip_reason.empty() && entry.cell.driver != kScan)
-      left += counts_.at(entry.cell.driver).at(entry.cell.world) - entry.results.size();
+      left += count_for(entry.cell) - entry.results.size();
   }
   Progress progress(left);
 
   for (CellResults& entry : run.cells) {
     Cell& cell = entry.cell;
-    if (cell.driver == kScan) continue;
-    std::set<std::string> done;  // a copy, since the workers add to the results
-    for (const auto& [id, result] : entry.results) done.insert(id);
+    if (cell.driver == kScan || entry.results.size() == count_for(cell)) continue;
+    const Results done = entry.results;  // a copy, since the workers add to the results
     const auto cases = [&, &driver = driver_named(cell.driver)](const CaseVisitor& visit) {
       selection_.for_each(cell.world, [&](const Case& c) {
         if (driver.covers(c) && !done.contains(c.id())) visit(c);
@@ -47,8 +48,7 @@ void Execution::run(Run& run, const Contexts& contexts, RunWriter& writer) const
     };
     const auto record = [&](Result result) {
       writer.append(result);
-      Result& slot = entry.results[result.case_id];
-      slot = std::move(result);
+      entry.results.put(std::move(result));
     };
     if (!cell.skip_reason.empty()) {
       cases([&](const Case& c) { record(skipped(c, cell, cell.skip_reason)); });

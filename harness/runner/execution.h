@@ -13,6 +13,8 @@ class Execution {
   // The world sizes at which the driver has cases.
   [[nodiscard]] std::vector<int> worlds_of(const std::string& driver) const;
 
+  [[nodiscard]] std::size_t count_for(const Cell& cell) const;
+
   // Adds the results that the run lacks.  Throws Interrupted.
   void run(Run& run, const Contexts& contexts, RunWriter& writer) const;
 

@@ -82,16 +82,14 @@ CellResults results_in(const json& answer, std::size_t index, const Cell& cell,
   for (const json& name : answer.at("names")) {
     const std::string id = id_of_name(name.at("name"));
     const json& state = name.at("states").at(index);
-    if (state == "present") entry.results[id] = {id, cell.id(), Status::pass, "v1:0"};
+    if (state == "present") entry.results.put({id, cell.id(), Status::pass, "v1:0"});
     if (state == "absent")
-      entry.results[id] = {
-          id, cell.id(), Status::unsupported, "", "the build lacks it", "the build lacks it"};
+      entry.results.put({id, cell.id(), Status::unsupported, "", "the build lacks it", "the build lacks it"});
   }
   for (const Finding& finding : findings) {
     if (finding.kind != FindingKind::drift && contains(finding.cells, cell.id()))
-      entry.results[finding.minimal] = {finding.minimal, cell.id(),
-                                        Status::error,   "",
-                                        finding.title,   finding.title + "\n" + finding.detail};
+      entry.results.put({finding.minimal, cell.id(), Status::error, "", finding.title,
+                         finding.title + "\n" + finding.detail});
   }
   return entry;
 }

@@ -54,8 +54,8 @@ class Investigator {
     if (lead_.passed_in == nullptr) return true;
     if (good_) return good_->trial(c).status == Status::pass;
     // A stored baseline cannot be asked, so what may not have passed there is avoided.
-    const auto stored = lead_.passed_in->results.find(c.id());
-    if (stored != lead_.passed_in->results.end()) return stored->second.status == Status::pass;
+    if (const std::optional<Result> stored = lead_.passed_in->results.find(c.id()))
+      return stored->status == Status::pass;
     const Traits traits = cell_.with_traits(c.traits());
     const auto had_it = [&](const KnownDefect& defect) {
       return defect.affects(lead_.passed_in->cell.build) && defect.covers(traits);

@@ -6,6 +6,7 @@
 #include "cases/notation.h"
 #include "harness/drivers/native/torch_home.h"
 #include "harness/drivers/nccl/api.h"
+#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
@@ -28,7 +29,7 @@ std::string library_of(const TorchHome& home) {
 Strings prepare_nccl(const Launch& launch) {
   const bool is_library = fs::path(launch.location).filename().string().find(".so") != std::string::npos;
   const TorchHome home = is_library ? TorchHome{} : find_torch_home(launch);
-  Strings command = {fs::read_symlink("/proc/self/exe").string(), std::string(kServeNccl)};
+  Strings command = {this_program().string(), std::string(kServeNccl)};
   std::ranges::move(server_arguments(launch, home.build), std::back_inserter(command));
   command.push_back(is_library ? fs::absolute(launch.location).string() : library_of(home));
   return command;

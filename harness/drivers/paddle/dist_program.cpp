@@ -59,7 +59,7 @@ class DistWriter {
         "from paddle.base.libpaddle.pir import apply_dist2dense_pass\n"
         "from paddle.distributed.auto_parallel.static.mix_to_dist_pass import apply_mix2dist_pass\n"
         "from paddle.distributed.auto_parallel.static.pir_pass import ReshardPasses, apply_partition_pass\n"
-"from paddle.distributed.auto_parallel.static.process_group import get_all_process_groups\n";
+        "from paddle.distributed.auto_parallel.static.process_group import get_all_process_groups\n";
     program_.body = fmt::format(R"(feed, program = {{"x": input.numpy()}}, paddle.static.Program()
 place = paddle.get_device()
 paddle.enable_static()
@@ -143,8 +143,9 @@ output = paddle.Tensor(paddle.to_tensor(local), dims=[{0}], process_mesh=mesh, p
   [[nodiscard]] std::string labelled(const std::string& buffer) {
     const Placements& placements = std::ranges::find(call_.buffers, buffer, &Buffer::name)->placements;
     if (!shards_evenly(case_.shape(), mesh_of(case_), placements))
-      return fmt::format("paddle.Tensor({0}.contiguous(), dims=[{1}], process_mesh=mesh, placements={2}, place={0}.place)", buffer,
-        spell_list(case_.shape(), ", "), paddle_placements(placements));
+      return fmt::format(
+          "paddle.Tensor({0}.contiguous(), dims=[{1}], process_mesh=mesh, placements={2}, place={0}.place)",
+          buffer, spell_list(case_.shape(), ", "), paddle_placements(placements));
     program_.imports = kLocalViews;
     return fmt::format("dtensor_from_local({}, mesh, {})", buffer, paddle_placements(placements));
   }
@@ -178,7 +179,8 @@ bool paddle_has_dist_call(const Case& c) {
   if (torch_only || mentions(c.id(), "SS") || order_of(c) > 1) return false;
   // P1. Only shard_tensor can be asked for these, and on the plainest mesh at that, since each corrupts a
   // rank.
-  if (has_foreign_shard(c)) return suite == "distribute" && mesh_of(c).shape.size() == 1 && element_count(c.shape()) > 0;
+  if (has_foreign_shard(c))
+    return suite == "distribute" && mesh_of(c).shape.size() == 1 && element_count(c.shape()) > 0;
   if (suite == "local_map")
     return !c.gives("grad") && shards_evenly(c.shape(), mesh_of(c), c.placements("to"));
   if (suite == "from_local" && (c.gives("grad") || !shards_evenly(c.shape(), mesh_of(c), c.placements("to"))))
@@ -186,6 +188,10 @@ bool paddle_has_dist_call(const Case& c) {
   return !is_squared(c);
 }
 
-Program paddle_dist_program(const Call& call) { return DistWriter(call).finish(); }
+Program paddle_dist_program(const Call& call) {
+  Program program = DistWriter(call).finish();
+  program.may_corrupt = has_foreign_shard(call.c);
+  return program;
+}
 
 }  // namespace rankdiff

@@ -1,0 +1,47 @@
+"""Times the same cases through rankdiff, through a bare loop on live ranks, and with one spawn a case."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from measure import PROGRAM, cost_of
+
+BARE_RANKS = Path(__file__).parent / "bare_ranks.py"
+SPAWNS = 5
+
+
+def passes_in(run: Path) -> list[str]:
+    """In the order in which they ran, so that cases on one mesh come together."""
+    results = map(json.loads, (run / "results.jsonl").read_text().splitlines())
+    return [r["case"] for r in results if r["status"] == "pass"]
+
+
+def compare(python: str, world: int, tier: str, folder: Path) -> None:
+    selection = ["redistribute/order=1", "--world", world, "--tier", tier, "--backend", "gloo"]
+    ours = cost_of(PROGRAM, "run", *selection, "--python", python, "--out", folder / "run", allowed=(0, 1))
+    cases = passes_in(folder / "run")
+    (folder / "all").write_text("\n".join(cases))
+    (folder / "some").write_text("\n".join(cases[:: -(-len(cases) // SPAWNS)]))
+    rate = len(cases) / ours.seconds
+    loop = len(cases) / cost_of(python, BARE_RANKS, "loop", world, folder / "all").seconds
+    spawn = SPAWNS / cost_of(python, BARE_RANKS, "spawn", world, folder / "some").seconds
+    print(
+        f"{world} ranks, {len(cases)} passes. Cases a second: rankdiff {rate:.0f}, bare loop {loop:.0f} "
+        f"({rate / loop:.2f}x), one spawn a test {spawn:.3f} ({rate / spawn:.0f}x). "
+        f"The harness uses {ours.own_cpu / (ours.own_cpu + ours.others_cpu):.1%} of the CPU time.",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("python", help="an interpreter with torch 2.13 or later")
+    parser.add_argument("--world", type=int, nargs="+", default=[2, 4])
+    parser.add_argument("--tier", default="nightly")
+    options = parser.parse_args()
+    for size in options.world:
+        with tempfile.TemporaryDirectory() as scratch:
+            compare(options.python, size, options.tier, Path(scratch))

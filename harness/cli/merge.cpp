@@ -1,0 +1,31 @@
+// rankdiff merge
+#include "reports/merge.h"
+
+#include "harness/cli/baseline.h"
+#include "harness/cli/commands.h"
+#include "harness/cli/conclusion.h"
+#include "harness/cli/output_folder.h"
+#include "harness/cli/repro_folder.h"
+
+namespace rankdiff {
+
+ExitCode merge_command(Invocation invocation, const Strings& shards) {
+  Config& config = invocation.config;
+  check_output_folder(invocation);
+  const DefectList defects = defects_of(config);
+  const std::optional<Run> baseline = baseline_of(invocation, defects);
+  Run run = merge_shards({shards.begin(), shards.end()});
+  const RunShard first = std::exchange(run.shard, std::nullopt).value_or(RunShard{});
+  config.code = {first.preloads, first.patches};
+  match_again(run, defects);
+
+  const auto [folder, lock] = claim_output_folder(invocation);
+  const bool complete = std::exchange(run.complete, false);  // until all of it is written
+  const RunWriter writer(folder, run);
+  run.complete = complete;
+  conclude(run, baseline ? &*baseline : nullptr, config, defects, {}, writer);
+  write_repro_folder(folder, run, config, knowledge_of(defects));
+  return publish(run, writer, folder, config);
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,58 @@
+"""The Paddle driver, on a real release."""
+
+import re
+
+import pytest
+
+from support import PADDLE, PRELOADS, ROOT, Run, known_defects, paddle_of, run_scripts
+
+
+@pytest.fixture(scope="module")
+def build():
+    return ["--python", paddle_of(PADDLE), "--backend", "gloo"]
+
+
+@pytest.fixture(scope="module")
+def smoke(build, tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("smoke"), *build, "--world", "1,2,4")
+
+
+def test_every_failure_of_smoke_is_a_known_defect(smoke):
+    assert (smoke.code, smoke.unknown(), smoke.findings("flaky")) == (0, [], [])
+    passed = {result["case"].split("/")[0] for result in smoke.results if result["status"] == "pass"}
+    assert passed == {
+        *("redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul"),
+        *("collective", "cast"),
+    }
+    assert any("mode=static" in r["case"] and r["status"] == "pass" for r in smoke.results)
+
+
+def test_what_has_no_cpu_kernel_is_unsupported(smoke):
+    assert {r["status"] for r in smoke.results if "/world=2/op=all_to_all/" in r["case"]} == {"unsupported"}
+
+
+def test_the_scripts_of_the_findings_show_them(smoke):
+    sporadic = [defect["id"] for defect in known_defects("paddle") if defect.get("sporadic")]
+    findings = [
+        f for f in smoke.findings("failure") if f["known"] not in sporadic and f["status"] != "timeout"
+    ]
+    assert len(findings) >= 8
+    assert [code for code, _ in run_scripts(PADDLE, smoke.scripts(findings))] == [1] * len(findings)
+
+
+def test_each_known_defect_has_a_script_that_shows_it():
+    scripts = [ROOT / f"harness/drivers/paddle/defects/{d['id']}.py" for d in known_defects("paddle")]
+    for script, (code, output) in zip(scripts, run_scripts(PADDLE, scripts)):
+        assert code == 1, script
+        assert re.search(r"then prints:\n +(.+)", script.read_text())[1] in output, (script, output)
+
+
+def test_a_gradient_that_is_labelled_like_its_input_is_caught(build, smoke, tmp_path):
+    """Incident 2."""
+    fault = ["--preload", PRELOADS / "paddle_deaf_to_local.py", "--baseline", smoke.folder]
+    run = Run(tmp_path, "to_local/mesh=2/order=1", "local_matmul/mesh=2", *build, *fault)
+    assert run.code == 1
+    failed = {r["case"].split("/")[0] for r in run.results if r["status"] == "mismatch" and "known" not in r}
+    assert failed == {"to_local", "local_matmul"}
+    found = [f for f in run.findings("regression") if f["minimal"].startswith("to_local/")]
+    assert "grad=" in found[0]["minimal"]

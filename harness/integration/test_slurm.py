@@ -1,0 +1,131 @@
+"""Runs on a real Slurm, whose nodes are network namespaces, and shards that are merged by hand."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import PRELOADS, PROGRAM, Run, builds, cases, outcomes, processes_naming, rankdiff, wait_until
+
+CLUSTER = Path(__file__).parent / "slurm-cluster"
+SELECTION = ["collective/op=all_gather_into_tensor/dtype=f32", "collective/op=all_reduce/dtype=f32"]
+ONE = cases("collective/world=2/op=all_reduce")
+
+
+@pytest.fixture(scope="module")
+def matrix():
+    return [*SELECTION, *builds("2.12.1", "2.13.0"), "--world", "2", "--preload", PRELOADS / "gated.py"]
+
+
+@pytest.fixture(scope="module")
+def local(matrix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("local")
+    return Run(folder / "run", *matrix, env={**os.environ, "GATE": str(folder)})
+
+
+@pytest.fixture(autouse=True)
+def gate(tmp_path, monkeypatch):
+    (tmp_path / "gate").mkdir()
+    monkeypatch.setenv("GATE", str(tmp_path / "gate"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "gate"
+
+
+@pytest.fixture(scope="module")
+def login(tmp_path_factory):
+    if os.geteuid() != 0 or not shutil.which("slurmctld"):
+        pytest.skip("the cluster needs root and Slurm")
+    home = tmp_path_factory.mktemp("cluster")
+    try:
+        subprocess.run([CLUSTER, "start", home], check=True)
+        yield [CLUSTER, "login", home]
+    finally:
+        subprocess.run([CLUSTER, "stop", home], check=True)
+
+
+def submit(login, *arguments):
+    command = [*login, PROGRAM, "run", "--executor", "slurm", "--out", "run", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def ask(login, *command):
+    return subprocess.check_output([*login, *command], text=True)
+
+
+def causes(report):
+    return sorted((f["kind"], f["build"], f.get("known"), f["cases"]) for f in report["findings"])
+
+
+def report_in(folder):
+    return json.loads((Path(folder) / "report.json").read_text())
+
+
+def test_a_matrix_across_hosts_gives_the_local_results_even_if_it_is_pre_empted(login, matrix, local, gate):
+    (gate / "closed").touch()
+    with submit(login, *matrix, "--hosts", 2, "--split", 2, "--timeout", 120) as process:
+        wait_until(lambda: list(gate.glob("world2-*")))
+        ask(login, "sbatch", "--wait", "-p", "urgent", "-N2", "-c4", "-o/dev/null", "--wrap", "true")
+        (gate / "closed").unlink()
+        said = process.communicate(timeout=300)[1]
+    assert "is submitted again" in said
+    assert "2 done" in said
+    assert (process.returncode, local.code) == (1, 1)
+    assert outcomes(Path("run")) == outcomes(local.folder)
+    assert causes(report_in("run")) == causes(local.report)
+    assert {
+        cell["evidence"].get("hosts") for cell in report_in("run")["cells"] if cell["counts"]["pass"]
+    } == {2}
+    networks = {file.name.split("-in-")[1] for file in gate.glob("world2-*")}
+    assert len(networks - {str(Path("/proc/self/ns/net").stat().st_ino)}) == 2
+    assert not list(Path().glob(".rankdiff-*"))
+
+    # The tasks are shards like any other.
+    tasks = sorted(Path("run/tasks").glob("*/"))
+    assert rankdiff("merge", *tasks, "--out", "merged").returncode == 1
+    assert causes(report_in("merged")) == causes(local.report)
+
+
+def test_ctrl_c_cancels_the_jobs_which_asked_for_their_cores_and_gpus(login, gate):
+    (gate / "closed").touch()
+    flags = ["--backend", "gloo,nccl", "--preload", PRELOADS / "gated.py", "--timeout", 120]
+    with submit(login, *ONE, *builds("2.13.0"), *flags) as process:
+        wait_until(lambda: list(gate.glob("world2-*")))
+        jobs = ask(login, "squeue", "--noheader", "--states=all", "--format=%j %C %b")
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+    assert "rankdiff-nccl-w2 2 gres:gpu:2" in jobs
+    assert "rankdiff-gloo-w2 2 N/A" in jobs
+    assert (process.returncode, report_in("run")["complete"]) == (3, False)
+    assert ask(login, "squeue", "--noheader") == ""
+    assert processes_naming(PRELOADS / "gated.py") == []
+
+
+def test_what_slurm_refuses_is_not_run_and_says_why(login):
+    with submit(login, *ONE, *builds("2.13.0"), "--slurm-option=--partition=none") as process:
+        process.communicate(timeout=60)
+    assert process.returncode == 3
+    assert "invalid partition" in report_in("run")["not_run"][0].lower()
+
+
+def test_a_merge_names_the_missing_shard_and_resume_makes_up_for_it(matrix, local):
+    Run(Path("first"), *matrix, "--shard", "1/2", "--shrink", 0)
+    merged = rankdiff("merge", "first", "--out", "merged")
+    assert "the merge lacks 1 shard: 2/2" in merged.stdout
+    assert merged.returncode != 0
+    refused = rankdiff("merge", "first", local.folder, "--out", "other")
+    assert (refused.returncode, Path("other").exists()) == (2, False)
+
+    resumed = Run(Path("merged"), *matrix, "--resume", "--shrink", 0)
+    assert outcomes(resumed.folder) == outcomes(local.folder)
+
+
+def test_eight_and_sixteen_ranks_run_on_gloo():
+    ids = cases(
+        "collective/world=8/op=all_reduce", "redistribute/mesh=4x4/shape=17x9/from=S0,Psum/to=S1,R/order=1"
+    )
+    run = Run(Path("run"), *ids, *builds("2.14.1"), "--backend", "gloo", "--timeout", 120)
+    assert [result["status"] for result in run.results] == ["pass", "pass"]
