@@ -6,7 +6,7 @@ rankdiff_library(reports
           dashboard/page.cpp dashboard/result_table.cpp dashboard/run_data.cpp
   USES rankdiff::model
   PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
-  TESTS analysis_test.cpp grouping_test.cpp store_test.cpp)
+  TESTS analysis_test.cpp ci_formats_test.cpp grouping_test.cpp store_test.cpp)
 
 find_file(RANKDIFF_CHART_JS NAMES chart.umd.js chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "Chart.js 3 or 4, built for a script tag; Debian's package is libjs-chart.js")

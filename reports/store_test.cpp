@@ -84,5 +84,15 @@ TEST(StoredRun, Schema1WithInvestigationsOpensWhole) {
   EXPECT_EQ(run.cells.at(0).results.begin()->second.choice, "f32 500 becomes 448");
 }
 
+TEST(StoredRun, Schema1WithAPictureOpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-pictured");
+  EXPECT_THAT(run.started, testing::EndsWith("Z"));
+  EXPECT_TRUE(run.policy.value_or(Policy()).strict);
+  const Finding& finding = run.findings.at(0);
+  EXPECT_EQ(finding.spread.at("2.14.1/torch/gloo/w2").at("collective"), 1U);
+  EXPECT_EQ(finding.picture.at(1).title, "inputs[0] on rank 1");
+  EXPECT_THAT(finding.picture.at(1).marks, testing::ElementsAre(1));
+}
+
 }  // namespace
 }  // namespace rankdiff

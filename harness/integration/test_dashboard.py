@@ -228,7 +228,8 @@ def test_hostile_text_stays_text_for_ci(hostile):
     commands = commands_in(hostile.stdout)
     assert len(commands) == 2
     assert all(re.match(r"::error title=[^:,]*::FAILURE", line) for line in commands)
-    assert any(MARKUP in unquote(line) for line in commands)
+    assert any("KeyError: '</script><img" in line for line in commands)
+    assert all(" %0A\\x0d" in unquote(line) for line in commands)
     assert not re.search("[\0\x1b]", hostile.stdout)
 
 

@@ -35,16 +35,43 @@ function switchTheme() {
 
 function drawHeader(view) {
   const names = Object.keys(VIEWS).filter((name) => !VIEWS[name].under && (trend || name !== "trends"));
-  const tab = (name) => h("a", { href: linkTo(name), "aria-current": (VIEWS[view].under ?? view) === name && "page" }, VIEWS[name].title);
-  const nights = trend?.nights.map(({ id, name, verdict }) => [id, `${VERDICTS[verdict].sign} ${name}`]).reverse();
-  const go = (run) => (location.hash = view === "finding" ? linkTo("findings", { run }) : linkWith({ run, a: "", b: "" }));
-  const picker = trend && Object.assign(menu("Run", nights, address().run ?? nights[0][0], go), { id: "night" });
+  const tab = (name) =>
+    h(
+      "a",
+      { href: linkTo(name), "aria-current": (VIEWS[view].under ?? view) === name && "page" },
+      VIEWS[name].title,
+    );
+  const nights = trend?.nights
+    .map(({ id, name, verdict }) => [id, `${VERDICTS[verdict].sign} ${name}`])
+    .reverse();
+  const go = (run) =>
+    (location.hash = view === "finding" ? linkTo("findings", { run }) : linkWith({ run, a: "", b: "" }));
+  const picker =
+    trend && Object.assign(menu("Run", nights, address().run ?? nights[0][0], go), { id: "night" });
   fill(
     document.getElementById("header"),
     h("button.skip", { onclick: () => document.getElementById("main").focus() }, "Skip to the content"),
-    h("a.brand", { href: "#" }, h("span.logo", { "aria-hidden": "true" }, h("i"), h("i"), h("i"), h("i")), "rankdiff"),
+    h(
+      "a.brand",
+      { href: "#" },
+      h("span.logo", { "aria-hidden": "true" }, h("i"), h("i"), h("i"), h("i")),
+      "rankdiff",
+    ),
     h("nav.tabs", { "aria-label": "Views" }, names.map(tab)),
-    h("div.actions", picker, h("button", { id: "theme", onclick: switchTheme, "aria-label": "Switch between light and dark", title: "Light or dark" }, "◐")),
+    h(
+      "div.actions",
+      picker,
+      h(
+        "button",
+        {
+          id: "theme",
+          onclick: switchTheme,
+          "aria-label": "Switch between light and dark",
+          title: "Light or dark",
+        },
+        "◐",
+      ),
+    ),
   );
 }
 
@@ -61,11 +88,20 @@ async function show() {
   try {
     const run = await loadRun(currentNight());
     if (drawing !== drawings) return;
-    document.title = visible(`${VERDICTS[run.verdict].sign} ${run.deciding.join(", ")} · ${VIEWS[view].title} · rankdiff`);
-    fill(document.getElementById("footer"), `rankdiff ${run.rankdiff} · revision ${run.specification} of the specification`);
+    document.title = visible(
+      `${VERDICTS[run.verdict].sign} ${run.deciding.join(", ")} · ${VIEWS[view].title} · rankdiff`,
+    );
+    fill(
+      document.getElementById("footer"),
+      `rankdiff ${run.rankdiff} · revision ${run.specification} of the specification`,
+    );
     content = await VIEWS[view].draw(run);
   } catch (error) {
-    content = h("section.card", { role: "alert" }, nothing(error.message, " ", h("a", { href: "#" }, "Go to the overview")));
+    content = h(
+      "section.card",
+      { role: "alert" },
+      nothing(error.message, " ", h("a", { href: "#" }, "Go to the overview")),
+    );
   }
   if (drawing !== drawings) return;
   fill(main, content);
@@ -75,7 +111,8 @@ async function show() {
   const here = [view, night, n].join();
   if (place !== null) (document.getElementById(focused) ?? main).focus({ preventScroll: true });
   if (place !== null && place !== here) scrollTo(0, 0);
-  else if (["next", "previous"].includes(focused)) main.querySelector(".filters").scrollIntoView({ block: "nearest" });
+  else if (["next", "previous"].includes(focused))
+    main.querySelector(".filters").scrollIntoView({ block: "nearest" });
   place = here;
 }
 

@@ -9,7 +9,8 @@ function statusTest(table, status) {
   const wanted = !status ? STATUSES : status === "failing" ? FAILURES : [status];
   const fits = table.outcomes.map((outcome) => wanted.includes(outcome.status));
   const passFits = wanted.includes("pass");
-  return (columns, row) => columns.some((codes) => (codes[row] > 0 ? passFits : codes[row] < 0 && fits[-codes[row] - 1]));
+  return (columns, row) =>
+    columns.some((codes) => (codes[row] > 0 ? passFits : codes[row] < 0 && fits[-codes[row] - 1]));
 }
 
 /** Calls `visit(sheet, row, cells)` for each case and setting that the address asks for. */
@@ -20,12 +21,15 @@ function visitCases(run, table, visit) {
   for (const sheet of table.sheets) {
     for (const [name, cells] of grouped([...sheet.columns.keys()], (cell) => run.cells[cell].setting)) {
       if (setting && name !== setting) continue;
-      const chosen = cells.filter((cell) => !build || status === "differs" || run.cells[cell].build.label === build);
+      const chosen = cells.filter(
+        (cell) => !build || status === "differs" || run.cells[cell].build.label === build,
+      );
       const columns = chosen.map((cell) => sheet.columns.get(cell));
       let row = 0;
       const isFound = (codes) => search.termsIn(sheet, row, codes[row]) === search.all;
       for (; row < sheet.size; row++) {
-        if ((!suite || sheet.suiteOf(row) === suite) && hasStatus(columns, row) && columns.some(isFound)) visit(sheet, row, cells);
+        if ((!suite || sheet.suiteOf(row) === suite) && hasStatus(columns, row) && columns.some(isFound))
+          visit(sheet, row, cells);
       }
     }
   }
@@ -48,8 +52,22 @@ async function casesView(run) {
       if (total++ >= start && rows.length < PAGE_SIZE) rows.push(rowOf(sheet, row, cells));
     });
     const headings = ["Case", "Backend", ...run.builds.map((build) => build.label)];
-    return card("Cases", null, rows.length ? dataTable(headings, rows) : nothing("No case matches."), pager(total, "case"));
+    return card(
+      "Cases",
+      null,
+      rows.length ? dataTable(headings, rows) : nothing("No case matches."),
+      pager(total, "case"),
+    );
   };
-  const statuses = [["", "Any result"], ["failing", "Any failure"], ["differs", "Builds differ"], ...STATUSES.map((one) => [one, one === "skipped" ? "not run" : one])];
-  return filtered("Search, as in: op=all_reduce bf16", [["status", "Result", statuses], ...placeMenus(run)], draw);
+  const statuses = [
+    ["", "Any result"],
+    ["failing", "Any failure"],
+    ["differs", "Builds differ"],
+    ...STATUSES.map((one) => [one, one === "skipped" ? "not run" : one]),
+  ];
+  return filtered(
+    "Search, as in: op=all_reduce bf16",
+    [["status", "Result", statuses], ...placeMenus(run)],
+    draw,
+  );
 }

@@ -38,8 +38,13 @@ class Comparison {
         return sheet && { sheet, codes: sheet.columns.get(index) };
       });
       const both = columns.every(Boolean);
-      if (both && !pairings.has(cell.world)) pairings.set(cell.world, columns[0].sheet.rowsIn(columns[1].sheet));
-      this.pairs.push({ cell, columns, differences: this.differencesOf(columns, both && pairings.get(cell.world)) });
+      if (both && !pairings.has(cell.world))
+        pairings.set(cell.world, columns[0].sheet.rowsIn(columns[1].sheet));
+      this.pairs.push({
+        cell,
+        columns,
+        differences: this.differencesOf(columns, both && pairings.get(cell.world)),
+      });
     }
   }
 
@@ -48,7 +53,11 @@ class Comparison {
     const paired = new Uint8Array(right?.sheet.size ?? 0);
     const note = (row, partner) => {
       const suite = row >= 0 ? left.sheet.suiteOf(row) : right.sheet.suiteOf(partner);
-      const change = this.count(suite, row >= 0 ? left.codes[row] : 0, partner >= 0 ? right.codes[partner] : 0);
+      const change = this.count(
+        suite,
+        row >= 0 ? left.codes[row] : 0,
+        partner >= 0 ? right.codes[partner] : 0,
+      );
       if (change !== SAME) differences.push(row, partner, change);
     };
     for (let row = 0; row < (left?.sheet.size ?? 0); row++) {
@@ -65,7 +74,8 @@ class Comparison {
     const before = a.table.outcomeOf(first);
     const after = b.table.outcomeOf(second);
     if (!before && !after) return SAME;
-    if (!this.suites.has(suite)) this.suites.set(suite, { ran: [0, 0], passed: [0, 0], changes: CHANGES.map(() => 0) });
+    if (!this.suites.has(suite))
+      this.suites.set(suite, { ran: [0, 0], passed: [0, 0], changes: CHANGES.map(() => 0) });
     const { ran, passed, changes } = this.suites.get(suite);
     ran[0] += hasRun(before);
     ran[1] += hasRun(after);

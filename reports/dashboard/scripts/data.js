@@ -49,7 +49,8 @@ function load(night, part, prepare) {
 function currentNight() {
   if (!trend) return "";
   const wanted = address().run ?? trend.nights.at(-1).id;
-  if (!trend.nights.some((night) => night.id === wanted)) throw new Error(`This site has no run '${wanted}'.`);
+  if (!trend.nights.some((night) => night.id === wanted))
+    throw new Error(`This site has no run '${wanted}'.`);
   return wanted;
 }
 

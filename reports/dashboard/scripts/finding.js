@@ -1,7 +1,11 @@
 // One finding: what is wrong, its values, its script and its bug report.
 
 function findingSheet(finding) {
-  const repeats = { always: "In every fresh group", flaky: "Only some of the time", after: ["Only after ", caseId(finding.after ?? "")] };
+  const repeats = {
+    always: "In every fresh group",
+    flaky: "Only some of the time",
+    after: ["Only after ", caseId(finding.after ?? "")],
+  };
   const firstSeen = finding.thread?.seen[0];
   const firstNight = firstSeen && trend.nights[firstSeen.night];
   const entries = [
@@ -17,31 +21,51 @@ function findingSheet(finding) {
     ["Affected", finding.affected?.join(", ")],
     ["Not affected", finding.unaffected?.join(", ")],
     ["Known as", finding.known && h("a", { href: linkTo("cases", { q: finding.known }) }, finding.known)],
-    ["First seen", firstNight && [h("a", { href: linkTo("finding", { run: firstNight.id, n: firstSeen.finding }) }, firstNight.name), firstSeen.night === 0 && ", the oldest run here"]],
+    [
+      "First seen",
+      firstNight && [
+        h("a", { href: linkTo("finding", { run: firstNight.id, n: firstSeen.finding }) }, firstNight.name),
+        firstSeen.night === 0 && ", the oldest run here",
+      ],
+    ],
   ];
-  return h("dl.sheet", entries.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.sheet",
+    entries.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 function fileCard(run, title, path, hint) {
   if (!path) return null;
-  if (!Object.hasOwn(run.files, path)) return card(title, null, nothing(`${path} was not in the run directory.`));
+  if (!Object.hasOwn(run.files, path))
+    return card(title, null, nothing(`${path} was not in the run directory.`));
   const text = run.files[path];
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
   onLeaving(() => URL.revokeObjectURL(href));
   const name = path.split("/").at(-1);
   const actions = h("div.actions", copyButton(text), h("a.button", { href, download: name }, "Download"));
-  return card(title, actions, h("p.hint", hint(name)), h("pre.file", { tabindex: 0, "aria-label": title }, text));
+  return card(
+    title,
+    actions,
+    h("p.hint", hint(name)),
+    h("pre.file", { tabindex: 0, "aria-label": title }, text),
+  );
 }
 
 function locationsCard(locations) {
-  const row = ({ file, line, text }) => h("tr", h("td.tight", h("code", `${file}:${line}`)), h("td", h("code", text.trim())));
+  const row = ({ file, line, text }) =>
+    h("tr", h("td.tight", h("code", `${file}:${line}`)), h("td", h("code", text.trim())));
   return card("In your source", null, dataTable(["Place", "Code"], locations.map(row)));
 }
 
 function findingView(run) {
   const finding = run.findings[Number(address().n)];
   if (!finding) throw new Error("This run has no such finding.");
-  const howToRun = (name) => ["Run it with ", h("code", `${name.endsWith(".py") ? "python" : "sh"} ${name}`), ". Its first lines say what its exit code means."];
+  const howToRun = (name) => [
+    "Run it with ",
+    h("code", `${name.endsWith(".py") ? "python" : "sh"} ${name}`),
+    ". Its first lines say what its exit code means.",
+  ];
   const sheet = findingSheet(finding);
   return [
     h("p.back", h("a", { href: linkTo("findings") }, "‹ All findings")),
@@ -49,7 +73,12 @@ function findingView(run) {
     sheet.hasChildNodes() && h("section.card", sheet),
     finding.picture && pictureCard(finding.picture),
     finding.locations && locationsCard(finding.locations),
-    finding.detail && card(finding.kind === "fixed" ? "What happened before" : "What happened", null, h("pre.file.wrapped", { tabindex: 0 }, finding.detail)),
+    finding.detail &&
+      card(
+        finding.kind === "fixed" ? "What happened before" : "What happened",
+        null,
+        h("pre.file.wrapped", { tabindex: 0 }, finding.detail),
+      ),
     fileCard(run, "Script", finding.repro, howToRun),
     fileCard(run, "Bug report", finding.bug_report, () => "Markdown for an issue, with the script in it."),
   ];

@@ -1,12 +1,17 @@
 // The list of findings, with its search and filters.
 
 function byUrgency(run, findings) {
-  const rank = (finding) => (finding.blocks ? 0 : run.deciding.includes(finding.build) ? 10 : 20) + STANDINGS.indexOf(finding.standing);
+  const rank = (finding) =>
+    (finding.blocks ? 0 : run.deciding.includes(finding.build) ? 10 : 20) +
+    STANDINGS.indexOf(finding.standing);
   return [...findings].sort((a, b) => rank(a) - rank(b));
 }
 
 function standingPill(finding) {
-  return pill(finding.standing, finding.standing === "new" && finding.kind === "regression" ? "Regression" : undefined);
+  return pill(
+    finding.standing,
+    finding.standing === "new" && finding.kind === "regression" ? "Regression" : undefined,
+  );
 }
 
 /** What sets a finding apart at a glance: its builds, its reach, its size and its age. */
@@ -21,7 +26,10 @@ function findingFacts(run, finding) {
     finding.thread && `first seen ${finding.thread.first_seen}`,
     finding.blocks && h("strong.blocks", "fails the run"),
   ];
-  return h("ul.facts", facts.filter(Boolean).map((fact) => h("li", fact)));
+  return h(
+    "ul.facts",
+    facts.filter(Boolean).map((fact) => h("li", fact)),
+  );
 }
 
 function findingList(run, findings) {
@@ -49,7 +57,19 @@ function findingsView(run) {
     const placed = new Set(tiles.flatMap((tile) => tile.findings));
     const found = byUrgency(run, run.findings).filter((finding) => {
       const { title, kind, symptom, minimal, known, diagnosis, model, locations = [] } = finding;
-      const text = [title, kind, symptom, minimal, known, diagnosis, model, finding.build, locations.map((at) => at.file)].join(" ").toLowerCase();
+      const text = [
+        title,
+        kind,
+        symptom,
+        minimal,
+        known,
+        diagnosis,
+        model,
+        finding.build,
+        locations.map((at) => at.file),
+      ]
+        .join(" ")
+        .toLowerCase();
       return (
         (!standing || finding.standing === standing) &&
         (!build || finding.build === build) &&
@@ -62,18 +82,31 @@ function findingsView(run) {
     return card(
       "Findings",
       cases,
-      shown.length ? findingList(run, shown) : nothing(run.findings.length ? "No finding matches." : "This run has no findings."),
+      shown.length
+        ? findingList(run, shown)
+        : nothing(run.findings.length ? "No finding matches." : "This run has no findings."),
       pager(found.length, "finding"),
     );
   };
-  const standings = ["standing", "Kind", [["", "Any kind"], ...STANDINGS.map((name) => [name, LOOKS[name].word])]];
+  const standings = [
+    "standing",
+    "Kind",
+    [["", "Any kind"], ...STANDINGS.map((name) => [name, LOOKS[name].word])],
+  ];
   return filtered("Search titles, messages and case ids", [standings, ...placeMenus(run)], draw);
 }
 
 function placeMenus(run) {
-  const settings = [...grouped(run.cells, (cell) => cell.setting)].map(([setting, cells]) => [setting, reachOf(cells)]);
+  const settings = [...grouped(run.cells, (cell) => cell.setting)].map(([setting, cells]) => [
+    setting,
+    reachOf(cells),
+  ]);
   return [
-    menuOf("build", "Build", run.builds.map((build) => build.label)),
+    menuOf(
+      "build",
+      "Build",
+      run.builds.map((build) => build.label),
+    ),
     menuOf("suite", "Suite", run.suites),
     ["setting", "Backend and ranks", [["", "Any backend"], ...settings]],
   ];

@@ -2,7 +2,9 @@
 
 /** One column a cell, but a backend that ran at no world size takes only one. */
 function heatColumns(cells) {
-  const idle = cells.every((cell) => STATUSES.every((status) => status === "skipped" || !cell.counts[status]));
+  const idle = cells.every((cell) =>
+    STATUSES.every((status) => status === "skipped" || !cell.counts[status]),
+  );
   return idle ? [cells] : cells.map((cell) => [cell]);
 }
 
@@ -17,7 +19,9 @@ function heatOf(run, cells, suite) {
     return Math.min(sum(those.map((one) => one.spread?.[cells[0].id]?.[suite] ?? one.cases)), total);
   };
   // A failure is known only if something says so: a run that was killed has no findings.
-  const unexplained = findings.some((finding) => finding.inherited) ? 0 : sum(tiles.map((tile) => tile.unlisted));
+  const unexplained = findings.some((finding) => finding.inherited)
+    ? 0
+    : sum(tiles.map((tile) => tile.unlisted));
   const [look, count] = [
     ["new", casesOf("new") || unexplained],
     ["flaky", casesOf("flaky")],
@@ -34,8 +38,12 @@ function heatOf(run, cells, suite) {
 function heatTile(run, cells, suite) {
   const { look, count, counts, total, skipped, findings, reason, missing, fixed } = heatOf(run, cells, suite);
   const siblings = run.cells.filter((cell) => cell.setting === cells[0].setting);
-  const asked = !run.complete || !siblings.some((cell) => cell.tiles.length) || siblings.some((cell) => cell.tiles.some((tile) => tile.suite === suite));
-  if (!total && !(missing && asked)) return h("td", h("span.tile.is-none", { role: "img", "aria-label": "no cases" }, "·"));
+  const asked =
+    !run.complete ||
+    !siblings.some((cell) => cell.tiles.length) ||
+    siblings.some((cell) => cell.tiles.some((tile) => tile.suite === suite));
+  if (!total && !(missing && asked))
+    return h("td", h("span.tile.is-none", { role: "img", "aria-label": "no cases" }, "·"));
 
   const partial = look !== "unrun" && (skipped > 0 || !run.complete);
   const build = cells[0].build.label;
@@ -46,14 +54,24 @@ function heatTile(run, cells, suite) {
     reason ?? (!run.complete && "the run did not finish"),
   ];
   const title = visible(account.filter(Boolean).join(". "));
-  const href = linkTo(findings.length ? "findings" : "cases", { build, suite, setting: cells.length === 1 && cells[0].setting });
-  const under = partial ? (skipped ? `${brief(skipped)} not run` : "so far") : count < total && `of ${brief(total)}`;
+  const href = linkTo(findings.length ? "findings" : "cases", {
+    build,
+    suite,
+    setting: cells.length === 1 && cells[0].setting,
+  });
+  const under = partial
+    ? skipped
+      ? `${brief(skipped)} not run`
+      : "so far"
+    : count < total && `of ${brief(total)}`;
   return h(
     "td",
     h(
       `a.tile.is-${look}${partial ? ".is-partial" : ""}`,
       { href, title, "aria-label": title, tabindex: -1 },
-      look === "unrun" ? h("small", "not run") : [h("b", sign(LOOKS[look].sign), brief(count)), under && h("small", under)],
+      look === "unrun"
+        ? h("small", "not run")
+        : [h("b", sign(LOOKS[look].sign), brief(count)), under && h("small", under)],
       fixed > 0 && h("span.corner.is-fixed", LOOKS.fixed.sign),
     ),
   );
@@ -61,7 +79,8 @@ function heatTile(run, cells, suite) {
 
 /** The map is one stop for the Tab key, and the arrow keys move within it. */
 function moveInHeatMap(event) {
-  const [down, right] = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
+  const [down, right] =
+    { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
   const from = event.target.closest("td");
   if (down === undefined || !from || event.altKey || event.metaKey) return;
   event.preventDefault();
@@ -87,7 +106,12 @@ function heatLegend() {
     unsupported: "unsupported",
     unrun: "not run",
   };
-  return h("ul.legend", Object.entries(meanings).map(([look, word]) => h("li", h(`span.swatch.is-${look}`, sign(look === "unrun" ? "" : LOOKS[look].sign)), word)));
+  return h(
+    "ul.legend",
+    Object.entries(meanings).map(([look, word]) =>
+      h("li", h(`span.swatch.is-${look}`, sign(look === "unrun" ? "" : LOOKS[look].sign)), word),
+    ),
+  );
 }
 
 function heatMap(run) {
@@ -105,14 +129,39 @@ function heatMap(run) {
     { onkeydown: moveInHeatMap, "aria-label": "Suites by builds, backends and world sizes" },
     h(
       "thead",
-      row("Build", across(({ build, backends }) => heading(build.gates ? "build.gates" : "build", backends.flat().length, build.label, build.gates && h("span.tag", "gates")))),
-      row("Backend", across(({ backends }) => backends.map((columns) => heading("backend", columns.length, backendInWords(columns[0][0]))))),
-      row("Ranks", across(({ backends }) => backends.flat().map((cells) => h("th", { scope: "col" }, cells[0].driver !== "scan" && worldsInWords(cells))))),
+      row(
+        "Build",
+        across(({ build, backends }) =>
+          heading(
+            build.gates ? "build.gates" : "build",
+            backends.flat().length,
+            build.label,
+            build.gates && h("span.tag", "gates"),
+          ),
+        ),
+      ),
+      row(
+        "Backend",
+        across(({ backends }) =>
+          backends.map((columns) => heading("backend", columns.length, backendInWords(columns[0][0]))),
+        ),
+      ),
+      row(
+        "Ranks",
+        across(({ backends }) =>
+          backends
+            .flat()
+            .map((cells) => h("th", { scope: "col" }, cells[0].driver !== "scan" && worldsInWords(cells))),
+        ),
+      ),
     ),
     h(
       "tbody",
       run.suites.map((suite) =>
-        row(h("a", { href: linkTo("cases", { suite }), tabindex: -1 }, suite), across(({ backends }) => backends.flat().map((cells) => heatTile(run, cells, suite)))),
+        row(
+          h("a", { href: linkTo("cases", { suite }), tabindex: -1 }, suite),
+          across(({ backends }) => backends.flat().map((cells) => heatTile(run, cells, suite))),
+        ),
       ),
     ),
   );

@@ -8,7 +8,10 @@ function verdictBanner(run) {
   const deciding = run.findings.filter((finding) => run.deciding.includes(finding.build));
   const baselines = distinct(deciding.map((finding) => finding.baseline).filter(Boolean));
   const facts = [
-    counted(sum(run.cells.flatMap((cell) => STATUSES.slice(0, -1).map((status) => cell.counts[status]))), "result"),
+    counted(
+      sum(run.cells.flatMap((cell) => STATUSES.slice(0, -1).map((status) => cell.counts[status]))),
+      "result",
+    ),
     baselines.length > 0 && `compared with ${baselines.join(", ")}`,
     run.policy?.strict && "strict",
     run.policy?.fail_on.length > 0 && `fails on ${run.policy.fail_on.join(", ")}`,
@@ -20,9 +23,17 @@ function verdictBanner(run) {
     h(
       "div",
       h("h1", gated || run.verdict !== "ok" ? answer : "No verdict"),
-      h("p", capitalised(run.reason), ".", run.verdict === "fail" && run.not_run.length > 0 && " Some work was also left undone."),
+      h(
+        "p",
+        capitalised(run.reason),
+        ".",
+        run.verdict === "fail" && run.not_run.length > 0 && " Some work was also left undone.",
+      ),
     ),
-    h("ul.facts", facts.filter(Boolean).map((fact) => h("li", fact))),
+    h(
+      "ul.facts",
+      facts.filter(Boolean).map((fact) => h("li", fact)),
+    ),
   );
 }
 
@@ -39,24 +50,38 @@ function countTiles(run) {
     );
   const ofStanding = (standing) => {
     const those = findings.filter((finding) => finding.standing === standing);
-    const note = those.length ? `in ${counted(sum(those.map((finding) => finding.cases)), "case")}` : "no findings";
+    const note = those.length
+      ? `in ${counted(sum(those.map((finding) => finding.cases)), "case")}`
+      : "no findings";
     return tile(standing, those.length, note, linkTo("findings", { standing, build }));
   };
   const cells = run.cells.filter((cell) => run.deciding.includes(cell.build.label));
   const skipped = sum(cells.map((cell) => cell.counts.skipped));
-  const why = !run.complete ? "the run did not finish" : run.not_run.length ? "work left undone" : skipped ? "cases, none required" : "no cases";
+  const why = !run.complete
+    ? "the run did not finish"
+    : run.not_run.length
+      ? "work left undone"
+      : skipped
+        ? "cases, none required"
+        : "no cases";
   return h(
     "nav.counts",
     { "aria-label": `Findings in ${run.deciding.join(", ")}` },
     ["new", "fixed", "known", "drift", "flaky"].map(ofStanding),
-    tile("unrun", run.complete ? skipped : `${number(skipped)}+`, why, linkTo("cases", { status: "skipped", build })),
+    tile(
+      "unrun",
+      run.complete ? skipped : `${number(skipped)}+`,
+      why,
+      linkTo("cases", { status: "skipped", build }),
+    ),
   );
 }
 
 function buildsTable(run) {
   const row = (build) => {
     const cells = run.cells.filter((cell) => cell.build.label === build.label);
-    const total = (...statuses) => h("td.figure", number(sum(cells.flatMap((cell) => statuses.map((status) => cell.counts[status])))));
+    const total = (...statuses) =>
+      h("td.figure", number(sum(cells.flatMap((cell) => statuses.map((status) => cell.counts[status])))));
     const makeup = [
       build.version,
       ...Object.entries(build.packages ?? {}).map((entry) => entry.join(" ")),
@@ -66,18 +91,35 @@ function buildsTable(run) {
     ];
     return h(
       "tr",
-      h("th.tight", { scope: "row" }, h("a", { href: linkTo("findings", { build: build.label }) }, build.label), build.gates && h("span.tag", "gates")),
+      h(
+        "th.tight",
+        { scope: "row" },
+        h("a", { href: linkTo("findings", { build: build.label }) }, build.label),
+        build.gates && h("span.tag", "gates"),
+      ),
       h("td.quiet.roomy", build.problem ?? makeup.filter(Boolean).join(" · ")),
       [["pass"], FAILURES, ["unsupported"], ["skipped"]].map((statuses) => total(...statuses)),
     );
   };
-  const figures = ["Pass", "Fail", "Unsupported", "Not run"].map((name) => h("th.figure", { scope: "col" }, name));
+  const figures = ["Pass", "Fail", "Unsupported", "Not run"].map((name) =>
+    h("th.figure", { scope: "col" }, name),
+  );
   return dataTable(["Build", "Made of", ...figures], run.builds.map(row));
 }
 
 function notesCard(title, lines) {
   const given = lines.flat().filter(Boolean);
-  return given.length > 0 && card(title, null, h("ul.notes", given.map((line) => h("li", line))));
+  return (
+    given.length > 0 &&
+    card(
+      title,
+      null,
+      h(
+        "ul.notes",
+        given.map((line) => h("li", line)),
+      ),
+    )
+  );
 }
 
 function overviewView(run) {
@@ -85,14 +127,30 @@ function overviewView(run) {
     (finding) => finding.blocks || (finding.standing !== "known" && run.deciding.includes(finding.build)),
   );
   const all = h("a", { href: linkTo("findings") }, `All ${counted(run.findings.length, "finding")} ›`);
-  const scan = run.scan && `Scanned ${counted(run.scan.files, "file")}; ${counted(run.scan.unresolved, "use")} could not be resolved.`;
+  const scan =
+    run.scan &&
+    `Scanned ${counted(run.scan.files, "file")}; ${counted(run.scan.unresolved, "use")} could not be resolved.`;
   return [
     verdictBanner(run),
     countTiles(run),
     card("Suites", heatLegend(), heatMap(run)),
-    urgent.length > 0 && card(`What changed in ${run.deciding.join(", ")}`, all, findingList(run, urgent.slice(0, MOST_FINDINGS_UP_FRONT))),
-    notesCard("Not run", [run.undone, !run.complete && !run.not_run.length && "The run did not finish; --resume continues it."]),
+    urgent.length > 0 &&
+      card(
+        `What changed in ${run.deciding.join(", ")}`,
+        all,
+        findingList(run, urgent.slice(0, MOST_FINDINGS_UP_FRONT)),
+      ),
+    notesCard("Not run", [
+      run.undone,
+      !run.complete && !run.not_run.length && "The run did not finish; --resume continues it.",
+    ]),
     card("Builds", null, buildsTable(run)),
-    notesCard("Notes", [run.caveats, run.entry_notes, run.patch_notes, scan, run.scan?.skipped.map((line) => `Not read: ${line}`)]),
+    notesCard("Notes", [
+      run.caveats,
+      run.entry_notes,
+      run.patch_notes,
+      scan,
+      run.scan?.skipped.map((line) => `Not read: ${line}`),
+    ]),
   ];
 }

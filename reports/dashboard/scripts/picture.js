@@ -7,15 +7,34 @@ function excerptGrid(side, excerpt, marks) {
   const width = values.length / rows.length;
   const element = (at) =>
     marks.includes(at)
-      ? h(`td.marked.is-${side === "Actual" ? "new" : "fixed"}`, side === "Actual" && h("span.sign", "≠"), values[at])
+      ? h(
+          `td.marked.is-${side === "Actual" ? "new" : "fixed"}`,
+          side === "Actual" && h("span.sign", "≠"),
+          values[at],
+        )
       : h("td", values[at]);
   const across = (cell) => Array.from({ length: width }, (_, column) => cell(column));
   const grid = h(
     "table.values",
-    shape.length > 0 && h("tr", shape.length > 1 && h("th"), across((column) => h("th", { scope: "col" }, first + column))),
-    rows.map((index, row) => h("tr", shape.length > 1 && h("th", { scope: "row" }, index), across((column) => element(row * width + column)))),
+    shape.length > 0 &&
+      h(
+        "tr",
+        shape.length > 1 && h("th"),
+        across((column) => h("th", { scope: "col" }, first + column)),
+      ),
+    rows.map((index, row) =>
+      h(
+        "tr",
+        shape.length > 1 && h("th", { scope: "row" }, index),
+        across((column) => element(row * width + column)),
+      ),
+    ),
   );
-  return h("figure", h("figcaption", h("strong", side), " ", formOf(excerpt)), values.length ? h("div.scroller", grid) : h("p.quiet", "No elements"));
+  return h(
+    "figure",
+    h("figcaption", h("strong", side), " ", formOf(excerpt)),
+    values.length ? h("div.scroller", grid) : h("p.quiet", "No elements"),
+  );
 }
 
 function picturePanel({ title, expected, actual, differing, marks }) {
@@ -28,11 +47,21 @@ function picturePanel({ title, expected, actual, differing, marks }) {
         : pill("pass", "right");
   return h(
     "div.panel",
-    h("h3", title, state, actual.values.length < elements && h("span.quiet", `${actual.values.length} of ${number(elements)} elements shown`)),
+    h(
+      "h3",
+      title,
+      state,
+      actual.values.length < elements &&
+        h("span.quiet", `${actual.values.length} of ${number(elements)} elements shown`),
+    ),
     h("div.sides", excerptGrid("Expected", expected, marks), excerptGrid("Actual", actual, marks)),
   );
 }
 
 function pictureCard(picture) {
-  return card("Expected against actual", h("span.quiet", "in the smallest case; ≠ marks a wrong element"), picture.map(picturePanel));
+  return card(
+    "Expected against actual",
+    h("span.quiet", "in the smallest case; ≠ marks a wrong element"),
+    picture.map(picturePanel),
+  );
 }

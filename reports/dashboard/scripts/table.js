@@ -19,11 +19,15 @@ class Sheet {
       this.starts[++row] = end;
     }
     this.columns = new Map();
-    for (const { cell, codes } of columns) this.columns.set(cell, new Int32Array(this.size)).get(cell).set(codes);
+    for (const { cell, codes } of columns)
+      this.columns.set(cell, new Int32Array(this.size)).get(cell).set(codes);
   }
 
   idOf(row) {
-    return Array.from(this.numbers.subarray(this.starts[row], this.starts[row + 1]), (n) => this.parts[n]).join("/");
+    return Array.from(
+      this.numbers.subarray(this.starts[row], this.starts[row + 1]),
+      (n) => this.parts[n],
+    ).join("/");
   }
 
   suiteOf(row) {
@@ -42,7 +46,8 @@ class Sheet {
 
   /** A hash of 53 bits for each id, which is the same in every run. */
   keys() {
-    const hashOf = (text, factor) => [...text].reduce((hash, one) => mixed(hash, one.codePointAt(0), factor), 1);
+    const hashOf = (text, factor) =>
+      [...text].reduce((hash, one) => mixed(hash, one.codePointAt(0), factor), 1);
     const mixed = (hash, value, factor) => Math.imul(((hash << 13) | (hash >>> 19)) ^ value, factor);
     const [A, B] = [0x9e3779b1, 0x85ebca6b];
     const [lows, highs] = [A, B].map((factor) => Int32Array.from(this.parts, (part) => hashOf(part, factor)));
@@ -80,12 +85,18 @@ class ResultTable {
  */
 class Search {
   constructor(table, query = "") {
-    const terms = query.toLowerCase().split(/[\s/]+/).filter(Boolean).slice(0, MOST_TERMS);
+    const terms = query
+      .toLowerCase()
+      .split(/[\s/]+/)
+      .filter(Boolean)
+      .slice(0, MOST_TERMS);
     const parts = table.parts.map((part) => part.toLowerCase());
     const whole = terms.map((term) => parts.includes(term));
     const maskOf = (fits) => terms.reduce((mask, term, i) => mask | (fits(term, whole[i]) << i), 0);
     this.all = 2 ** terms.length - 1;
-    this.parts = Int32Array.from(parts, (part) => maskOf((term, exact) => (exact ? part === term : part.includes(term))));
+    this.parts = Int32Array.from(parts, (part) =>
+      maskOf((term, exact) => (exact ? part === term : part.includes(term))),
+    );
     this.outcomes = Int32Array.from(table.outcomes, ({ symptom, known = "" }) =>
       maskOf((term, exact) => !exact && `${symptom} ${known}`.toLowerCase().includes(term)),
     );
@@ -94,7 +105,8 @@ class Search {
   /** The terms that this result matches, as bits. All is found when they make up `this.all`. */
   termsIn(sheet, row, code) {
     let mask = code < 0 ? this.outcomes[-code - 1] : 0;
-    for (let i = sheet.starts[row]; this.all && i < sheet.starts[row + 1]; i++) mask |= this.parts[sheet.numbers[i]];
+    for (let i = sheet.starts[row]; this.all && i < sheet.starts[row + 1]; i++)
+      mask |= this.parts[sheet.numbers[i]];
     return mask;
   }
 }

@@ -24,12 +24,17 @@ function nothing(...text) {
 
 /** A long id may break before a slash. */
 function caseId(id) {
-  return h("code.id", id.split("/").map((part, i) => (i ? [h("wbr"), "/" + part] : part)));
+  return h(
+    "code.id",
+    id.split("/").map((part, i) => (i ? [h("wbr"), "/" + part] : part)),
+  );
 }
 
 /** A table that scrolls sideways where it must. A heading is a text or a `th`. */
 function dataTable(headings, rows) {
-  const head = headings.map((heading) => (heading instanceof Node ? heading : h("th", { scope: "col" }, heading)));
+  const head = headings.map((heading) =>
+    heading instanceof Node ? heading : h("th", { scope: "col" }, heading),
+  );
   return h("div.scroller", { tabindex: 0 }, h("table.data", h("thead", h("tr", head)), h("tbody", rows)));
 }
 
@@ -69,7 +74,14 @@ function filtered(placeholder, menus, draw) {
     fill(list, draw());
   };
   const oninput = ({ target }) => change({ q: target.value });
-  const search = h("input", { type: "search", id: "search", value: address().q, placeholder, "aria-label": "Search", oninput });
+  const search = h("input", {
+    type: "search",
+    id: "search",
+    value: address().q,
+    placeholder,
+    "aria-label": "Search",
+    oninput,
+  });
   const controls = menus.map(([key, label, options]) =>
     menu(label, options, address()[key] ?? "", (value) => change({ [key]: value })),
   );
@@ -90,12 +102,18 @@ function pager(total, noun) {
   const page = start / PAGE_SIZE + 1;
   const last = Math.max(Math.ceil(total / PAGE_SIZE), 1);
   const step = (to, text, id) =>
-    to >= 1 && to <= last ? h("a.button", { href: linkWith({ page: to }), id }, text) : h("span.button.off", text);
-  const range = last > 1 && start < total ? `${number(start + 1)}–${number(Math.min(start + PAGE_SIZE, total))} of ` : "";
+    to >= 1 && to <= last
+      ? h("a.button", { href: linkWith({ page: to }), id }, text)
+      : h("span.button.off", text);
+  const range =
+    last > 1 && start < total ? `${number(start + 1)}–${number(Math.min(start + PAGE_SIZE, total))} of ` : "";
   return h(
     "div.pager",
     h("span", { role: "status" }, range + counted(total, noun)),
-    (last > 1 || page > 1) && [step(Math.min(page - 1, last), "‹ Previous", "previous"), step(page + 1, "Next ›", "next")],
+    (last > 1 || page > 1) && [
+      step(Math.min(page - 1, last), "‹ Previous", "previous"),
+      step(page + 1, "Next ›", "next"),
+    ],
   );
 }
 
@@ -103,16 +121,25 @@ function pager(total, noun) {
 function caseRow(id, cell, sides, ...more) {
   const told = sides.filter(([, outcome]) => outcome && outcome !== PASS);
   const account = ([label, { status, symptom, known, flaky, detail }]) => [
-    h("p", h("strong", label), `: ${status}`, known && `, known as ${known}`, flaky && `; another attempt gave ${flaky}`),
+    h(
+      "p",
+      h("strong", label),
+      `: ${status}`,
+      known && `, known as ${known}`,
+      flaky && `; another attempt gave ${flaky}`,
+    ),
     (detail || symptom) && h("pre", detail || symptom),
     detail === undefined && h("p.quiet", "The whole message is in results.jsonl."),
   ];
-  const word = ({ status, flaky }) => (flaky ? `${status}, flaky` : status === "skipped" ? "not run" : status);
+  const word = ({ status, flaky }) =>
+    flaky ? `${status}, flaky` : status === "skipped" ? "not run" : status;
   return h(
     "tr",
     h("td.case", told.length ? h("details", h("summary", caseId(id)), told.map(account)) : caseId(id)),
     h("td.quiet.tight", reachOf([cell])),
-    sides.map(([, outcome]) => h("td.tight", outcome ? pill(lookOfOutcome(outcome), word(outcome)) : h("span.quiet", "no result"))),
+    sides.map(([, outcome]) =>
+      h("td.tight", outcome ? pill(lookOfOutcome(outcome), word(outcome)) : h("span.quiet", "no result")),
+    ),
     more,
   );
 }

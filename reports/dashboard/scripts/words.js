@@ -45,7 +45,9 @@ function worldsInWords(cells) {
 function backendInWords({ driver, backend, evidence }) {
   if (driver === "scan") return "source";
   const shared = evidence?.kind === "shared_gpu" ? " (shared GPU)" : "";
-  return (driver === "torch" ? backend : driver === backend ? `raw ${backend}` : `${driver} ${backend}`) + shared;
+  return (
+    (driver === "torch" ? backend : driver === backend ? `raw ${backend}` : `${driver} ${backend}`) + shared
+  );
 }
 
 /** "gloo, 2–4 ranks" */
