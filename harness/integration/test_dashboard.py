@@ -22,6 +22,19 @@ CAST = "redistribute/mesh=2/shape=1/from=S0/to=R/order=1/backward_dtype=bf16"  #
 PLAIN = "to_local/mesh=2/shape=4x6/from=S1"
 MARKUP = "</script><img src=x onerror=alert(1)>"
 ON_GITHUB = {**os.environ, "GITHUB_ACTIONS": "true"}
+USER_CASES = f"""
+import rankdiff, torch
+
+@rankdiff.case(mesh=1)
+def raises(rank, mesh, device):
+    raise KeyError({MARKUP!r})
+
+@rankdiff.case(mesh=1, expect=lambda *_: {{{MARKUP!r}: torch.arange(1200).view(3, 20, 20)}})
+def differs(rank, mesh, device):
+    tensor = torch.arange(1200).view(3, 20, 20)
+    tensor[1, 19, 17] = tensor[2, 19, 0] = -1
+    return {{{MARKUP!r}: tensor}}
+"""
 VIEWS = ["overview", "findings", "cases", "compare"]
 
 
@@ -58,13 +71,11 @@ def hostile(tmp_path_factory):
         f'[[defect]]\nid = "ours"\ntitle = "bad encoding: x {MARKUP}\\nraise SystemExit(7)"\nreason = "r"\n'
         'when = ["dtype=i32"]\nstatuses = ["error"]\nsymptoms = ["RuntimeError"]\n'
     )
-    (folder / "mine.py").write_text(
-        "import rankdiff\n\n@rankdiff.case(mesh=1)\ndef mine(rank, mesh, device):\n"
-        f"    raise KeyError({MARKUP!r})\n"
-    )
+    (folder / "mine.py").write_text(USER_CASES)
     ids = [f"collective/world=1/op=all_reduce/shape=1/dtype={dtype}" for dtype in ("i32", "i16")]
     arguments = ["--python", python_of("2.14.1"), "--preload", preload, "--known", folder / "known.toml"]
-    arguments += ["--user-cases", folder / "mine.py", "--shrink", 0, *cases(*ids, "user/mesh=1/name=mine")]
+    arguments += ["--user-cases", folder / "mine.py", "--shrink", 0, *cases(*ids)]
+    arguments += cases("user/mesh=1/name=raises", "user/mesh=1/name=differs")
     return Run(folder / "run", *arguments, env=ON_GITHUB)
 
 
@@ -160,6 +171,15 @@ def test_a_mismatch_shows_each_ranks_values(page, three):
         assert expected[0] == actual[0]
 
 
+def test_a_large_tensor_is_shown_round_its_first_wrong_element(page, hostile):
+    (n,) = (n for n, one in enumerate(hostile.report["findings"]) if "picture" in one)
+    visit(page, hostile.folder, f"view=finding&n={n}")
+    expect(page.locator(".panel h3")).to_contain_text("2 of 1,200 differ")
+    assert page.locator(".marked").all_text_contents() == [str(400 + 19 * 20 + 17), "≠-1"]
+    row = page.locator("tr", has=page.locator(".marked.is-new"))
+    assert row.locator("th, td").all_text_contents()[:2] == ["1, 19", str(400 + 19 * 20 + 12)]
+
+
 def test_searches_and_filters_live_in_the_address(page, three):
     visit(page, three.folder, "view=cases")
     expect(page.get_by_role("status")).to_have_text("8 cases")
@@ -209,7 +229,7 @@ def test_ci_gets_the_same_verdict_in_each_format(three):
 
 def test_hostile_text_stays_text_on_the_page(page, hostile):
     findings = [f"finding&n={n}" for n in range(len(hostile.report["findings"]))]
-    assert len(findings) == 3
+    assert len(findings) == 4
     for view in ["overview", "findings", "cases", *findings]:
         visit(page, hostile.folder, f"view={view}")
         text = page.locator("main").text_content()
@@ -226,7 +246,7 @@ def test_hostile_text_stays_text_for_ci(hostile):
         assert not document.xpath("//img | //script | //a | //strong | //comment() | //h1[. = 'heading']")
         assert not re.search("[\0\x1b\r\u202e]", markdown.read_bytes().decode().split("## To reproduce")[0])
     commands = commands_in(hostile.stdout)
-    assert len(commands) == 2
+    assert len(commands) == 3
     assert all(re.match(r"::error title=[^:,]*::FAILURE", line) for line in commands)
     assert any("KeyError: '</script><img" in line for line in commands)
     assert all(" %0A\\x0d" in unquote(line) for line in commands)

@@ -28,11 +28,15 @@ function suitesCompared({ suites, sides }) {
       "tr",
       h("th", { scope: "row" }, suite),
       [0, 1].map((side) => passBar(passed[side], ran[side])),
-      CHANGES.map(({ key, look }, i) =>
+      CHANGES.map(({ key, look, mark }, i) =>
         h(
           "td.figure",
           changes[i]
-            ? h("a.plain", { href: linkWith({ suite, change: key, q: "" }) }, pill(look, number(changes[i])))
+            ? h(
+                "a.plain",
+                { href: linkWith({ suite, change: key, q: "" }) },
+                pill(look, number(changes[i]), mark),
+              )
             : h("span.quiet", "0"),
         ),
       ),

@@ -3,7 +3,7 @@
 const CHANGES = [
   { key: "broke", look: "new", word: "Broke" },
   { key: "fixed", look: "fixed", word: "Fixed" },
-  { key: "other", look: "known", word: "Other change" },
+  { key: "other", look: "unsupported", word: "Other change", mark: "⇄" },
   { key: "bits", look: "drift", word: "Other bits" },
   { key: "one", look: "unrun", word: "Ran on one only" },
 ];
@@ -17,7 +17,7 @@ function changeBetween(before, after) {
   if (!hasRun(before) || !hasRun(after)) return hasRun(before) === hasRun(after) ? SAME : ONE_SIDED;
   if (before.status === "pass") return BROKE;
   const [failed, fails] = [before, after].map((outcome) => FAILURES.includes(outcome.status));
-  if (failed !== fails) return failed ? FIXED : BROKE;
+  if (failed !== fails) return failed ? FIXED : after.known ? OTHER : BROKE;
   const typeOf = ({ status, known, symptom }) => `${status} ${fails ? (known ?? symptom.split(":")[0]) : ""}`;
   return typeOf(before) === typeOf(after) || (before.known && before.known === after.known) ? SAME : OTHER;
 }

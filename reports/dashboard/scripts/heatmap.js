@@ -32,11 +32,26 @@ function heatOf(run, cells, suite) {
   ].find(([, cases]) => cases > 0) ?? ["unrun", skipped];
   const reason = tiles.find((tile) => tile.skip_reason)?.skip_reason ?? cells[0].skip_reason;
   const missing = !total && (cells[0].driver === "scan") === (suite === "scan") && (!run.complete || reason);
-  return { look, count, counts, total, skipped, findings, reason, missing, fixed: casesOf("fixed") };
+  return {
+    look,
+    count,
+    counts,
+    total,
+    skipped,
+    findings,
+    reason,
+    missing,
+    fixed: casesOf("fixed"),
+    drift: casesOf("drift"),
+  };
 }
 
 function heatTile(run, cells, suite) {
-  const { look, count, counts, total, skipped, findings, reason, missing, fixed } = heatOf(run, cells, suite);
+  const { look, count, counts, total, skipped, findings, reason, missing, fixed, drift } = heatOf(
+    run,
+    cells,
+    suite,
+  );
   const siblings = run.cells.filter((cell) => cell.setting === cells[0].setting);
   const asked =
     !run.complete ||
@@ -51,6 +66,7 @@ function heatTile(run, cells, suite) {
     `${suite} on ${build}, ${reachOf(cells)}: ${LOOKS[look].word.toLowerCase()}`,
     countsInWords(counts),
     fixed && `${counted(fixed, "case")} fixed`,
+    drift && `${counted(drift, "case")} with drift`,
     reason ?? (!run.complete && "the run did not finish"),
   ];
   const title = visible(account.filter(Boolean).join(". "));
@@ -73,6 +89,8 @@ function heatTile(run, cells, suite) {
         ? h("small", "not run")
         : [h("b", sign(LOOKS[look].sign), brief(count)), under && h("small", under)],
       fixed > 0 && h("span.corner.is-fixed", LOOKS.fixed.sign),
+      drift > 0 && look !== "drift" && h("span.corner.is-drift", LOOKS.drift.sign),
+      look === "known" && h("span.share", { style: `width: ${(100 * count) / total}%` }),
     ),
   );
 }

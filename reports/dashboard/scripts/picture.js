@@ -1,6 +1,6 @@
 // Expected against actual values on each rank.
 
-const formOf = ({ dtype, shape }) => `${dtype}, ${shape.length ? shape.join("×") : "scalar"}`;
+const formOf = ({ dtype, shape }) => `${dtype}[${shape.join(", ")}]`;
 
 function excerptGrid(side, excerpt, marks) {
   const { rows, values, shape, first_column: first } = excerpt;
@@ -62,6 +62,6 @@ function pictureCard(picture) {
   return card(
     "Expected against actual",
     h("span.quiet", "in the smallest case; ≠ marks a wrong element"),
-    picture.map(picturePanel),
+    h("div.panels", picture.map(picturePanel)),
   );
 }

@@ -17,9 +17,9 @@ function trendChart(title, series) {
       borderColor: colourOf(look),
       backgroundColor: colourOf(look),
       borderWidth: 2,
-      borderDash: [[], [7, 4], [2, 3], [10, 3, 2, 3], [4, 6]][i],
-      pointStyle: ["circle", "triangle", "rect", "rectRot", "crossRot"][i],
-      pointRadius: data.length > 40 ? 2 : 4,
+      borderDash: [[], [7, 4], [2, 3], [10, 3, 2, 3]][i],
+      pointStyle: ["circle", "triangle", "rect", "rectRot"][i],
+      pointRadius: data.map((value) => (!value ? 0 : data.length > 40 ? 2 : 4)),
       clip: 8,
     }));
     const chart = new Chart(canvas, {
@@ -34,6 +34,7 @@ function trendChart(title, series) {
           x: { offset: true, grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 16 } },
           y: {
             beginAtZero: true,
+            suggestedMax: 2,
             grace: "5%",
             grid: { color: colourOf("line") },
             ticks: { precision: 0, maxTicksLimit: 6 },
@@ -137,14 +138,17 @@ function trendsView() {
   return [
     card(
       "Verdicts",
-      h("span.quiet", `${good} of ${counted(trend.nights.length, "run")} OK, oldest first`),
+      h(
+        "span.quiet",
+        `${good} of ${counted(trend.nights.length, "run")} OK, from ${trend.nights[0].name} on`,
+      ),
       verdictStrip(),
     ),
     h(
       "div.charts",
       trendChart(
-        "Findings",
-        ["new", "known", "fixed", "drift", "flaky"].map((name) => [
+        "Changes",
+        ["new", "fixed", "drift", "flaky"].map((name) => [
           name,
           LOOKS[name].word,
           over((night) => night.findings[name]),

@@ -37,7 +37,7 @@ function countsInWords(counts) {
 /** "2", "1–4" or "2, 8" */
 function worldsInWords(cells) {
   const worlds = distinct(cells.map((cell) => cell.world)).sort((a, b) => a - b);
-  const unbroken = worlds.length > 2 && worlds.at(-1) - worlds[0] === worlds.length - 1;
+  const unbroken = worlds.length > 1 && worlds.at(-1) - worlds[0] === worlds.length - 1;
   return unbroken ? `${worlds[0]}–${worlds.at(-1)}` : worlds.join(", ");
 }
 
