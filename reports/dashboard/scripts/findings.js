@@ -23,7 +23,7 @@ function findingFacts(run, finding) {
     finding.locations ? counted(finding.locations.length, "place") : counted(finding.cases, "case"),
     finding.inherited && `also in ${finding.baseline}`,
     finding.waived && "waived",
-    finding.thread && `first seen ${finding.thread.first_seen}`,
+    finding.thread && trend.nights.length > 1 && `first seen ${finding.thread.first_seen}`,
     finding.blocks && h("strong.blocks", "fails the run"),
   ];
   return h(

@@ -74,6 +74,7 @@ function heatTile(run, cells, suite) {
     build,
     suite,
     setting: cells.length === 1 && cells[0].setting,
+    status: look === "unrun" && "skipped",
   });
   const under = partial
     ? skipped
@@ -184,6 +185,7 @@ function heatMap(run) {
     ),
   );
   (table.querySelector("a.is-new") ?? table.querySelector("a.tile"))?.setAttribute("tabindex", 0);
+  table.style.setProperty("--columns", builds.flatMap((one) => one.backends.flat()).length);
   const scroller = h("div.scroller", table);
   // On a narrow screen, the build that decides is the one in sight.
   requestAnimationFrame(() => {

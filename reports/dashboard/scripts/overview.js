@@ -126,7 +126,7 @@ function overviewView(run) {
   const urgent = byUrgency(run, run.findings).filter(
     (finding) => finding.blocks || (finding.standing !== "known" && run.deciding.includes(finding.build)),
   );
-  const all = h("a", { href: linkTo("findings") }, `All ${counted(run.findings.length, "finding")} ›`);
+  const all = h("a", { href: linkTo("findings") }, `All findings (${number(run.findings.length)}) ›`);
   const scan =
     run.scan &&
     `Scanned ${counted(run.scan.files, "file")}; ${counted(run.scan.unresolved, "use")} could not be resolved.`;

@@ -134,11 +134,15 @@ function caseRow(id, cell, sides, ...more) {
   const word = ({ status, flaky }) =>
     flaky ? `${status}, flaky` : status === "skipped" ? "not run" : status;
   return h(
-    "tr",
+    "tr.result",
     h("td.case", told.length ? h("details", h("summary", caseId(id)), told.map(account)) : caseId(id)),
     h("td.quiet.tight", reachOf([cell])),
-    sides.map(([, outcome]) =>
-      h("td.tight", outcome ? pill(lookOfOutcome(outcome), word(outcome)) : h("span.quiet", "no result")),
+    sides.map(([label, outcome]) =>
+      h(
+        "td.tight",
+        { "data-build": visible(label) },
+        outcome ? pill(lookOfOutcome(outcome), word(outcome)) : h("span.quiet", "no result"),
+      ),
     ),
     more,
   );
