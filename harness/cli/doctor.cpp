@@ -8,6 +8,7 @@
 #include "harness/runner/case_runner.h"
 #include "matrix/build_cache.h"
 #include "matrix/interrupt.h"
+#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
