@@ -16,6 +16,8 @@ PRELOADS = Path(__file__).parent / "preloads"
 RELEASES = ["2.12.1", "2.13.0", "2.14.1"]
 WITH_TORCHAO = "2.14.1-torchao0.18.0"
 
+os.environ.pop("GITHUB_ACTIONS", None)  # or every run would add annotations to the output that tests read
+
 
 def rankdiff(*arguments, **options):
     return subprocess.run(

@@ -72,7 +72,8 @@ Picture draw_picture(const Plan& plan, const std::vector<Reply>& replies) {
   for (const Compared& compared : comparisons_of_wrong_tensor(plan, replies))
     picture.push_back(panel_of(compared));
   if (picture.size() > kMostPanels) {
-    std::ranges::stable_partition(picture, [](const Panel& panel) { return !is_right(panel); });
+    std::stable_partition(picture.begin(), picture.end(),
+                          [](const Panel& panel) { return !is_right(panel); });
     picture.resize(kMostPanels);
   }
   return picture;
