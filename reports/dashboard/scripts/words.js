@@ -37,7 +37,7 @@ function countsInWords(counts) {
 /** "2", "1–4" or "2, 8" */
 function worldsInWords(cells) {
   const worlds = distinct(cells.map((cell) => cell.world)).sort((a, b) => a - b);
-  const unbroken = worlds.length > 2 && worlds.at(-1) - worlds[0] === worlds.length - 1;
+  const unbroken = worlds.length > 1 && worlds.at(-1) - worlds[0] === worlds.length - 1;
   return unbroken ? `${worlds[0]}–${worlds.at(-1)}` : worlds.join(", ");
 }
 
@@ -45,7 +45,9 @@ function worldsInWords(cells) {
 function backendInWords({ driver, backend, evidence }) {
   if (driver === "scan") return "source";
   const shared = evidence?.kind === "shared_gpu" ? " (shared GPU)" : "";
-  return (driver === "torch" ? backend : driver === backend ? `raw ${backend}` : `${driver} ${backend}`) + shared;
+  return (
+    (driver === "torch" ? backend : driver === backend ? `raw ${backend}` : `${driver} ${backend}`) + shared
+  );
 }
 
 /** "gloo, 2–4 ranks" */
