@@ -25,7 +25,7 @@ function(_rankdiff_build text kind)
     get_filename_component(label "${label}" NAME)
     string(REGEX REPLACE "[^A-Za-z0-9._+]+" "-" label "${label}")
   else()
-    set(label ${kind})
+    string(REPLACE python python3 label ${kind})  # "python=" would pin a version, and is no label
   endif()
   if(NOT IS_ABSOLUTE "${text}" AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${text}")
     set(text "${CMAKE_CURRENT_SOURCE_DIR}/${text}")

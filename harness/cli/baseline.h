@@ -1,7 +1,7 @@
 // The stored build that a run's first build is compared with.
 #pragma once
 
-#include "cases/known/defects.h"
+#include "cases/known/entries.h"
 #include "harness/cli/commands.h"
 
 namespace rankdiff {

@@ -24,7 +24,7 @@ std::string offer_ids(const std::string& typed) {
   const std::string head = typed.substr(0, slash + 1);
   std::string lines;
   for (const Suite& suite : suites()) {
-    if (slash == std::string::npos) lines += offer(suite.name, typed);
+    if (slash == std::string::npos) lines += offer(suite.name + "/", typed);
     if (!typed.starts_with(suite.name + "/")) continue;
     for (const Key& key : suite.keys) {
       const std::string stem = head + key.name + "=";

@@ -140,6 +140,9 @@ class Flags {
                          "'; give one as in --build LABEL=SPEC");
       build->gate = false;
     }
+    const CLI::Option* keep = command_.get_option_no_throw("--keep");
+    if (keep != nullptr && keep->count() > 0 && config.history.empty())
+      throw UsageError("--keep limits a history; name one with --history");
     if (skip_code_ && (*skip_code_ < 4 || *skip_code_ > 125))
       throw UsageError("--skip-code must be from 4 to 125");
     validate(config);

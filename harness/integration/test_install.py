@@ -144,7 +144,7 @@ def test_a_fault_and_a_broken_interpreter_fail_and_are_not_skipped(prefix, tmp_p
         " ARGS --shrink 0)\n"
         f"rankdiff_add_tests(NAME b PYTHON /no/such/python CASES {CASE} BACKENDS nccl)",
     )
-    earlier = tmp_path / "build/rankdiff-runs/a.python.torch.gloo.w2.collective"
+    earlier = tmp_path / "build/rankdiff-runs/a.python3.torch.gloo.w2.collective"
     shutil.copytree(ROOT / "reports/samples/schema-1", earlier)
     assert set(outcomes(tmp_path / "build", code=8).values()) == {"fail"}
     assert json.loads((earlier / "results.jsonl").read_text())["status"] == "mismatch"

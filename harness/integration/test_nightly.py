@@ -104,7 +104,7 @@ def test_a_nightly_that_does_not_gate_does_not_excuse_the_next_release(index):
     publish(index, "2.13.0")
     publish(index, "2.14.0.dev1", faulty=True)
     publish(index, "2.14.0rc1", needs="absent")
-    code, outputs, summary = action(
+    code, _, _ = action(
         builds=f"torch@latest --pre {source}\n\nnext=torch@nightly {source}\n",
         **{**inputs, "args": inputs["args"] + " --no-gate next"},
     )
@@ -134,6 +134,7 @@ def test_a_build_that_was_asked_for_by_version_is_never_cleared_away(index):
     [
         (["--history", "h", "--out", "o"], "excludes"),
         (["--history", "h", "--keep", "0"], "at least 1 night"),
+        (["--keep", "3"], "name one with --history"),
         (["--history", ""], "--history is empty"),
         (["--history", "."], "holds other files and no history"),
         (["--history", "mine.txt"], "cannot keep a history in 'mine.txt'"),
