@@ -74,13 +74,15 @@ class Resolver {
   Resolver(std::string uv, const BuildSpec& spec) : uv_(std::move(uv)), spec_(spec) {}
 
   // Lists the pinned packages on success, without installing anything.
-  [[nodiscard]] Finished resolve(const Strings& packages, const std::string& python) const {
+  [[nodiscard]] Finished resolve(const Strings& packages, const std::string& python,
+                                 bool refresh = false) const {
     const fs::path requirements = scratch_.path() / "requirements.in";
     write_file(requirements, join(packages, "\n"));
     Strings command = {uv_,       "pip",           "compile", requirements.string(), "--python-version",
                        python,    "--only-binary", "torch",   "--no-header",         "--no-annotate",
                        "--color", "never"};
     command.insert(command.end(), spec_.options.begin(), spec_.options.end());
+    if (refresh) command.emplace_back("--refresh");
     return run_to_end(command);
   }
 
@@ -110,6 +112,10 @@ void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::pa
   for (const std::string& python : spec.python.empty() ? candidate_pythons(uv) : Strings{spec.python}) {
     Strings packages = spec.packages;
     Finished resolution = resolver.resolve(packages, python);
+    if (!resolution.succeeded && complaint.empty()) {  // uv's copy of the index may be older than the version
+      if (Finished fresh = resolver.resolve(packages, python, true); fresh.succeeded)
+        resolution = std::move(fresh);
+    }
     if (!resolution.succeeded) {
       if (complaint.empty()) complaint = gist_of(resolution.output);
       continue;

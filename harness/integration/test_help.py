@@ -24,7 +24,7 @@ TYPED = {
     "run --tier=ni": "--tier=nightly",
     "run --backend gloo,n": "gloo,nccl",
     "run --strict redis": "redistribute/",
-    "explain collective/world=2/dty": "collective/world=2/dtype=",
+    "explain collective/world=2/ent": "collective/world=2/entry=",
     "explain collective/layout=tr": "collective/layout=transposed",
     "run --config my-": "my-config.toml",
     "run --config=my-": "--config=my-config.toml",

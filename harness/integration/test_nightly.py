@@ -4,6 +4,9 @@ import json
 import os
 import shutil
 import subprocess
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -33,9 +36,9 @@ def index(home, tmp_path, monkeypatch):
     return tmp_path / "index"
 
 
-def installed_from(index):
+def installed_from(url):
     specs = [line.split("\t")[1] for line in rankdiff("builds", "list").stdout.splitlines()]
-    return sorted(spec.split()[0].removeprefix("torch==") for spec in specs if index.as_uri() in spec)
+    return sorted(spec.split()[0].removeprefix("torch==") for spec in specs if url in spec)
 
 
 def trend():
@@ -82,7 +85,7 @@ def test_a_good_a_broken_and_a_fixed_night_exit_with_0_1_and_0(index):
     assert f"the last good night is history/nights/{names[0]}\n" in night.stderr
     assert [entry["verdict"] for entry in trend()["nights"]] == ["ok", "fail", "ok"]
     assert [finding["first_seen"] for finding in trend()["findings"]] == [names[1]]
-    assert installed_from(index) == ["2.14.0.dev11", "2.14.0.dev12"]
+    assert installed_from(index.as_uri()) == ["2.14.0.dev11", "2.14.0.dev12"]
     assert "no unfinished night" in rankdiff("run", *CASE, "--resume").stderr
 
     # Without its index a night shows as such, tests no stale build, and cannot push the last good one out.
@@ -120,13 +123,22 @@ def test_a_nightly_that_does_not_gate_does_not_excuse_the_next_release(index):
     assert action(history="history", args="--tier weekly") == (2, {"exit-code": "2"}, "")
 
 
-def test_a_build_that_was_asked_for_by_version_is_never_cleared_away(index):
-    for day in range(1, 5):
-        publish(index, f"3.0.dev{day}")
-        assert rankdiff("builds", "add", f"torch@nightly --index-url {index.as_uri()}").returncode == 0
-        if day == 1:
-            assert rankdiff("builds", "add", f"torch==3.0.dev1 --index-url {index.as_uri()}").stderr == ""
-    assert installed_from(index) == ["3.0.dev1", "3.0.dev3", "3.0.dev4"]
+def test_each_new_nightly_on_a_server_is_seen_and_a_build_named_by_version_stays(index, monkeypatch):
+    monkeypatch.delenv("UV_OFFLINE")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=index)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        try:
+            for day in range(1, 5):
+                publish(index, f"3.0.dev{day}")
+                os.utime(index / "torch/index.html", (day * 86400, day * 86400))
+                added = rankdiff("builds", "add", f"torch@nightly --index-url {url}")
+                assert added.returncode == 0, added.stderr
+                if day == 1:
+                    assert rankdiff("builds", "add", f"torch==3.0.dev1 --index-url {url}").stderr == ""
+        finally:
+            server.shutdown()
+    assert installed_from(url) == ["3.0.dev1", "3.0.dev3", "3.0.dev4"]
 
 
 @pytest.mark.parametrize(
