@@ -28,26 +28,23 @@ Program program(const Call& call) {
                                 torch_dtype_name(call.c.dtype("out_dtype")),
                                 call.c.flag("fast_accum") ? ", use_fast_accum=True" : "")};
   if (suite == "float8_linear") return torch_float8_program(call);
+  if (suite == "names") return torch_names_program(call);
+  if (suite == "fsdp") return torch_fsdp_program(call);
   return suite == "collective" ? torch_collective_program(call) : torch_dtensor_program(call);
 }
 
 Strings prepare(const Launch& launch) {
-  write_files(launch.folder, torch_driver_files());
-  Strings command = python_command(launch.location, launch.folder / "rankdiff_server.py");
-  for (const auto& [role, specs] : {std::pair{"preload=", launch.code.preloads},
-                                    {"patch=", launch.code.patches},
-                                    {"cases=", launch.code.cases}}) {
-    for (const std::string& spec : specs) command.push_back(role + spec);
-  }
-  return command;
+  return python_server(launch, torch_driver_files(), "rankdiff_server.py");
 }
+
+bool torch_has(const Case& c) { return !c.has("mode") || c["mode"] != "static"; }
 
 }  // namespace
 
 Driver torch_driver() {
   return {{"torch",
            {"redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul", "collective",
-            "float8_linear", "cast", "scaled_mm", kUserSuite}},
+"float8_linear", "cast", "scaled_mm", "names", "fsdp", kUserSuite}, torch_has},
           Api::torch,
           {"gloo", "nccl"},
           prepare,
