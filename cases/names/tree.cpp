@@ -11,8 +11,8 @@ Strings child_names(const std::string& naming) {
   if (naming == "lookalike")
     return {"module", "_orig_mod", "fsdp_wrapped_module", "_checkpoint_wrapped_modules"};
   if (naming == "embedded")
-    return {"my_fsdp_wrapped_module", "my_checkpoint_wrapped_module", "_fsdp_wrapped_module_2",
-            "my_orig_mod"};
+    return {"our_fsdp_wrapped_module", "my_checkpoint_wrapped_module", "_fsdp_wrapped_module_2",
+            "old_orig_mod"};
   return {"stem", "block", "0", "head"};  // not in alphabetical order, so that sorting shows
 }
 
@@ -50,7 +50,8 @@ class Grower {
     const Strings names = child_names(c_["naming"]);
     for (int i = 0, count = varies() ? 3 : 2; i < count; ++i) {
       std::vector<Member> own_unit;
-      const std::size_t which = (i + 2 * depth + c_.integer("seed") % 4) % names.size();
+      // Each level repeats some names of the one above, as real models do.
+      const std::size_t which = (i + 3 * depth + c_.integer("seed") % 4) % names.size();
       Module child = grow(names[which], depth, i % 2 == 0 ? own_unit : unit);
       for (const Wrapper wrapper : i % 2 == 0 ? wrappers_of(c_, "inner") : std::vector<Wrapper>{})
         child = wrap(std::move(child), wrapper);
