@@ -1,4 +1,4 @@
-"""Injects faults into real runs, and holds each against an undisturbed one. docs/reliability.md has the method."""
+"""Injects faults into real runs, and holds each against an undisturbed one. See docs/reliability.md."""
 
 import argparse
 import collections

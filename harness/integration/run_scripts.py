@@ -1,4 +1,4 @@
-"""Runs scripts after one import of the framework, each in its own process. Prints their exit codes and output."""
+"""Runs scripts after one import of the framework, each in a process. Prints their exit codes and output."""
 
 import importlib.util
 import json

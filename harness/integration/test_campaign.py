@@ -1,4 +1,4 @@
-"""A short form of the fault campaign. test_supervision.py and test_builds.py cover the kinds that it leaves out."""
+"""A short form of the fault campaign. test_supervision.py and test_builds.py have the other kinds."""
 
 import subprocess
 import sys
