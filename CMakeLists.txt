@@ -7,6 +7,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 option(RANKDIFF_WERROR "Treat compiler warnings as errors" OFF)
 option(RANKDIFF_CUDA "Compile the CUDA kernels if there is a CUDA Toolkit, 12 or later" ON)
+option(RANKDIFF_STATIC "Link all libraries but the C library into the program" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 # Designated initialisers leave fields at their defaults on purpose. Contraction would change the reference's bits.
@@ -16,18 +17,7 @@ if(RANKDIFF_WERROR)
   add_compile_options(-Werror)
 endif()
 
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS filesystem)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-add_library(xxhash INTERFACE)
-target_include_directories(xxhash SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(xxhash INTERFACE ${XXHASH_LIBRARY})
+include(cmake/Dependencies.cmake)
 
 if(RANKDIFF_CUDA)
   find_package(CUDAToolkit 12 QUIET)
@@ -43,6 +33,7 @@ if(BUILD_TESTING)
   include(GoogleTest)
 endif()
 
+include(cmake/Bundles.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(reference)
@@ -53,10 +44,11 @@ add_subdirectory(cases)
 add_subdirectory(matrix)
 add_subdirectory(reports)
 add_subdirectory(harness)
+include(cmake/Install.cmake)
 
 # What ci/gpu-bundle packs. It adds their libraries.
 if(BUILD_TESTING)
-  set_target_properties(rankdiff cuda_test cuda_benchmark PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+  set_target_properties(cuda_test cuda_benchmark PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
   install(TARGETS rankdiff cuda_test cuda_benchmark COMPONENT gpu-check EXCLUDE_FROM_ALL)
   install(PROGRAMS ci/gpu-check DESTINATION . COMPONENT gpu-check EXCLUDE_FROM_ALL)
   install(FILES ci/gpu-check.toml harness/integration/gpu_tests.py DESTINATION . COMPONENT gpu-check EXCLUDE_FROM_ALL)

@@ -26,7 +26,7 @@ class Descriptor {
 
 class TemporaryFolder {
  public:
-  TemporaryFolder();
+  explicit TemporaryFolder(const fs::path& parent = {});  // by default, under $TMPDIR
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
@@ -43,12 +43,16 @@ class Log {
   Log();
 
   [[nodiscard]] int descriptor() const { return file_.get(); }
+  [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::string tail(std::size_t most_bytes) const;
   void clear() const;
 
  private:
   Descriptor file_;
 };
+
+// "~" or "~/..." as a shell would expand it. Any other path stays as it is.
+std::string with_home(const std::string& path);
 
 // Both throw RunError.
 std::string read_file(const fs::path& path);

@@ -40,6 +40,10 @@ std::string tools_python(const fs::path& tools) {
 
 std::string find_uv(const fs::path& tools) {
   if (const std::optional<fs::path> uv = find_program("uv")) return uv->string();
+  // The wheel brings one, but its environment need not be active.
+  std::error_code absent;
+  const fs::path beside = fs::read_symlink("/proc/self/exe", absent).parent_path() / "uv";
+  if (!absent && fs::is_regular_file(beside, absent)) return beside.string();
   std::string own = (tools / "bin" / "uv").string();
   if (fs::exists(own) && run_to_end({own, "--version"}).succeeded) return own;
   run_or_throw({tools_python(tools), "-m", "pip", "install", "--quiet", "--force-reinstall", "uv"},
@@ -70,13 +74,15 @@ class Resolver {
   Resolver(std::string uv, const BuildSpec& spec) : uv_(std::move(uv)), spec_(spec) {}
 
   // Lists the pinned packages on success, without installing anything.
-  [[nodiscard]] Finished resolve(const Strings& packages, const std::string& python) const {
+  [[nodiscard]] Finished resolve(const Strings& packages, const std::string& python,
+                                 bool refresh = false) const {
     const fs::path requirements = scratch_.path() / "requirements.in";
     write_file(requirements, join(packages, "\n"));
     Strings command = {uv_,       "pip",           "compile", requirements.string(), "--python-version",
                        python,    "--only-binary", "torch",   "--no-header",         "--no-annotate",
                        "--color", "never"};
     command.insert(command.end(), spec_.options.begin(), spec_.options.end());
+    if (refresh) command.emplace_back("--refresh");
     return run_to_end(command);
   }
 
@@ -106,6 +112,10 @@ void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::pa
   for (const std::string& python : spec.python.empty() ? candidate_pythons(uv) : Strings{spec.python}) {
     Strings packages = spec.packages;
     Finished resolution = resolver.resolve(packages, python);
+    if (!resolution.succeeded && complaint.empty()) {  // uv's copy of the index may be older than the version
+      if (Finished fresh = resolver.resolve(packages, python, true); fresh.succeeded)
+        resolution = std::move(fresh);
+    }
     if (!resolution.succeeded) {
       if (complaint.empty()) complaint = gist_of(resolution.output);
       continue;

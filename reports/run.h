@@ -9,6 +9,7 @@
 #include "cases/model/cell.h"
 #include "cases/model/finding.h"
 #include "cases/model/investigation.h"
+#include "reports/results.h"
 
 namespace rankdiff {
 
@@ -16,11 +17,11 @@ using Counts = std::array<std::size_t, kStatusNames.size()>;
 
 struct CellResults {
   Cell cell;
-  std::map<std::string, Result> results;  // by case id
+  Results results;
 
   [[nodiscard]] Counts counts() const;
-  // Null if the case is not there, or was skipped.
-  [[nodiscard]] const Result* ran(const std::string& case_id) const;
+  // Nothing if the case is not there, or was skipped.
+  [[nodiscard]] std::optional<Result> ran(const std::string& case_id) const;
 };
 
 // What a scan of the user's source gave, beside the results in its cells.
@@ -30,6 +31,21 @@ struct Scan {
   Strings skipped;             // "FILE: REASON"
   Strings calls;               // the bare names that may be torch's
   std::vector<Finding> findings;
+};
+
+struct Policy {
+  bool strict = false;
+  Strings fail_on;  // further kinds of finding, by name
+};
+
+// What `merge` needs to know of a run that took a part of its selection.
+struct RunShard {
+  std::uint64_t index = 1;  // from 1
+  std::uint64_t count = 1;
+  std::string whole;  // `Run::request`, had it taken everything
+  std::string scope;  // a fingerprint of the world sizes, backends and drivers asked for
+  Strings preloads;
+  Strings patches;
 };
 
 struct Run {
@@ -48,6 +64,12 @@ struct Run {
 
   Strings patch_notes;  // on what the user's patches cure, and on what changed under them
   std::optional<Scan> scan;
+
+  std::string started;           // "2026-01-31T02:00:00Z"; early runs did not record it
+  std::optional<Policy> policy;  // the one that it ended under
+
+  std::optional<RunShard> shard;
+  Strings missing_shards;  // of a merged run, as "2/4"
 
   // Without those that only stand beside a patched one.
   [[nodiscard]] std::vector<Build> builds() const;

@@ -11,10 +11,15 @@ namespace rankdiff {
 inline constexpr int kReportSchema = 1;
 
 bool holds_a_run(const std::filesystem::path& folder);
+// Whether the folder has nothing but what a run leaves if it ends before its first result.
+bool holds_only_a_beginning(const std::filesystem::path& folder);
 
 // Throws UsageError if the folder is not a run directory or is damaged. A last line that an interrupted
 // run left half-written is passed over.
 Run load_run(const std::filesystem::path& folder);
+
+// The text of report.json.
+std::string report_of(const Run& run);
 
 // All three throw RunError if they cannot write.
 class RunWriter {

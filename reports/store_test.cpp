@@ -16,7 +16,7 @@ class Store : public testing::Test {
 
   void write(bool complete) {
     rankdiff::Run run{"0.1.0", 1, "request", complete, {{{{"a", "2.13.0"}, "torch", "gloo", 2}}}};
-    run.cells[0].results[result.case_id] = result;
+    run.cells[0].results.put(result);
     fs::create_directories(folder);
     const RunWriter writer(folder, run);
   }
@@ -32,13 +32,13 @@ class Store : public testing::Test {
 
 TEST_F(Store, ReadsBackWhatItWrote) {
   write(true);
-  EXPECT_EQ(load_run(folder).cells.at(0).results.at("s/op=x"), result);
+  EXPECT_EQ(load_run(folder).cells.at(0).results.keep("s/op=x"), result);
 }
 
 TEST_F(Store, KeepsAMessageThatIsNotUtf8) {
   result.detail = "bad \xff byte";
   write(true);
-  EXPECT_EQ(load_run(folder).cells.at(0).results.at("s/op=x").detail, "bad \xef\xbf\xbd byte");
+  EXPECT_EQ(load_run(folder).cells.at(0).results.keep("s/op=x").detail, "bad \xef\xbf\xbd byte");
 }
 
 TEST_F(Store, PassesOverOnlyTheLastLineOfAnUnfinishedRun) {
@@ -70,9 +70,9 @@ TEST(StoredRun, Schema1OpensWhole) {
   ASSERT_EQ(run.builds().size(), 2U);
   EXPECT_EQ(run.builds()[1].version, "2.13.0");
   const std::string id = "collective/world=2/op=all_to_all_single/shape=4/group=raw";
-  EXPECT_EQ(run.cells.at(0).results.at(id).status, Status::pass);
-  EXPECT_EQ(run.cells.at(2).results.at(id).status, Status::error);
-  EXPECT_EQ(run.cells.at(3).results.at(id).status, Status::skipped);
+  EXPECT_EQ(run.cells.at(0).results.keep(id).status, Status::pass);
+  EXPECT_EQ(run.cells.at(2).results.keep(id).status, Status::error);
+  EXPECT_EQ(run.cells.at(3).results.keep(id).status, Status::skipped);
   EXPECT_EQ(run.findings.at(0).minimal, id);
 }
 
@@ -81,7 +81,17 @@ TEST(StoredRun, Schema1WithInvestigationsOpensWhole) {
   EXPECT_EQ(run.investigations.at(0).minimal.case_id, run.findings.at(0).minimal);
   EXPECT_EQ(run.findings.at(0).model, "strides ignored");
   EXPECT_EQ(run.findings.at(0).repro, "repro/in_place_ignores_strides.py");
-  EXPECT_EQ(run.cells.at(0).results.begin()->second.choice, "f32 500 becomes 448");
+  EXPECT_EQ((*run.cells.at(0).results.begin()).second.choice, "f32 500 becomes 448");
+}
+
+TEST(StoredRun, Schema1WithAPictureOpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-pictured");
+  EXPECT_THAT(run.started, testing::EndsWith("Z"));
+  EXPECT_TRUE(run.policy.value_or(Policy()).strict);
+  const Finding& finding = run.findings.at(0);
+  EXPECT_EQ(finding.spread.at("2.14.1/torch/gloo/w2").at("collective"), 1U);
+  EXPECT_EQ(finding.picture.at(1).title, "inputs[0] on rank 1");
+  EXPECT_THAT(finding.picture.at(1).marks, testing::ElementsAre(1));
 }
 
 }  // namespace

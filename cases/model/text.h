@@ -16,6 +16,11 @@ Strings split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
 bool contains(const Strings& strings, std::string_view wanted);
 
+std::string lower_case(std::string text);
+
+// Quoted, so that a POSIX shell takes it as one word.
+std::string shell_word(std::string_view text);
+
 // Nothing unless the whole text is a decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
@@ -28,7 +33,8 @@ std::string indented(std::string_view text, std::size_t spaces);
 // The last line that is not blank, trimmed.
 std::string last_line(std::string_view text);
 
-// Control characters written as escapes, so that foreign text stays on one line and cannot steer a terminal.
+// Control characters and bytes that are not UTF-8 written as escapes, so that foreign text stays on one line,
+// is valid in any format and cannot steer a terminal.
 std::string one_line(std::string_view text);
 
 // "1 case", "2 cases".

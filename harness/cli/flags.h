@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cases/catalog.h"
 #include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
 
@@ -19,7 +20,7 @@ class Flags {
   void add_drivers() {
     list("--driver", &Config::drivers,
          "torch, paddle, libtorch or nccl; several name the layer at fault. Default: the build's own")
-        ->type_name("NAME,...");
+        ->type_name("torch,paddle,libtorch,nccl");
   }
 
   void add_selection() {
@@ -33,7 +34,7 @@ class Flags {
        select);
     on(repeatable("--case", cases_, "Exactly this case, with defaults for omitted keys")->type_name("ID"),
        select);
-    replace("--tier", &Config::tier, "smoke (the default), nightly or full")->type_name("NAME");
+    replace("--tier", &Config::tier, "smoke (the default), nightly or full")->type_name("smoke|nightly|full");
     list("--world", &Config::worlds, "World sizes; default: all that the tier has")->type_name("N,...");
     replace("--seed", &Config::seed, "Add random cases, drawn from this seed")->type_name("N");
     command_.add_option("--shard", shard_, "Take only the Kth of N stable parts")->type_name("K/N");
@@ -50,16 +51,17 @@ class Flags {
     library_ =
         repeatable("--library", libraries_, "A build without Python: a LibTorch folder, or a libnccl.so")
             ->type_name("[LABEL=]PATH");
-    build_ = repeatable("--build", specs_,
-                        "A build to install or reuse: torch==2.13.0, conda:pytorch==2.13.0, a wheel")
-                 ->type_name("[LABEL=]SPEC");
+    build_ =
+        repeatable("--build", specs_,
+                   "A build to install or reuse: torch==2.13.0, torch@latest, conda:pytorch==2.13.0, a wheel")
+            ->type_name("[LABEL=]SPEC");
   }
 
   // What a case runs under, whichever build it runs on.
   void add_conditions() {
     add_drivers();
     list("--backend", &Config::backends, "gloo, nccl or both; one that is named must run")
-        ->type_name("NAME,...");
+        ->type_name("gloo,nccl");
     replace("--share-gpu", &Config::share_gpu, "Put all ranks on one GPU where there are too few")
         ->type_name("hostid|multi_rank");
     add_code("--preload", preloads_, &UserCode::preloads,
@@ -75,18 +77,35 @@ class Flags {
     list("--fail-on", &Config::fail_on, "Also fail on a changed default")->type_name("drift");
   }
 
-  void add_run() {
+  void add_merge() {
     replace("--baseline", &Config::baseline, "Compare the first build with this stored run")
         ->type_name("RUN_DIR");
     add_out();
+  }
+
+  void add_run() {
+    add_merge();
+    add_cluster();
     replace("--jobs", &Config::jobs, "Groups of ranks side by side; default: one a core, at most 8")
         ->type_name("N");
     replace("--shrink", &Config::shrink, "The time for shrinking findings; default: 120; 0 turns it off")
         ->type_name("SECONDS");
-    add_code("--user-cases", user_cases_, &UserCode::cases, "Your own cases: functions with @rankdiff.case");
+    add_user_cases();
     command_.add_flag("--blame", blame_,
                       "Also run without the preloads, and say whether they or torch are at fault");
-    command_.add_flag("--resume", resume_, "Continue the run in --out");
+    command_.add_flag("--resume", resume_, "Continue the run in --out, or the history's last night");
+    add_history();
+    repeatable("--no-gate", ungated_, "Report this build's findings, but do not fail on them")
+        ->type_name("LABEL");
+    command_
+        .add_option("--skip-code", skip_code_,
+                    "Exit with this, not 3, if only a GPU, backend or package is lacking")
+        ->type_name("N")
+        ->excludes("--history");
+  }
+
+  void add_user_cases() {
+    add_code("--user-cases", user_cases_, &UserCode::cases, "Your own cases: functions with @rankdiff.case");
   }
 
   void add_policy() {
@@ -108,21 +127,41 @@ class Flags {
 
   [[nodiscard]] Invocation invocation() const {
     const bool has_file = command_.count("--config") > 0 || fs::exists(config_file_);
-    Config config = has_file ? read_config(config_file_) : Config{};
+    Config config = has_file ? read_config(with_home(config_file_)) : Config{};
     for (const auto& [option, change] : changes_) {
       // An unset variable in a script must not quietly turn a flag off.
       if (contains(option->results(), ""))
         throw UsageError(option->get_name() + " is empty; give it a value, or leave it out");
       if (option->count() > 0) change(config);
     }
+    if (command_.get_option_no_throw("--shard") != nullptr &&
+        contains(command_.get_option("--shard")->results(), ""))
+      throw UsageError("--shard is empty; give it a value, or leave it out");
     if (names_builds()) config.builds = builds_in_order();
     if (config.builds.empty()) config.builds = {{.python = "python3"}};
     if (blame_) config.code = {{}, config.code.all_preloads(), config.code.cases};
     if (blame_ && config.code.patches.empty())
       throw UsageError("--blame needs a patch to blame; name it with --preload");
-    validate(config);
+    for (const std::string& label : ungated_) {
+      const auto build = std::ranges::find(config.builds, label, &BuildSource::label);
+      if (label.empty() || build == config.builds.end())
+        throw UsageError("--no-gate: no build has the label '" + label +
+                         "'; give one as in --build LABEL=SPEC");
+      build->gate = false;
+    }
+    const CLI::Option* keep = command_.get_option_no_throw("--keep");
+    if (keep != nullptr && keep->count() > 0 && config.history.empty())
+      throw UsageError("--keep limits a history; name one with --history");
+    if (skip_code_ && (*skip_code_ < 4 || *skip_code_ > 125))
+      throw UsageError("--skip-code must be from 4 to 125");
+    normalize(config);
+    check_with_line(config, has_file);
     possible_drivers(config);
-    return {config, parse_share(shard_), resume_};
+    return {.config = config,
+            .share = parse_share(shard_.value_or("1/1")),
+            .resume = resume_,
+            .skip_code = skip_code_,
+            .is_shard = shard_.has_value()};
   }
 
  private:
@@ -148,8 +187,60 @@ class Flags {
     return command_.add_option(name, values, help + "; repeatable")->allow_extra_args(false);
   }
 
+  void add_cluster() {
+    replace("--executor", &Config::executor, "Run here (the default), or as Slurm job arrays")
+        ->type_name("local|slurm");
+    replace("--split", &Config::split, "Slurm tasks for each backend and world size; default: 1")
+        ->type_name("N");
+    replace("--slurm-option", &Config::slurm_options,
+            "For sbatch, as in --slurm-option=--partition=gpu; repeatable")
+        ->allow_extra_args(false)
+        ->type_name("OPTION");
+    replace("--hosts", &Config::hosts, "Spread each cell's ranks over this many nodes, under srun")
+        ->type_name("N");
+  }
+
+  // What only the commands that use these keys need to be right.
+  void check(const Config& config) const {
+    validate(config);
+    for (const std::string& name : config.drivers) driver_named(name);
+    if (command_.get_option_no_throw("--tier") == nullptr) return;
+    tier_named(config.tier);
+    for (const std::string& selector : config.selectors) parse_selector(selector);
+    for (const std::string& id : config.cases) parse_case(id);
+  }
+
+  // A flag may have replaced what is wrong in the file, so the file is searched only once there is a fault.
+  void check_with_line(const Config& config, bool has_file) const {
+    try {
+      check(config);
+    } catch (const UsageError& fault) {
+      const auto find_it = [&](const Config& so_far) {
+        try {
+          check(so_far);
+        } catch (const UsageError& error) {
+          if (std::string_view(error.what()) == fault.what()) throw;
+        }
+      };
+      if (has_file) read_config(with_home(config_file_), find_it);
+      throw;
+    }
+  }
+
   void add_out() {
-    replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR");
+    on(replace("--out", &Config::out, "Default: a new folder under ./rankdiff-runs")->type_name("RUN_DIR"),
+       [](Config& config) { config.history.clear(); });
+  }
+
+  // --out and --history each say where the run goes, so either replaces both of the file's keys.
+  void add_history() {
+    on(replace("--history", &Config::history,
+               "Add the run to this history, and compare it with the last good one")
+           ->type_name("DIR")
+           ->excludes("--out"),
+       [](Config& config) { config.out.clear(); });
+    replace("--keep", &Config::keep, "Nights that the history keeps, beside the last good one; default: 30")
+        ->type_name("N");
   }
 
   void add_code(const std::string& name, Strings& values, Strings UserCode::*role, const std::string& help) {
@@ -177,11 +268,12 @@ class Flags {
   std::vector<std::pair<CLI::Option*, Change>> changes_;
   Config given_;
   std::string config_file_ = "rankdiff.toml";
-  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_;
+  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_, ungated_;
+  std::optional<int> skip_code_;
   const CLI::Option* python_ = nullptr;
   const CLI::Option* build_ = nullptr;
   const CLI::Option* library_ = nullptr;
-  std::string shard_ = "1/1";
+  std::optional<std::string> shard_;
   bool resume_ = false;
   bool blame_ = false;
 };

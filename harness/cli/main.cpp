@@ -2,7 +2,10 @@
 #include <fmt/core.h>
 
 #include "harness/cli/flags.h"
+#include "harness/cli/help.h"
+#include "harness/cli/slurm.h"
 #include "harness/drivers/nccl/nccl.h"
+#include "harness/slurm/remote_host.h"
 
 namespace rankdiff {
 
@@ -16,10 +19,6 @@ ExitCode dispatch(int argc, char** argv) {
       "rankdiff");
   app.set_version_flag("--version", "rankdiff " RANKDIFF_VERSION);
   app.require_subcommand(0, 1);
-  app.footer(
-      "Example:\n  rankdiff run --build torch==2.12.1 --build torch==2.13.0\n\n"
-      "Exit codes: 0 nothing new is wrong; 1 a regression or a new failure; 2 bad arguments; 3 work left "
-      "undone.");
 
   CLI::App& run =
       *app.add_subcommand("run", "Run cases on builds, comparing each build with the one before it");
@@ -41,6 +40,19 @@ ExitCode dispatch(int argc, char** argv) {
   diff.add_option("new_run", new_run, "The run to judge")->required();
   Flags diff_flags(diff);
   diff_flags.add_policy();
+
+  CLI::App& merge = *app.add_subcommand("merge", "Put the shards of a run together, and judge the whole");
+  Strings shards;
+  merge.add_option("run", shards, "Run directories, made with --shard")->required();
+  Flags merge_flags(merge);
+  merge_flags.add_merge();
+  merge_flags.add_policy();
+
+  CLI::App& report = *app.add_subcommand("report", "Make one dashboard of stored runs, with their trend");
+  Strings runs;
+  std::string site;
+  report.add_option("run", runs, "Run directories, the oldest first")->required();
+  report.add_option("--out", site, "A new folder, or an earlier site")->type_name("DIR")->required();
 
   std::string case_id;
   CLI::App& explain =
@@ -96,6 +108,22 @@ ExitCode dispatch(int argc, char** argv) {
   CLI::App& remove = *builds.add_subcommand("remove", "Delete installed builds");
   remove.add_option("name", names, "A name or a spec, as 'builds list' prints them")->required();
 
+  CLI::App& cells =
+      *app.add_subcommand("cells", "Print the suites and cells that a run splits into, one a line");
+  Flags cells_flags(cells);
+  cells_flags.add_selection();
+  cells_flags.add_conditions();
+  cells_flags.add_user_cases();
+
+  CLI::App& completion = *app.add_subcommand("completion", "Print the completion script for a shell");
+  std::string shell;
+  completion.add_option("shell", shell)->type_name("bash|zsh|fish")->required();
+
+  if (argc > 1 && argv[1] == kComplete) {
+    fmt::print("{}", completions(syntax_of(app), {argv + 2, argv + argc}));
+    return ExitCode::ok;
+  }
+  add_examples(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -104,12 +132,24 @@ ExitCode dispatch(int argc, char** argv) {
     return ExitCode::ok;
   }
 
-  if (run) return run_command(run_flags.invocation());
+  if (run) {
+    Invocation invocation = run_flags.invocation();
+    invocation.arguments.assign(argv + 1, argv + argc);
+    become_task(invocation);
+    return invocation.config.history.empty() ? run_command(invocation) : night_command(invocation);
+  }
+  if (completion) {
+    fmt::print("{}", completion_script(shell));
+    return ExitCode::ok;
+  }
+  if (cells) return cells_command(cells_flags.invocation());
   if (list) return list_command(list_flags.invocation());
   if (scan) return scan_command(scan_flags.invocation());
   if (init) return init_command(project);
   if (doctor) return doctor_command(doctor_flags.invocation());
   if (diff) return diff_command(diff_flags.invocation().config, old_run, new_run);
+  if (merge) return merge_command(merge_flags.invocation(), shards);
+  if (report) return report_command(runs, site);
   if (explain) return explain_command(explain_flags.invocation().config, case_id);
   if (repro) return repro_command(repro_flags.invocation().config, case_id);
   search.names_builds = bisect_flags.names_builds();
@@ -118,7 +158,9 @@ ExitCode dispatch(int argc, char** argv) {
   if (remove) return remove_builds_command(names);
   if (builds) return list_builds_command();
   throw UsageError(
-      "name a command: run, scan, init, list, explain, repro, diff, bisect, doctor or builds; see --help");
+      "name a command: run, scan, init, list, explain, repro, diff, merge, report, bisect, doctor or builds; "
+      "see "
+      "--help");
 }
 
 }  // namespace
@@ -128,6 +170,10 @@ int main(int argc, char** argv) {
   using rankdiff::ExitCode;
   if (argc > 1 && argv[1] == rankdiff::kServeNccl) return rankdiff::serve_nccl({argv + 2, argv + argc});
   try {
+    if (argc == 3 && argv[1] == rankdiff::kServeHost) {
+      rankdiff::serve_host(argv[2]);
+      return 0;
+    }
     const ExitCode code = rankdiff::dispatch(argc, argv);
     if (std::fflush(stdout) != 0) throw rankdiff::RunError("cannot write to standard output");
     return static_cast<int>(code);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/judge/judge.h"
+#include "harness/judge/picture.h"
 #include "matrix/interrupt.h"
 
 namespace rankdiff {
@@ -10,6 +11,12 @@ namespace {
 
 // Every mesh adds Gloo threads that wake up to poll, so a group that has made many runs slowly.
 constexpr std::size_t kMostSetups = 4;
+
+constexpr double kKnownHangSeconds = 1;
+
+bool is_violent(const Result& result) {
+  return result.status == Status::crash || result.status == Status::timeout;
+}
 
 std::string kind_of(const Case& c, const Result& result) {
   if (!result.known.empty()) return result.known;
@@ -43,24 +50,52 @@ Strings BuildContext::history_of(const Result& result) const {
   return {history->begin(), history->begin() + count};
 }
 
+void BuildContext::keep_picture(const std::string& backend, const std::string& case_id, Picture picture) {
+  const std::lock_guard lock(mutex_);
+  pictures_[backend + " " + case_id] = std::move(picture);
+}
+
+Picture BuildContext::picture_of(const std::string& backend, const std::string& case_id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = pictures_.find(backend + " " + case_id);
+  return found == pictures_.end() ? Picture() : found->second;
+}
+
 Result CaseRunner::run(const Case& c) {
   if (is_user_case(c.id())) return run_user_case(c);
   Result first = run_once(c, build_.timeout);
   if (is_failure(first.status) && first.known.empty()) build_.remember(first, history_);
   history_->push_back(c.id());
-  const bool violent = first.status == Status::crash || first.status == Status::timeout;
-  if (!is_failure(first.status) || (!violent && build_.is_confirmed(kind_of(c, first)))) return first;
+  if (!is_failure(first.status) || (!is_violent(first) && build_.is_confirmed(kind_of(c, first))))
+    return first;
 
-  group_.reset();
-  Result alone = run_once(c, build_.timeout);
-  history_->push_back(c.id());
+  const auto run_alone = [&] {
+    group_.reset();
+    Result result = run_once(c, build_.timeout);
+    history_->push_back(c.id());
+    return result;
+  };
+  Result alone = run_alone();
+  // The machine itself may have struck that attempt, so another failure stands only if it comes twice.
+  if (is_failure(alone.status) && alone.status != first.status) first = std::exchange(alone, run_alone());
   if (is_failure(alone.status)) build_.confirm(kind_of(c, alone));
-  const auto defect = std::ranges::find(build_.defects, first.known, &KnownDefect::id);
-  if (defect != build_.defects.end() && defect->sporadic && !is_failure(alone.status)) return first;
+  const auto is_sporadic = [&](const Result& result) {
+    const auto defect = std::ranges::find(build_.defects, result.known, &KnownDefect::id);
+    return defect != build_.defects.end() && defect->sporadic;
+  };
+  if (is_sporadic(first)) return is_failure(alone.status) ? alone : first;
+  if (is_sporadic(alone)) return first;
   const bool same_defect = !alone.known.empty() && alone.known == first.known;
   if (alone.status != first.status && !same_defect)
     alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);
   return alone;
+}
+
+bool CaseRunner::is_known_to_hang(const Case& c) const {
+  return std::ranges::any_of(build_.defects, [&](const KnownDefect& defect) {
+    return defect.statuses == std::vector{Status::timeout} && contains(defect.drivers, cell_.driver) &&
+           defect.affects(cell_.build) && defect.covers(cell_.with_traits(c.traits()));
+  });
 }
 
 // U2. Each attempt has a group to itself, since the user's code may leave anything behind.
@@ -134,6 +169,7 @@ Result CaseRunner::attempt(const Case& c, double timeout, const std::string& han
                                   program.package)};
   }
   if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
+  const bool is_first = !group_;
   RankGroup& group = group_ ? *group_ : start_group();
   setups_.insert(program.setup);
 
@@ -146,11 +182,15 @@ Result CaseRunner::attempt(const Case& c, double timeout, const std::string& han
   const auto is_known = [&](const std::string& sign) {
     return defect_behind({.status = Status::mismatch, .symptom = sign}) != nullptr;
   };
-  auto [result, spoils_group] = judge(plan, group.exchange(requests, timeout * program.slowness), is_known);
+  if (is_known_to_hang(c)) timeout = std::min(timeout, kKnownHangSeconds);
+  const std::vector<Reply> replies = group.exchange(requests, timeout * program.slowness);
+  auto [result, spoils_group] = judge(plan, replies, is_known);
+  if (is_first && result.status == Status::mismatch)
+    build_.keep_picture(cell_.backend, c.id(), draw_picture(plan, replies));
   // An error of CUDA or NCCL sticks to the process or the communicator.
   const bool may_stick =
       cell_.on_gpu() && (mentions(result.detail, "CUDA error") || mentions(result.detail, "NCCL error"));
-  if (spoils_group || may_stick || !group.alive() ||
+  if (spoils_group || program.may_corrupt || may_stick || !group.alive() ||
       (program.leaves_messages && result.status != Status::pass))
     group_.reset();
 

@@ -111,7 +111,7 @@ std::string paddle_script(const ScriptRequest& request, const Program& program) 
 
 from __future__ import annotations
 
-import importlib, multiprocessing, os, pickle, runpy, socket, sys, tempfile, time, traceback
+import importlib, multiprocessing, os, pickle, re, runpy, socket, sys, tempfile, time, traceback
 from math import inf, nan
 from pathlib import Path
 
@@ -137,9 +137,9 @@ def check(held):
 if __name__ == "__main__":
     sys.exit(main())
 )",
-      one_line(request.title), request.c.id(), indented(preload_lines(request.preloads) + program.imports, 4),
-      request.c.world(), request.conventions.backend, std::max(static_cast<int>(request.timeout), 30),
-      if_it_raises,
+      opening_comment(request.title), request.c.id(),
+      indented(preload_lines(request.preloads) + program.imports, 4), request.c.world(),
+      request.conventions.backend, std::max(static_cast<int>(request.timeout), 30), if_it_raises,
       indented(
           program.setup + idle + inputs_text(plan, program) + "\n" + program.body + "\n" + results_text(plan),
           4),
