@@ -24,13 +24,12 @@ def upgrade(tmp_path_factory):
     return Run(folder, *cases(ACROSS, RESIZED), *builds("2.13.0", "2.14.1"), *ON_GLOO, *fault)
 
 
-def finding_in(run, suite):
-    (finding,) = [finding for finding in run.unknown() if finding["minimal"].startswith(f"{suite}/")]
-    return finding
+def findings_in(run, suite):
+    return [finding for finding in run.unknown() if finding["minimal"].startswith(f"{suite}/")]
 
 
 def test_a_prefix_that_leaks_into_buffer_names_is_found_by_generated_cases(faulty):
-    finding = finding_in(faulty, "names")
+    (finding,) = findings_in(faulty, "names")
     assert finding["minimal"] == f"{INCIDENT}/depth=0"
     assert "['_fsdp_wrapped_module.cache', '_fsdp_wrapped_module.running'], not" in finding["detail"]
     assert INCIDENT in [result["case"] for result in faulty.results]
@@ -42,9 +41,11 @@ def test_a_prefix_that_leaks_into_buffer_names_is_found_by_generated_cases(fault
 
 
 def test_a_gradient_reduced_in_the_wrong_type_is_found_and_shrunk(faulty):
-    finding = finding_in(faulty, "fsdp")
-    assert finding["minimal"] == "fsdp/mesh=2/shape=1x1x1/wrapper=fully_shard/reduce_dtype=bf16"
-    assert finding["symptom"] == "wrong values in grads"
+    findings = {finding["model"]: finding for finding in findings_in(faulty, "fsdp")}
+    assert set(findings) == {"a cast left out", "a narrower type (bf16)"}
+    assert findings["a cast left out"]["minimal"] == "fsdp/mesh=2/shape=1x1x1/wrapper=fully_shard/reduce_dtype=bf16"
+    assert findings["a narrower type (bf16)"]["minimal"].endswith("/param_dtype=bf16/reduce_dtype=f32")
+    assert {finding["symptom"] for finding in findings.values()} == {"wrong values in grads"}
 
 
 def test_a_checkpoint_that_only_the_build_before_can_read_is_a_regression(upgrade):
@@ -61,4 +62,4 @@ def test_the_scripts_show_the_faults_and_hand_a_checkpoint_over(faulty, upgrade,
     across = upgrade.scripts(upgrade.findings("regression"))
     assert [code for code, _ in run_scripts("2.13.0", across)] == [0]
     outcomes = run_scripts("2.14.1", across + faulty.scripts(faulty.unknown()))
-    assert [(code, "is WRONG" in output) for code, output in outcomes] == [(1, True)] * 3, outcomes
+    assert [(code, "is WRONG" in output) for code, output in outcomes] == [(1, True)] * 4, outcomes
