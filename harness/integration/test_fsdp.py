@@ -43,7 +43,10 @@ def test_a_prefix_that_leaks_into_buffer_names_is_found_by_generated_cases(fault
 def test_a_gradient_reduced_in_the_wrong_type_is_found_and_shrunk(faulty):
     findings = {finding["model"]: finding for finding in findings_in(faulty, "fsdp")}
     assert set(findings) == {"a cast left out", "a narrower type (bf16)"}
-    assert findings["a cast left out"]["minimal"] == "fsdp/mesh=2/shape=1x1x1/wrapper=fully_shard/reduce_dtype=bf16"
+    assert (
+        findings["a cast left out"]["minimal"]
+        == "fsdp/mesh=2/shape=1x1x1/wrapper=fully_shard/reduce_dtype=bf16"
+    )
     assert findings["a narrower type (bf16)"]["minimal"].endswith("/param_dtype=bf16/reduce_dtype=f32")
     assert {finding["symptom"] for finding in findings.values()} == {"wrong values in grads"}
 
