@@ -43,7 +43,7 @@ std::string listing_lines(const Case& c) {
         uses_wrapper(c, Wrapper::fsdp1) ? ", options=StateDictOptions(full_state_dict=True)" : "");
   if (c["api"].ends_with("state_dict")) listing += ".items()";
   listing = fmt::format("{}({})", order_is_open(c) ? "sorted" : "list", listing);
-  const std::string text = fmt::format(
+  std::string text = fmt::format(
       "listed = {}\nnames = [name for name, _ in listed]\nvalues = [value.detach().clone() for _, value in "
       "listed]\n",
       listing);
