@@ -13,11 +13,11 @@ struct Level {
   std::uint64_t hazard = 0;  // for an isolated value, the bit of the factor that it belongs with
 };
 
-class Coverage {
+class PairTable {
  public:
   // If `anchor` names a factor, only its pairs are wanted, and the rest of each case stays as plain as it
   // can.
-  explicit Coverage(const Space& space, const std::string& anchor = "")
+  explicit PairTable(const Space& space, const std::string& anchor = "")
       : space_(space), stays_plain_(!anchor.empty()) {
     for (std::size_t index = 0; index < space.factors.size(); ++index) {
       const Factor& factor = space.factors[index];
@@ -140,7 +140,7 @@ void cover_pairs(const Space& space, std::vector<Picks> known, const Visit& visi
     for (const std::string& value : factor.name == outer ? factor.values : Strings{}) {
       Space part = space;
       narrow(part.factors, outer, [&](const Picks&, std::string_view other) { return other == value; });
-      Coverage coverage(part, inner);
+      PairTable coverage(part, inner);
       for (const Picks& picks : known) {
         if (picks[outer] == value) coverage.add(picks);
       }
@@ -151,7 +151,7 @@ void cover_pairs(const Space& space, std::vector<Picks> known, const Visit& visi
       });
     }
   }
-  Coverage coverage(space);
+  PairTable coverage(space);
   for (const Picks& picks : known) coverage.add(picks);
   coverage.complete(visit);
 }

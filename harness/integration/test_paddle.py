@@ -14,7 +14,7 @@ def build():
 
 @pytest.fixture(scope="module")
 def smoke(build, tmp_path_factory):
-    return Run(tmp_path_factory.mktemp("smoke"), *build, "--world", "1,2,4")
+    return Run(tmp_path_factory.mktemp("smoke"), *build, "--world", "1,2,4", "--jobs", 4)
 
 
 def test_every_failure_of_smoke_is_a_known_defect(smoke):

@@ -7,7 +7,7 @@
 namespace rankdiff {
 namespace {
 
-using Build = std::function<Result(const Case&)>;
+using FakeBuild = std::function<Result(const Case&)>;
 
 Result failing_if(const Case& c, const char* condition, const char* symptom = "wrong values in output",
                   const char* model = "") {
@@ -18,7 +18,7 @@ Result failing_if(const Case& c, const char* condition, const char* symptom = "w
           .model = model};
 }
 
-Shrunk shrunk(const char* id, const Build& build, const char* eligible = "world>=1") {
+Shrunk shrunk(const char* id, const FakeBuild& build, const char* eligible = "world>=1") {
   return shrink(build(parse_case(id)),
                 {build, [&](const Case& c) { return holds(parse_condition(eligible), c.traits()); },
                  [] { return false; }});

@@ -69,8 +69,9 @@ try:
         paddle.assign(dist.reshard(x, mesh, {2}))
     for apply in (apply_mix2dist_pass, apply_partition_pass, ReshardPasses.apply_reshard_pass, apply_dist2dense_pass):
         apply(program)
-    for group in get_all_process_groups() if place != "cpu" else []:
-        group.instantiate()
+    if any(op.has_attr("ring_id") for op in program.global_block().ops):
+        for group in get_all_process_groups():
+            group.instantiate()
     (local,) = paddle.static.Executor(place).run(program, feed, [program.global_block().ops[-1].result(0)])
 finally:
     paddle.disable_static(place)

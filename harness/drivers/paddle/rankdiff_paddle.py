@@ -13,11 +13,11 @@ import paddle.distributed as dist
 
 import rankdiff_wire as wire
 from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, spell_placement, view_of
-from rankdiff_rank import MissingError, Namespace, Values
+from rankdiff_rank import MissingError, Namespace, Values, evaluate
 
 NO_KERNEL = re.compile(
     r"Unimplemented cpu kernel[^.(]*|The kernel (?:with key .*? of kernel )?`\w+` is not registered"
-    r"|ProcessGroup\w* does not support \w+|NCCLCommContext is nullptr(?=.*/kernels/cpu/)"
+    r"|ProcessGroup\w* does not support \w+|^No CUDA device found"
     r'|function "\w+" is not implemented for data type `\w+`'
 )
 
@@ -89,7 +89,7 @@ class Paddle:
     def observe(self, names: list[str], namespace: Namespace) -> Values:
         entries, block = [], b""
         for name in names:
-            value = eval(name, namespace)
+            value = evaluate(name, namespace)
             entry, data = (
                 _describe_buffer(value, *self.buffers[name])
                 if name in self.buffers

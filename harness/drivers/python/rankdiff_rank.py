@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import faulthandler
+import functools
 import inspect
 import linecache
 import os
@@ -14,6 +15,7 @@ import sys
 import traceback
 import warnings
 from pathlib import Path
+from types import CodeType
 from typing import Any, Protocol
 
 import rankdiff_wire as wire
@@ -68,20 +70,34 @@ def prepare_process(parent: int) -> None:
 
 def execute(source: str, name: str, namespace: Namespace) -> None:
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)  # for tracebacks
-    exec(compile(source, name, "exec"), namespace)
+    exec(compiled(source, name, "exec"), namespace)
+
+
+def evaluate(expression: str, namespace: Namespace) -> Any:
+    return eval(compiled(expression, "<name>", "eval"), namespace)
+
+
+@functools.lru_cache(maxsize=256)
+def compiled(source: str, name: str, mode: str) -> CodeType:
+    code: CodeType = compile(source, name, mode)
+    return code
+
+
+@functools.lru_cache(maxsize=256)
+def takes(function: Any, keyword: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return keyword in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
 
 
 def require(need: str, namespace: Namespace) -> None:
     """`need` is a dotted name, and may be followed by a keyword that it must take: "dist.send group_dst"."""
     name, _, keyword = need.partition(" ")
     try:
-        found = eval(name, namespace)
+        found = evaluate(name, namespace)
     except AttributeError as error:
         raise MissingError(f"the build has no {name}") from error
-    if keyword:
-        parameters = inspect.signature(found).parameters
-        if keyword not in parameters and all(p.kind != p.VAR_KEYWORD for p in parameters.values()):
-            raise MissingError(f"the build's {name} takes no {keyword}")
+    if keyword and not takes(found, keyword):
+        raise MissingError(f"the build's {name} takes no {keyword}")
 
 
 def report_exception(error: BaseException) -> wire.Header:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 import rankdiff_wire as wire
+from rankdiff_rank import evaluate
 
 
 class Parts(dict[str, Any]):
@@ -60,7 +61,7 @@ def salvage(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Head
 
 def _look_up(name: str, namespace: dict[str, Any]) -> Any:
     try:
-        return eval(name, namespace)
+        return evaluate(name, namespace)
     except LookupError:
         return None
 

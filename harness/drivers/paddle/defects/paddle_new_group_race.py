@@ -1,4 +1,4 @@
-"""new_group reads the addresses that the first group left in the store.
+"""new_group may read the addresses that an earlier group left in the store.
 
 Exits with 1 if the build has the defect, and then prints:
     bytes.size()
@@ -6,6 +6,7 @@ Exits with 1 if the build has the defect, and then prints:
 
 import multiprocessing
 import os
+import signal
 import socket
 import sys
 import time
@@ -13,12 +14,14 @@ import time
 import paddle
 import paddle.distributed as dist
 
-WORLD = 3
+WORLD = 4
 
 
 def show(rank: int) -> None:
-    time.sleep([1.0, 0.5, 0.0][rank])
-    dist.new_group([1, 2])
+    signal.alarm(4)  # those who do not raise wait for those who do
+    for _ in range(30):
+        dist.new_group([1, 2, 3])
+        dist.new_group([0, 1, 2, 3])
 
 
 def join_and_show(rank: int, master: str) -> None:
@@ -41,9 +44,9 @@ if __name__ == "__main__":
     ranks = [fork.Process(target=join_and_show, args=(rank, master)) for rank in range(WORLD)]
     for process in ranks:
         process.start()
-    ranks[2].join(30)
+    ranks[1].join(30)
     codes = [process.exitcode for process in ranks]
     for process in ranks:
         process.kill()
-    print("rank 2 ended with", codes[2])
-    sys.exit(codes[2] != 0)
+    print("rank 1 ended with", codes[1])
+    sys.exit(codes[1] != 0)

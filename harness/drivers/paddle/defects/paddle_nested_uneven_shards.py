@@ -1,0 +1,52 @@
+"""Gathering a dimension that is sharded twice, unevenly, sends pieces of different sizes.
+
+Exits with 1 if the build has the defect, and then prints:
+    op.preamble.length <= op.nbytes
+"""
+
+import multiprocessing
+import os
+import socket
+import sys
+import time
+
+import paddle
+import paddle.distributed as dist
+
+WORLD = 4
+
+
+def show(rank: int) -> None:
+    mesh = dist.ProcessMesh([[0, 1], [2, 3]])
+    x = dist.shard_tensor(paddle.arange(7), mesh, [dist.Shard(0), dist.Shard(0)])
+    got = dist.reshard(x, mesh, [dist.Replicate(), dist.Replicate()])._local_value().tolist()
+    expected = list(range(7))
+    assert got == expected, f"got {got}, expected {expected}"
+
+
+def join_and_show(rank: int, master: str) -> None:
+    os.environ.update(PADDLE_TRAINER_ID=str(rank), PADDLE_TRAINERS_NUM=str(WORLD), PADDLE_MASTER=master)
+    os.environ.update(PADDLE_CURRENT_ENDPOINT=master, PADDLE_TRAINER_ENDPOINTS=",".join([master] * WORLD))
+    os.environ.update(PADDLE_DISTRI_BACKEND="gloo", GLOO_SOCKET_IFNAME="lo")
+    time.sleep(0.2 * (rank > 0))  # rank 0 opens the store
+    paddle.set_device("cpu")
+    dist.init_parallel_env()
+    try:
+        show(rank)
+    finally:
+        time.sleep(0.3)  # the others may still need this rank's connections
+
+
+if __name__ == "__main__":
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        master = f"127.0.0.1:{probe.getsockname()[1]}"
+    fork = multiprocessing.get_context("fork")
+    ranks = [fork.Process(target=join_and_show, args=(rank, master)) for rank in range(WORLD)]
+    for process in ranks:
+        process.start()
+    ranks[3].join(30)
+    codes = [process.exitcode for process in ranks]
+    for process in ranks:
+        process.kill()
+    print("rank 3 ended with", codes[3])
+    sys.exit(codes[3] != 0)
