@@ -37,8 +37,11 @@ struct Child::State {
   bp::child child;
 };
 
-Child::Child(const Strings& command, int input, int output, const std::map<std::string, std::string>& more_environment) : state_(std::make_unique<State>()) {
-  const std::string program = mentions(command.at(0), "/") ? command[0] : find_program(command[0]).value_or(command[0]).string();
+Child::Child(const Strings& command, int input, int output,
+             const std::map<std::string, std::string>& more_environment)
+    : state_(std::make_unique<State>()) {
+  const std::string program =
+      mentions(command.at(0), "/") ? command[0] : find_program(command[0]).value_or(command[0]).string();
   const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
   Strings settings;
   for (const auto& [name, value] : more_environment) settings.push_back(fmt::format("{}={}", name, value));

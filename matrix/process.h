@@ -2,10 +2,10 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <map>
 
 #include "cases/model/text.h"
 #include "matrix/files.h"
@@ -16,7 +16,8 @@ class Child {
  public:
   // `input` becomes the child's standard input (/dev/null if negative), and `output` its stdout and stderr.
   // Throws RunError if the program cannot be started.
-  Child(const Strings& command, int input, int output, const std::map<std::string, std::string>& more_environment = {});
+  Child(const Strings& command, int input, int output,
+        const std::map<std::string, std::string>& more_environment = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();

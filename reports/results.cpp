@@ -40,7 +40,8 @@ void Results::put(Result result) {
     const Result& whole = storage_->whole.emplace_back(std::move(result));
     entries_.push_back({whole.case_id.c_str(), &whole});
   } else {
-    const char* key = storage_->store(std::exchange(result.case_id, {}) + '\0' + std::exchange(result.digest, {}));
+    const char* key =
+        storage_->store(std::exchange(result.case_id, {}) + '\0' + std::exchange(result.digest, {}));
     entries_.push_back({key, &*storage_->shared.insert(std::move(result)).first});
   }
   is_sorted_ = false;
@@ -77,7 +78,8 @@ std::pair<const std::string&, const Result&> Results::Iterator::operator*() {
 const std::vector<Results::Entry>& Results::sorted() const {
   if (is_sorted_) return entries_;
   std::ranges::reverse(entries_);  // so that the latest of a case is the one to stay
-  std::ranges::stable_sort(entries_, [](const Entry& a, const Entry& b) { return std::strcmp(a.key, b.key) < 0; });
+  std::ranges::stable_sort(entries_,
+                           [](const Entry& a, const Entry& b) { return std::strcmp(a.key, b.key) < 0; });
   const auto same_case = [](const Entry& a, const Entry& b) { return std::strcmp(a.key, b.key) == 0; };
   entries_.erase(std::unique(entries_.begin(), entries_.end(), same_case), entries_.end());
   is_sorted_ = true;
@@ -85,7 +87,8 @@ const std::vector<Results::Entry>& Results::sorted() const {
 }
 
 Results::Entry* Results::entry_of(std::string_view case_id) const {
-  const auto found = std::ranges::lower_bound(sorted(), case_id, {}, [](const Entry& entry) { return std::string_view(entry.key); });
+  const auto found = std::ranges::lower_bound(sorted(), case_id, {},
+                                              [](const Entry& entry) { return std::string_view(entry.key); });
   return found != entries_.end() && found->key == case_id ? &entries_[found - entries_.begin()] : nullptr;
 }
 

@@ -135,7 +135,8 @@ Traits tensor_traits(const Case& c, const Strings& keys, const std::vector<Move>
     for (const ReduceOp op : {ReduceOp::sum, ReduceOp::avg, ReduceOp::prod}) {
       note(fmt::format("partial_{}", name_of(op)), std::ranges::count(partial_ops(placements), op) > 0);
     }
-    note("partial_other", std::ranges::any_of(partial_ops(placements), [](ReduceOp op) { return op != ReduceOp::sum; }));
+    note("partial_other",
+         std::ranges::any_of(partial_ops(placements), [](ReduceOp op) { return op != ReduceOp::sum; }));
     note("missing_dim", !fits(placements, shape.size()));
     note("strided_shard", c[key].find("SS") != std::string::npos);
     lists.push_back(placements);

@@ -102,8 +102,9 @@ TEST(KnownDefect, AStaleOrOverBroadEntryIsReported) {
 TEST(KnownDefect, EachShippedOneHasAScriptAndCoversItsExample) {
   ASSERT_FALSE(shipped_defects().empty());
   for (const KnownDefect& defect : shipped_defects()) {
-    EXPECT_TRUE(
-        std::filesystem::exists(RANKDIFF_SOURCE_DIR "/harness/drivers/torch/defects/" + defect.id + ".py"))
+    const std::string framework = contains(defect.drivers, "paddle") ? "paddle" : "torch";
+    EXPECT_TRUE(std::filesystem::exists(RANKDIFF_SOURCE_DIR "/harness/drivers/" + framework + "/defects/" +
+                                        defect.id + ".py"))
         << defect.id;
     Traits traits = parse_case(defect.example).traits();
     traits["backend"] = "gloo";

@@ -13,7 +13,8 @@ std::optional<Frame> FrameReader::take() {
     throw RunError("announced a message beyond the limits of 64 MiB of text and 16 GiB of data");
   const std::size_t size = kFramePrefixBytes + header_size + block_size;
   if (pending_.size() < size) return std::nullopt;
-  Frame frame{pending_.substr(kFramePrefixBytes, header_size), pending_.substr(size - block_size, block_size)};
+  Frame frame{pending_.substr(kFramePrefixBytes, header_size),
+              pending_.substr(size - block_size, block_size)};
   pending_.erase(0, size);
   return frame;
 }

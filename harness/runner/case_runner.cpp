@@ -106,8 +106,8 @@ Result CaseRunner::run_user_case(const Case& c) {
   std::vector<Result> attempts;
   for (BuildContext* context : {&build_, &second, &second})
     attempts.push_back(CaseRunner(*context, cell_).run_once(c, build_.timeout));
-  std::ranges::stable_partition(attempts,
-                                [](const Result& attempt) { return attempt.status == Status::pass; });
+  std::stable_partition(attempts.begin(), attempts.end(),
+                        [](const Result& attempt) { return attempt.status == Status::pass; });
   Result result = attempts[0];
   for (const Result& other : attempts) {
     if (other.status != result.status)

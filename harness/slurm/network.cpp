@@ -17,7 +17,9 @@
 namespace rankdiff {
 namespace {
 
-Descriptor new_socket() { return {::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "open a network socket"}; }
+Descriptor new_socket() {
+  return {::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "open a network socket"};
+}
 
 void check_call(bool succeeded, const std::string& what) {
   if (!succeeded) throw RunError(fmt::format("cannot {}: {}", what, std::generic_category().message(errno)));
@@ -44,7 +46,8 @@ bool begins_with(const Descriptor& connection, const std::string& secret) {
   const timeval patience{.tv_sec = 2};
   ::setsockopt(connection.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   std::string said(secret.size(), '\0');
-  return ::recv(connection.get(), said.data(), said.size(), MSG_WAITALL) == std::ssize(said) && said == secret;
+  return ::recv(connection.get(), said.data(), said.size(), MSG_WAITALL) == std::ssize(said) &&
+         said == secret;
 }
 
 }  // namespace

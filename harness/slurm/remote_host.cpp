@@ -20,9 +20,9 @@ constexpr double kRemoteSeconds = 30;
 // The Slurm step that runs the hosts of one build.
 struct Step {
   explicit Step(int count)
-      : srun({"srun", "--overlap", "--kill-on-bad-exit", "--ntasks-per-node=1", fmt::format("--nodes={}", count),
-              fmt::format("--ntasks={}", count), "--export=ALL", this_program().string(), std::string(kServeHost),
-              std::to_string(listener.port())},
+      : srun({"srun", "--overlap", "--kill-on-bad-exit", "--ntasks-per-node=1",
+              fmt::format("--nodes={}", count), fmt::format("--ntasks={}", count), "--export=ALL",
+              this_program().string(), std::string(kServeHost), std::to_string(listener.port())},
              -1, log.descriptor(), {{kHostSecret, listener.secret()}}) {}
   Step(const Step&) = delete;
   Step& operator=(const Step&) = delete;
@@ -65,12 +65,15 @@ class RemoteHost : public Host {
   // It would cost a round trip a case, so the host itself sees to a flood.
   void limit_output(const std::vector<int>& /*pids*/, std::size_t /*most_bytes*/) override {}
 
-  bool is_any_busy(const std::vector<int>& pids) override { return ask({{"do", "look"}, {"pids", pids}}).at("busy"); }
+  bool is_any_busy(const std::vector<int>& pids) override {
+    return ask({{"do", "look"}, {"pids", pids}}).at("busy");
+  }
 
   std::vector<Ending> end(const std::vector<int>& pids, const std::vector<int>& silent, bool abort) override {
     const json reply = ask({{"do", "end"}, {"pids", pids}, {"silent", silent}, {"abort", abort}});
     std::vector<Ending> endings;
-    for (const json& ending : reply.at("endings")) endings.push_back({ending.at("status"), ending.at("output")});
+    for (const json& ending : reply.at("endings"))
+      endings.push_back({ending.at("status"), ending.at("output")});
     return endings;
   }
 
@@ -86,8 +89,9 @@ class RemoteHost : public Host {
     const std::optional<Frame> frame = channel_.await(0, patience, interruptible);
     json reply = json::parse(frame ? frame->header : "", nullptr, false);
     if (reply.is_object() && !reply.contains("problem")) return reply;
-    failure_ = reply.is_object() ? fmt::format("on the host {}: {}", name_, reply["problem"].get<std::string>())
-                                 : fmt::format("the host {} does not answer", name_);
+    failure_ = reply.is_object()
+                   ? fmt::format("on the host {}: {}", name_, reply["problem"].get<std::string>())
+                   : fmt::format("the host {} does not answer", name_);
     throw RunError(failure_);
   }
 
@@ -102,9 +106,9 @@ class RemoteHost : public Host {
 }  // namespace
 
 std::vector<std::unique_ptr<Host>> start_remote_hosts(const Driver& driver, const Launch& launch, int count) {
-  const json order = {{"driver", driver.driver},        {"location", launch.location},
+  const json order = {{"driver", driver.driver},          {"location", launch.location},
                       {"preloads", launch.code.preloads}, {"patches", launch.code.patches},
-                      {"cases", launch.code.cases},     {"shared", launch.folder.string()}};
+                      {"cases", launch.code.cases},       {"shared", launch.folder.string()}};
   const auto step = std::make_shared<Step>(count);
   std::vector<std::unique_ptr<RemoteHost>> started;
   while (std::ssize(started) < count) started.push_back(std::make_unique<RemoteHost>(step, order));

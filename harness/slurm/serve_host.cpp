@@ -41,7 +41,9 @@ class Agent {
     return connect_to(variable("SLURM_LAUNCH_NODE_IPADDR"), port_, variable(kHostSecret));
   }
 
-  void tell(const json& reply) { harness_.send(0, {reply.dump(-1, ' ', false, json::error_handler_t::replace)}); }
+  void tell(const json& reply) {
+    harness_.send(0, {reply.dump(-1, ' ', false, json::error_handler_t::replace)});
+  }
 
   std::optional<json> next_request() {
     harness_.expect(0);
@@ -56,9 +58,11 @@ class Agent {
   json start(const json& order) {
     shared_ = order.at("shared").get<std::string>();
     if (!fs::is_directory(shared_))
-      throw RunError(fmt::format("it does not see '{}'; start in a folder that all hosts share", shared_.parent_path().string()));
+      throw RunError(fmt::format("it does not see '{}'; start in a folder that all hosts share",
+                                 shared_.parent_path().string()));
     const UserCode code{order.at("preloads"), order.at("patches"), order.at("cases")};
-    const LocalHost& host = host_.emplace(driver_named(order.at("driver")), Launch{order.at("location"), code, folder_.path()});
+    const LocalHost& host =
+        host_.emplace(driver_named(order.at("driver")), Launch{order.at("location"), code, folder_.path()});
     return {{"hello", host.hello().header}};
   }
 

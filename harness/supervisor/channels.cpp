@@ -52,15 +52,17 @@ struct Channels::State {
   void read_frame(std::size_t index) {
     Channel& channel = channels.at(index);
     try {
-      if (std::optional<Frame> frame = channel.reader.take()) return arrivals.push_back({index, std::move(frame)});
+      if (std::optional<Frame> frame = channel.reader.take())
+        return arrivals.push_back({index, std::move(frame)});
     } catch (const RunError& error) {
       return arrivals.push_back({index, std::nullopt, error.what()});
     }
-    channel.socket.async_read_some(asio::buffer(channel.chunk), [this, index, &channel](const error_code& error, std::size_t count) {
-      if (error) return arrivals.push_back({index});
-      channel.reader.add({channel.chunk.data(), count});
-      read_frame(index);
-    });
+    channel.socket.async_read_some(asio::buffer(channel.chunk),
+                                   [this, index, &channel](const error_code& error, std::size_t count) {
+                                     if (error) return arrivals.push_back({index});
+                                     channel.reader.add({channel.chunk.data(), count});
+                                     read_frame(index);
+                                   });
   }
 };
 

@@ -20,7 +20,7 @@ inline Clock::time_point seconds_from_now(double seconds) {
 struct Arrival {
   std::size_t channel = 0;
   std::optional<Frame> frame;  // nothing if the peer closed the channel or sent something else
-  std::string problem;  // what was wrong with what it sent
+  std::string problem;         // what was wrong with what it sent
 };
 
 std::pair<Descriptor, Descriptor> socket_pair();

@@ -23,7 +23,8 @@ ForkServer::ForkServer(const Driver& driver, const std::string& location, const 
   for (const std::unique_ptr<Host>& host : hosts_) {
     const Probe other = decode_hello(host->hello());
     if (other.build.versions() != probe_.build.versions() || other.build.commit != probe_.build.commit)
-      throw RunError(fmt::format("one host has {} there, and another has {}", probe_.build.versions(), other.build.versions()));
+      throw RunError(fmt::format("one host has {} there, and another has {}", probe_.build.versions(),
+                                 other.build.versions()));
     probe_.gpus = std::min(probe_.gpus, other.gpus);
   }
   probe_.gpus *= hosts;

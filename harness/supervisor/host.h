@@ -39,7 +39,8 @@ class Host {
 
   // Kills the ranks that still run. First the `silent` ones print their stacks, and with `abort` all give
   // up their communicators.
-  virtual std::vector<Ending> end(const std::vector<int>& pids, const std::vector<int>& silent, bool abort) = 0;
+  virtual std::vector<Ending> end(const std::vector<int>& pids, const std::vector<int>& silent,
+                                  bool abort) = 0;
 };
 
 inline constexpr double kImportSeconds = 600;  // a cold network file system can be this slow

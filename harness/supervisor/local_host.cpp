@@ -31,7 +31,8 @@ void wait_until(const std::function<bool()>& condition, double seconds) {
 // A hung collective is a kernel that spins. Each rank that is left aborts its communicators, and exits.
 void abort_communicators(const std::vector<int>& pids) {
   for (const int pid : pids) ::kill(pid, SIGUSR2);
-  wait_until([&] { return std::ranges::all_of(pids, [](int pid) { return state_of(pid) == " Z"; }); }, kAbortSeconds);
+  wait_until([&] { return std::ranges::all_of(pids, [](int pid) { return state_of(pid) == " Z"; }); },
+             kAbortSeconds);
 }
 
 }  // namespace
@@ -78,7 +79,8 @@ std::vector<Ending> LocalHost::end(const std::vector<int>& pids, const std::vect
   if (abort) abort_communicators(pids);
   const std::vector<int> statuses = decode_reaped(ask(encode_reap(pids), {}));
   std::vector<Ending> endings;
-  for (std::size_t i = 0; i < pids.size(); ++i) endings.push_back({statuses.at(i), logs.at(pids[i]).tail(kLogBytes)});
+  for (std::size_t i = 0; i < pids.size(); ++i)
+    endings.push_back({statuses.at(i), logs.at(pids[i]).tail(kLogBytes)});
   return endings;
 }
 

@@ -89,7 +89,8 @@ std::vector<Reply> RankGroup::collect(double timeout) {
     }
     Reply& reply = replies[arrival->channel];
     try {
-      reply = arrival->frame ? decode_reply(server_.driver(), *arrival->frame) : Reply{Outcome::crashed, {}, arrival->problem};
+      reply = arrival->frame ? decode_reply(server_.driver(), *arrival->frame)
+                             : Reply{Outcome::crashed, {}, arrival->problem};
     } catch (const RunError& error) {
       reply = {Outcome::crashed, {}, error.what()};
     }
@@ -116,7 +117,8 @@ void RankGroup::end(std::vector<Reply>& replies) {
       if (reply.outcome < Outcome::crashed) continue;
       reply.text = endings.at(i).last_output;
       reply.origin = innermost_frame(reply.text);
-      if (reply.outcome == Outcome::crashed && reply.cause.empty()) reply.cause = describe_ending(endings[i].status);
+      if (reply.outcome == Outcome::crashed && reply.cause.empty())
+        reply.cause = describe_ending(endings[i].status);
     }
   }
 }

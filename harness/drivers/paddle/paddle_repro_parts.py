@@ -100,7 +100,8 @@ def main() -> int:
         ]
         for process in ranks:
             process.start()
-        deadline, outcomes = time.time() + TIMEOUT, []
+        deadline = time.time() + TIMEOUT
+        outcomes: list[Any] = []
         while time.time() < deadline and len(outcomes) < WORLD and all(p.is_alive() for p in ranks):
             time.sleep(0.05)
             outcomes = [pickle.loads(f.read_bytes()) for r in range(WORLD) for f in folder.glob(f"done-{r}")]

@@ -65,5 +65,6 @@ def bytes_as_tensor(data: bytes | bytearray) -> Any:
 
 def spell_placement(placement: Any) -> str:
     if placement.is_shard():
-        return "S" + re.findall(r"\d+", str(placement))[0]  # a nested shard has no get_dim
+        dim: str = re.findall(r"\d+", str(placement))[0]  # a nested shard has no get_dim
+        return f"S{dim}"
     return "P" + placement.reduce_type().name.removeprefix("kRed").lower() if placement.is_partial() else "R"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib.util
 import os
+import re
 import signal
 import threading
 
@@ -14,6 +15,17 @@ import torch.distributed as dist
 import rankdiff_tensors as tensors
 import rankdiff_wire as wire
 from rankdiff_rank import Namespace
+
+
+# How older releases say that they lack a call, an argument or a derivative.
+NOT_YET = re.compile(
+    r"'DeviceMesh' object has no attribute '_flatten'"
+    r"|(?:Backend gloo|ProcessGroupGloo) does not support \w+"
+    r"|_scaled_mm\(\) takes \d positional arguments|_scaled_mm only supports per-tensor scaling"
+    r"|Trying to distribute tensor with unsupported placements"
+    r"|One of the differentiated Tensors appears to not have been used"
+)
+HAS_THEM_ALL = "2.12.0.dev0"
 
 
 def abort_on_request() -> None:
@@ -72,5 +84,7 @@ class Torch:
     def excuse(self, error: Exception) -> wire.Header | None:
         if str(error).startswith(("Dynamo is not supported on", "torch.compile is not supported on")):
             return {"outcome": "missing", "cause": str(error)}
+        if torch.__version__ < HAS_THEM_ALL and (found := NOT_YET.search(str(error))):
+            return {"outcome": "missing", "cause": f"this release says: {found[0]}"}
         lacking = lack_behind(error)
         return {"outcome": "lacking", "cause": lacking} if lacking else None

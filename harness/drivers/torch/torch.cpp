@@ -44,7 +44,8 @@ bool torch_has(const Case& c) { return !c.has("mode") || c["mode"] != "static"; 
 Driver torch_driver() {
   return {{"torch",
            {"redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul", "collective",
-"float8_linear", "cast", "scaled_mm", "names", "fsdp", kUserSuite}, torch_has},
+            "float8_linear", "cast", "scaled_mm", "names", "fsdp", kUserSuite},
+           torch_has},
           Api::torch,
           {"gloo", "nccl"},
           prepare,

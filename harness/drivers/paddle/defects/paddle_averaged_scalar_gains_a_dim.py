@@ -20,7 +20,7 @@ def show(rank: int) -> None:
     mesh = dist.ProcessMesh([0, 1])
     x = dist.shard_tensor(paddle.ones([]), mesh, [dist.Partial(dist.ReduceType.kRedAvg)])
     got = list(dist.reshard(x, mesh, [dist.Replicate()])._local_value().shape)
-    expected = []
+    expected: list[int] = []
     assert got == expected, f"got {got}, expected {expected}"
 
 
