@@ -16,7 +16,6 @@ import rankdiff_tensors as tensors
 import rankdiff_wire as wire
 from rankdiff_rank import Namespace
 
-
 # How older releases say that they lack a call, an argument or a derivative.
 NOT_YET = re.compile(
     r"'DeviceMesh' object has no attribute '_flatten'"
