@@ -8,4 +8,5 @@ rankdiff_library(cases
   USES rankdiff::kernels rankdiff::reference rankdiff::model
   PRIVATE tomlplusplus::tomlplusplus
   TESTS ${tests})
-rankdiff_embed(rankdiff_cases known_defect_files known/paddle.toml known/torch.toml)
+file(GLOB known_defects CONFIGURE_DEPENDS known/*.toml)
+rankdiff_embed(rankdiff_cases known_defect_files ${known_defects})

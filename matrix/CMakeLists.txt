@@ -1,5 +1,5 @@
 rankdiff_library(matrix
-  SOURCES build_cache.cpp build_spec.cpp cells.cpp config.cpp files.cpp install_conda.cpp install_uv.cpp
+  SOURCES build_cache.cpp build_spec.cpp cells.cpp config.cpp config_file.cpp files.cpp install_conda.cpp install_uv.cpp
           interrupt.cpp newest.cpp process.cpp project.cpp
   USES rankdiff::model
   PRIVATE Boost::filesystem Threads::Threads tomlplusplus::tomlplusplus

@@ -12,6 +12,7 @@
 #include "matrix/installers.h"
 #include "matrix/interrupt.h"
 #include "matrix/newest.h"
+#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
@@ -21,10 +22,6 @@ constexpr const char* kMarker = "rankdiff-spec.txt";
 constexpr const char* kFollows = "rankdiff-follows.txt";
 
 fs::path default_root() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return fs::path(value != nullptr ? value : "");
-  };
   if (const fs::path own = variable("RANKDIFF_CACHE"); !own.empty()) return fs::absolute(own);
   if (const fs::path caches = variable("XDG_CACHE_HOME"); !caches.empty())
     return fs::absolute(caches / "rankdiff");

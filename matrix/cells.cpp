@@ -65,6 +65,8 @@ std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std
       // The GPUs that count are those of the nodes, which this machine need not have.
       const bool elsewhere = config.on_slurm() && named && probe.build.problem.empty();
       if (!elsewhere) cell.skip_reason = skip_reason(probe, backend, cell.sharing.empty() ? world : 1);
+      if (config.on_slurm() && !cell.required && cell.skip_reason.empty())
+        cell.skip_reason = "it is submitted only if --backend names it";
       cell.evidence.kind = !cell.skip_reason.empty() ? "not_run"
                            : !cell.on_gpu()          ? "cpu"
                            : cell.sharing.empty()    ? "gpus"

@@ -78,6 +78,9 @@ BuildSource parse_python_flag(const std::string& value);
 BuildSource parse_library_flag(const std::string& value);
 BuildSource parse_build_flag(const std::string& value);
 
+// The source, as the library at this path. Throws UsageError if there is none.
+BuildSource library_at(const std::string& path, BuildSource source);
+
 // A preload is MODULE or FILE, with or without ":FUNCTION". A file comes back with an absolute path.
 std::string resolve_preload(const std::string& given, const fs::path& base);
 

@@ -27,7 +27,8 @@ std::string what_parts(const Run& first, const Run& other) {
     return fmt::format("one is among {} shards, and the other among {}", first.shard->count,
                        other.shard->count);
   if (first.shard->whole != other.shard->whole) return "they differ in cases, tier, seed or preloads";
-  if (first.shard->scope != other.shard->scope) return "they differ in world sizes, backends or drivers";
+  if (first.shard->scope != other.shard->scope)
+    return "they differ in world sizes, backends, drivers, hosts or GPU sharing";
   if (builds_in_words(first) != builds_in_words(other))
     return fmt::format("one ran {}, and the other {}", join(builds_in_words(first), ", "),
                        join(builds_in_words(other), ", "));
@@ -60,6 +61,9 @@ void add_cells(Run& run, const Run& part) {
 
 bool is_same_cell(const Cell& one, const Cell& other) {
   const std::string& nccl = one.evidence.nccl;
+  const bool both_ran = one.evidence.kind != "not_run" && other.evidence.kind != "not_run";
+  if (both_ran && (one.evidence.kind != other.evidence.kind || one.evidence.hosts != other.evidence.hosts))
+    return false;
   return one.setting() == other.setting() &&
          (nccl == other.evidence.nccl || nccl.empty() || other.evidence.nccl.empty()) &&
          (!other.build.problem.empty() ||
@@ -75,7 +79,12 @@ void absorb(Run& run, const Run& part) {
     if (entry.results.empty() || piece->cell.evidence.kind != "not_run") cell.evidence = piece->cell.evidence;
     if (cell.skip_reason.empty()) cell.skip_reason = piece->cell.skip_reason;
     cell.required = cell.required || piece->cell.required;
-    for (const auto& [id, result] : piece->results) entry.results.put(result);
+    if (!cell.fault) cell.fault = piece->cell.fault;
+    if (cell.build.problem.empty()) cell.build.problem = piece->cell.build.problem;
+    const Results before = entry.results;
+    for (const auto& [id, result] : piece->results) {
+      if (result.status != Status::skipped || !before.contains(id)) entry.results.put(result);
+    }
   }
   run.investigations.insert(run.investigations.end(), part.investigations.begin(), part.investigations.end());
   run.findings.insert(run.findings.end(), part.findings.begin(), part.findings.end());
@@ -88,8 +97,9 @@ Run merge_shards(const std::vector<std::filesystem::path>& folders) {
   for (const std::filesystem::path& folder : folders) {
     const Run part = load_run(folder);
     if (!part.shard)
-      throw UsageError(
-          fmt::format("'{}' is no shard; merge takes runs that were made with --shard K/N", folder.string()));
+      throw UsageError(fmt::format(
+          "'{}' is no shard; merge takes runs that were made with --shard K/N, by a release that has merge",
+          folder.string()));
     if (seen.empty()) {
       run = {.program_version = part.program_version,
              .specification = part.specification,

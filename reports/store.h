@@ -1,14 +1,15 @@
-// The run directory. reports/schemas/ describes its two files.
+// The run directory.
 #pragma once
 
 #include <filesystem>
 #include <fstream>
 
-#include "reports/run.h"
+#include "reports/stored_json.h"
 
 namespace rankdiff {
 
-inline constexpr int kReportSchema = 1;
+inline constexpr const char* kReportFile = "report.json";
+inline constexpr const char* kResultsFile = "results.jsonl";
 
 bool holds_a_run(const std::filesystem::path& folder);
 // Whether the folder has nothing but what a run leaves if it ends before its first result.
@@ -17,9 +18,6 @@ bool holds_only_a_beginning(const std::filesystem::path& folder);
 // Throws UsageError if the folder is not a run directory or is damaged. A last line that an interrupted
 // run left half-written is passed over.
 Run load_run(const std::filesystem::path& folder);
-
-// The text of report.json.
-std::string report_of(const Run& run);
 
 // All three throw RunError if they cannot write.
 class RunWriter {

@@ -45,7 +45,7 @@ void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& 
                      "B2: ProcessGroupNCCL has no coalesced all-gather of lists");
 
   plan.may_refuse_if(
-      !conventions.rules().has_empty_parts && (element_count(c.shape()) == 0 || c["splits"] != "even"),
+      !conventions.rules().has_empty_parts && (element_count(c.shape()) == 0 || c["splits"] == "uneven"),
       "P1: a piece may have no element");
   consider_type(plan, c, conventions, c.dtype());
   if (c.gives("dtype2")) consider_type(plan, c, conventions, c.dtype("dtype2"));

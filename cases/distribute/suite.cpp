@@ -49,8 +49,9 @@ Plan plan(const Case& c, const Conventions& conventions) {
 
   scene.expect("output", "D7", distribute(value, scene.mesh, to), Holder::dtensor);
   for (int rank = 0; rank < scene.mesh.size(); ++rank) {
-    scene.plan.checks.push_back({conventions.rules().requires_grad, "D7",
-                                 FactCheck{rank, c.flag("requires_grad") ? "True" : "False"}});
+    // The name is part of the digest, so torch's stays.
+    scene.plan.checks.push_back({conventions.api == Api::torch ? "output.requires_grad" : "requires_grad",
+                                 "D7", FactCheck{rank, c.flag("requires_grad") ? "True" : "False"}});
   }
   return scene.plan;
 }

@@ -87,6 +87,9 @@ DistTensor Scene::through_chain(const DistTensor& value, const DistTensor& gradi
 
 void Scene::consider(const Placements& placements) {
   plan.must_refuse_if(mixes_partials(placements), "D6: these Partial operations do not commute");
+  plan.may_refuse_if(
+      !conventions_.rules().has_negative_dims && placements != with_positive_dims(placements, shape.size()),
+      "P1: a dimension counts from the back");
   if (!conventions_.rules().has_empty_parts && fits(placements, shape.size()))
     plan.may_refuse_if(leaves_a_rank_empty(shape, mesh, placements), "P1: a rank would hold no element");
   for (const ReduceOp op : partial_ops(placements)) {

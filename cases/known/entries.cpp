@@ -187,7 +187,7 @@ const std::vector<KnownDefect>& shipped_defects() {
     for (const auto& [name, text] : known_defect_files()) {
       for (KnownDefect& defect : parse_file({"", text}, all)) {
         if (defect.drivers.empty())
-          defect.drivers = name == "torch.toml" ? Strings{"torch", "libtorch"} : Strings{"paddle"};
+          defect.drivers = name == "torch.toml" ? Strings{"torch", "libtorch"} : Strings{split(name, '.')[0]};
         all.push_back(std::move(defect));
       }
     }

@@ -19,8 +19,9 @@ torchao 0.18.0, with Gloo on the CPU. Each title links to a script that needs on
 own ranks, and exits with 1 while the defect is there. Under it stands the smallest case, for
 `rankdiff explain`, `repro` or `bisect`.
 
-"No report found" gives the day on which a stored copy of GitHub's issues and pull requests was searched for
-one. A linked report may cover only a part of the defect. "All" means the four releases above.
+"No report found" gives the day on which GitHub's issues and pull requests were last searched for
+one. A linked report may cover only a part of the defect. "All" means the four releases above; the
+suites `local_matmul`, `scaled_mm`, `names` and `fsdp` have not run on 2.15.0.
 [Known defects](known.md) says how a failure is matched to an entry.
 """
 

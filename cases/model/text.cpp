@@ -137,4 +137,12 @@ std::string lower_case(std::string text) {
 
 std::string shell_word(std::string_view text) { return "'" + join(split(text, '\''), R"('\'')") + "'"; }
 
+Strings words_in(const Strings& texts) {
+  std::string text = lower_case(join(texts, " "));
+  std::ranges::replace(text, ',', ' ');
+  Strings words = split(text, ' ');
+  std::erase(words, "");
+  return words.empty() ? texts : words;  // so that an empty name is refused, and not taken for none
+}
+
 }  // namespace rankdiff

@@ -18,6 +18,9 @@ bool contains(const Strings& strings, std::string_view wanted);
 
 std::string lower_case(std::string text);
 
+// Each in lower case and by itself, whatever commas and spaces stood between them.
+Strings words_in(const Strings& texts);
+
 // Quoted, so that a POSIX shell takes it as one word.
 std::string shell_word(std::string_view text);
 

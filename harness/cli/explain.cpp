@@ -14,10 +14,10 @@ const Driver& driver_of(const Config& config, const Case& c) {
   if (is_user_case(c.id()))
     throw UsageError(
         fmt::format("'{}' is a function of your own; run it with 'rankdiff run --case'", c.id()));
-  for (const char* name : {"torch", "nccl"}) {
+  for (const char* name : {"torch", "paddle", "nccl"}) {
     if (config.drivers.empty() && driver_named(name).covers(c)) return driver_named(name);
   }
-  const Driver& driver = driver_named(config.drivers.at(0));
+  const Driver& driver = driver_named(config.drivers.empty() ? "torch" : config.drivers[0]);
   require_covered(c, {driver});
   return driver;
 }

@@ -5,6 +5,7 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/conclusion.h"
 #include "harness/cli/output_folder.h"
+#include "harness/cli/publish.h"
 #include "harness/cli/repro_folder.h"
 
 namespace rankdiff {

@@ -17,11 +17,4 @@ struct OutputFolder {
 // Creates the folder if need be, and keeps other runs out of it.
 OutputFolder claim_output_folder(const Invocation& invocation);
 
-// When this process began, for `Run::started`.
-std::string time_of_start();
-
-// Records the policy in the run, writes the report and what is derived from it, prints the summary, and
-// returns the exit code.
-ExitCode publish(Run& run, const RunWriter& writer, const fs::path& folder, const Config& config);
-
 }  // namespace rankdiff

@@ -8,6 +8,7 @@
 #include "harness/cli/conclusion.h"
 #include "harness/cli/known.h"
 #include "harness/cli/output_folder.h"
+#include "harness/cli/publish.h"
 #include "harness/cli/repro_folder.h"
 #include "harness/cli/resume.h"
 #include "harness/cli/skip_code.h"
@@ -39,8 +40,9 @@ Run plan_run(const Invocation& invocation, const Execution& execution, const std
   return run;
 }
 
-void check_placing(const Config& config, const Selection& selection) {
-  const int world = selection.counts().rbegin()->first;
+void check_placing(const Invocation& invocation, const Selection& selection) {
+  const Config& config = invocation.config;
+  const int world = invocation.only ? invocation.only->second : selection.counts().rbegin()->first;
   if (world > kMostRanksAHost * config.hosts)
     throw UsageError(fmt::format("world size {} is more than {} ranks a host; spread it with --hosts", world,
                                  kMostRanksAHost));
@@ -64,7 +66,7 @@ ExitCode run_command(const Invocation& invocation) {
   Request request = request_of(invocation);
   std::optional<Selection> selection;
   if (config.code.cases.empty())
-    check_placing(config, selection.emplace(request));  // else only the builds know all the cases
+    check_placing(invocation, selection.emplace(request));  // else only the builds know all the cases
   check_output_folder(invocation);
   const DefectList defects = defects_of(config);
   const std::optional<Run> baseline = baseline_of(invocation, defects);
@@ -91,7 +93,7 @@ ExitCode run_command(const Invocation& invocation) {
       std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
     return ExitCode::not_run;
   request.user_cases = user_cases_of(config, started, baseline);
-  if (!selection) check_placing(config, selection.emplace(request));
+  if (!selection) check_placing(invocation, selection.emplace(request));
   selection->narrow_to(drivers);
   std::optional<ScanAnswer> scan;
   if (!config.sources.empty()) scan.emplace(config.sources, pythons_of(provided));
@@ -99,7 +101,10 @@ ExitCode run_command(const Invocation& invocation) {
 
   const auto [folder, lock] = claim_output_folder(invocation);
   Run run = plan_run(invocation, execution, started);
-  if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
+  if (invocation.resume && holds_a_run(folder)) {
+    take_over(run, load_run(folder), folder);
+    execution.drop_unselected(run);
+  }
   match_again(run, defects);
   if (scan) scan->add_to(run, labelled_builds(started));
   RunWriter writer(folder, run);

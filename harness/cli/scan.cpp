@@ -3,6 +3,7 @@
 
 #include "harness/cli/commands.h"
 #include "harness/cli/output_folder.h"
+#include "harness/cli/publish.h"
 #include "harness/cli/start.h"
 #include "matrix/interrupt.h"
 #include "reference/revision.h"

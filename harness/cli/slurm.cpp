@@ -44,24 +44,45 @@ std::vector<Task> tasks_for(const Run& run, const Invocation& invocation, const 
   return tasks;
 }
 
+// Whether the run has none of its cases left to do.
+bool is_done(const Task& task, const Run& run, const Selection& selection) {
+  bool done = true;
+  for (const CellResults& entry : run.cells) {
+    if (!needs_a_node(entry) || entry.cell.backend != task.backend || entry.cell.world != task.world)
+      continue;
+    selection.for_each(task.world, [&, &driver = driver_named(entry.cell.driver)](const Case& c) {
+      done = done && (!task.share.holds(c.id()) || !driver.covers(c) || entry.results.contains(c.id()));
+    });
+  }
+  return done;
+}
+
 // Returns why the task's results are not all there, if they are not.
 std::string take_in(Run& run, const Task& task) {
-  const std::string trouble = fmt::format("the Slurm task {} ", task.folder.filename().string());
+  const std::string name = fmt::format("the Slurm task {} ", task.folder.filename().string());
   const std::string said = fs::exists(task.log()) ? last_line(read_file(task.log())) : "";
-  const std::string unfinished = trouble + (said.empty() ? "left no output" : "did not finish: " + said);
-  if (!holds_a_run(task.folder)) return unfinished;
-  const Run part = load_run(task.folder);
-  if ((part.shard ? part.shard->whole : part.request) != (run.shard ? run.shard->whole : run.request))
-    return trouble + "found other cases or preloads than were there when it was submitted";
-  for (const CellResults& entry : part.cells) {
-    const CellResults* ours = run.cell(entry.cell.id());
-    if (ours == nullptr || !is_same_cell(ours->cell, entry.cell)) {
-      const Build& build = entry.cell.build;
-      return trouble + (build.problem.empty() ? "found another build: " + build.versions() : build.problem);
-    }
+  std::string trouble = name + (said.empty() ? "left no output" : "did not finish: " + said);
+  if (!holds_a_run(task.folder)) return trouble;
+  Run part;
+  try {
+    part = load_run(task.folder);
+  } catch (const UsageError& error) {
+    return fmt::format("{}; remove {} and resume", error.what(), task.folder.string());
   }
+  if ((part.shard ? part.shard->whole : part.request) != (run.shard ? run.shard->whole : run.request))
+    return name + "found other cases or preloads than were there when it was submitted";
+  if (part.complete) trouble.clear();
+  std::erase_if(part.cells, [&](const CellResults& entry) {
+    const CellResults* ours = run.cell(entry.cell.id());
+    const Build& build = entry.cell.build;
+    if (ours != nullptr && is_same_cell(ours->cell, entry.cell) &&
+        (build.problem.empty() || entry.cell.fault))
+      return false;
+    trouble = name + (build.problem.empty() ? "found another build: " + build.versions() : build.problem);
+    return true;
+  });
   absorb(run, part);
-  return part.complete ? "" : unfinished;
+  return trouble;
 }
 
 }  // namespace
@@ -96,10 +117,17 @@ void run_on_slurm(Run& run, const Invocation& invocation, const std::vector<Prov
   const std::vector<Task> tasks =
       tasks_for(run, invocation, builds, selection, fs::absolute(folder) / "tasks");
   std::size_t due = 0;
-  for (const CellResults& entry : run.cells) due += needs_a_node(entry) ? execution.count_for(entry.cell) : 0;
+  std::vector<CellResults*> submitted;
+  for (CellResults& entry : run.cells) {
+    if (!needs_a_node(entry)) continue;
+    due += execution.count_for(entry.cell);
+    submitted.push_back(&entry);
+  }
+  std::vector<Task> open = tasks;
+  std::erase_if(open, [&](const Task& task) { return is_done(task, run, selection); });
   std::string refusal;
   try {
-    run_arrays(tasks, invocation.config, invocation.arguments, due);
+    run_arrays(open, invocation.config, invocation.arguments, due);
   } catch (const Interrupted&) {
     for (const Task& task : tasks) take_in(run, task);
     throw;
@@ -111,13 +139,13 @@ void run_on_slurm(Run& run, const Invocation& invocation, const std::vector<Prov
     if (const std::string trouble = take_in(run, task); !trouble.empty())
       troubles[{task.backend, task.world}] = trouble;
   }
-  for (CellResults& entry : run.cells) {
-    if (!needs_a_node(entry) || entry.results.size() == execution.count_for(entry.cell)) continue;
-    Cell& cell = entry.cell;
+  for (CellResults* entry : submitted) {
+    Cell& cell = entry->cell;
+    if (entry->results.size() == execution.count_for(cell)) continue;
     const std::string& trouble = refusal.empty() ? troubles[{cell.backend, cell.world}] : refusal;
     cell.skip_reason = trouble.empty() ? "its Slurm tasks did not run all of its cases" : trouble;
     cell.required = true;
-    if (entry.results.empty()) cell.evidence.kind = "not_run";
+    if (entry->results.empty()) cell.evidence.kind = "not_run";
   }
 }
 

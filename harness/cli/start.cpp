@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "harness/cli/commands.h"
+#include "harness/slurm/remote_host.h"
 #include "matrix/build_cache.h"
 #include "matrix/interrupt.h"
 
@@ -31,7 +32,9 @@ void start(const Job& job, const Config& config, Started& started) {
   try {
     UserCode code = config.code;
     if (job.is_stock) code.patches.clear();
-    const int hosts = config.on_slurm() ? 1 : config.hosts;  // there, the tasks will spread it
+    StartHosts hosts;
+    if (config.hosts > 1 && !config.on_slurm())  // there, the tasks will spread it
+      hosts = [&](const Launch& launch) { return start_remote_hosts(*job.driver, launch, config.hosts); };
     auto server = std::make_unique<ForkServer>(*job.driver, job.location, code, hosts);
     if (!server->probe().user_cases.empty())
       started.second = std::make_unique<ForkServer>(*job.driver, job.location, code, hosts);
@@ -128,7 +131,12 @@ std::vector<Started> start_builds(const Config& config, const std::vector<Provid
   std::atomic<std::size_t> next = 0;
   const auto start_servers = [&] {
     for (std::size_t i = next++; i < jobs.size(); i = next++) {
-      if (!jobs[i].location.empty()) start(jobs[i], config, started[i]);
+      if (jobs[i].location.empty()) continue;
+      start(jobs[i], config, started[i]);
+      // A patch is blamed for a process that dies only if that happens twice.
+      if (!config.code.patches.empty() && mentions(started[i].probe.build.problem, "the driver's process") &&
+          !interrupted())
+        start(jobs[i], config, started[i]);
     }
   };
   std::vector<std::jthread> threads;

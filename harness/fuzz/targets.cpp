@@ -93,7 +93,7 @@ void fuzz_run(std::string_view bytes) {
         !(terminal_summary(*run, {}, "run") + junit_of(*run, {}, "run") + markdown_summary(*run, {}, "run"))
              .empty(),
         "a run has a summary");
-    analyse(*run, &before, {});
+    if (!unless_refused<UsageError>([&] { return analyse(*run, &before, {}); })) return;  // a malformed id
   }
   const RunWriter writer(folder.path(), *run);
   demand(report_of(load_run(folder.path())) == report_of(*run), "a run reads back as it is written");

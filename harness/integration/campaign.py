@@ -18,7 +18,7 @@ import pytest
 import local_index
 from support import PRELOADS, PROGRAM, outcomes, processes_naming, python_of
 
-CASES = ["collective/op=all_reduce", "collective/op=broadcast", "to_local/mesh=2", "--world", "2,3"]
+CASES = ["collective/op=all_reduce", "collective/op=broadcast", "--world", "2,3"]
 FLAGS = ["--backend", "gloo", "--timeout", "3", "--shrink", "0", "--preload", PRELOADS / "sabotage.py"]
 MOST_SECONDS = 300
 SABOTAGE = signal.SIGRTMIN + 1

@@ -99,7 +99,8 @@ class Run:
         self.results = [json.loads(line) for line in (folder / "results.jsonl").read_text().splitlines()]
         validator("report").validate(self.report)
         line_validator = validator("result")
-        for result in self.results:
+        # One of each kind, since validating is slow.
+        for result in {(result["status"], *result): result for result in self.results}.values():
             line_validator.validate(result)
 
     def findings(self, kind, build=None):

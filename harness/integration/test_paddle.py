@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import PADDLE, PRELOADS, ROOT, Run, known_defects, paddle_of, run_scripts
+from support import PADDLE, PRELOADS, ROOT, Run, known_defects, paddle_of, rankdiff, run_scripts
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,14 @@ def test_every_failure_of_smoke_is_a_known_defect(smoke):
 
 def test_what_has_no_cpu_kernel_is_unsupported(smoke):
     assert {r["status"] for r in smoke.results if "/world=2/op=all_to_all/" in r["case"]} == {"unsupported"}
+
+
+def test_a_script_does_not_take_a_missing_kernel_for_a_defect(tmp_path):
+    (tmp_path / "case.py").write_text(
+        rankdiff("repro", "--driver", "paddle", "collective/op=all_to_all").stdout
+    )
+    (tmp_path / "static.py").write_text(rankdiff("repro", "redistribute/from=R/to=S0/mode=static").stdout)
+    assert [code for code, _ in run_scripts(PADDLE, [tmp_path / "case.py", tmp_path / "static.py"])] == [2, 0]
 
 
 def test_the_scripts_of_the_findings_show_them(smoke):

@@ -6,6 +6,7 @@
 
 #include "cases/model/error.h"
 #include "cases/notation.h"
+#include "harness/judge/elements.h"
 #include "harness/judge/models.h"
 #include "harness/judge/order.h"
 

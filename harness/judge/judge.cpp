@@ -145,6 +145,10 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTes
   if (const Reply* lacking = first_with(replies, Outcome::lacking))
     return {{.status = Status::skipped, .detail = lacking->cause}, !are_in_step(replies, *lacking)};
   if (const Reply* lacking = first_with(replies, Outcome::missing)) {
+    // A backward that has no kernel does not excuse a wrong forward.
+    const std::vector<Problem> problems =
+        plan.must_refuse.empty() ? check_early_values(plan, replies) : std::vector<Problem>();
+    if (!problems.empty()) return {mismatch(problems, is_known), true};
     return {{.status = Status::unsupported, .symptom = lacking->cause, .detail = lacking->cause},
             !are_in_step(replies, *lacking)};
   }

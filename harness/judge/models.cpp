@@ -8,7 +8,7 @@
 #include <unordered_set>
 
 #include "cases/notation.h"
-#include "kernels/kernels.h"
+#include "harness/judge/elements.h"
 #include "reference/arithmetic.h"
 
 namespace rankdiff {
@@ -327,30 +327,23 @@ class Modeller {
 }  // namespace
 
 Strings models_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name) {
-  constexpr std::size_t kMostModelled = std::size_t{1}
-                                        << 21;  // beyond that it takes seconds; shrinking gets below it
-  return discrepancy.actual.elements.size() > kMostModelled ? Strings{}
-                                                            : Modeller(discrepancy, plan, name).models();
-}
-
-Indices wrong_elements(const Tensor& actual, const Expected& expected) {
-  Indices wrong;
-  const std::size_t count = actual.elements.size();
-  std::size_t agreed = 0;  // with one alternative, from the start
-  for (const Tensor& legal : expected.alternatives)
-    agreed = std::max(agreed, kernels::first_difference(actual.elements.data(), legal.elements.data(),
-                                                        count * sizeof(Bits)) /
-                                  sizeof(Bits));
-  for (auto i = static_cast<std::int64_t>(agreed); i < std::ssize(actual.elements); ++i) {
-    if (actual.elements[i] == expected.alternatives[0].elements[i]) continue;
-    if (expected.unsure && std::isnan(decode(expected.unsure->dtype, expected.unsure->elements[i]))) continue;
-    const Bits bits = canonical(actual.dtype, actual.elements[i], expected.signed_zero);
-    const auto allows = [&](const Tensor& legal) {
-      return canonical(legal.dtype, legal.elements[i], expected.signed_zero) == bits;
-    };
-    if (std::ranges::none_of(expected.alternatives, allows)) wrong.push_back(i);
-  }
-  return wrong;
+  // Beyond that it takes seconds; shrinking gets below it.
+  constexpr std::size_t kMostModelled = std::size_t{1} << 21;
+  if (discrepancy.actual.elements.size() > kMostModelled) return {};
+  Strings models = Modeller(discrepancy, plan, name).models();
+  const Tensor& right = discrepancy.expected.alternatives.at(0);
+  if (plan.buffers.size() > 1 || !is_floating(right.dtype) || discrepancy.actual.shape != right.shape)
+    return models;
+  const Indices wrong = wrong_elements(discrepancy.actual, discrepancy.expected);
+  const auto only_where = [&](bool (*holds_of)(double)) {
+    return !wrong.empty() && std::ranges::all_of(wrong, [&](std::int64_t i) {
+      return holds_of(decode(right.dtype, right.elements[i]));
+    });
+  };
+  if (only_where([](double value) { return std::isnan(value); }))
+    models.emplace_back("only where NaN is right");
+  if (only_where([](double value) { return value == 0; })) models.emplace_back("only where zero is right");
+  return models;
 }
 
 }  // namespace rankdiff

@@ -16,9 +16,6 @@ struct Discrepancy {
 // Every model that explains it, the most telling first. `name` is the check's.
 Strings models_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name);
 
-// The positions of the elements that no alternative allows. The shapes must agree.
-Indices wrong_elements(const Tensor& actual, const Expected& expected);
-
 // "outputs" for "outputs[1]".
 inline std::string stem_of(const std::string& name) { return name.substr(0, name.find('[')); }
 

@@ -2,6 +2,7 @@
 
 #include "cases/notation.h"
 #include "harness/judge/compare.h"
+#include "harness/judge/elements.h"
 #include "harness/judge/models.h"
 
 namespace rankdiff {

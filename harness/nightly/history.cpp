@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "cases/model/text.h"
+#include "reports/draft.h"
 #include "reports/store.h"
 
 namespace rankdiff {
@@ -67,8 +68,14 @@ Strings entries_in(const fs::path& folder) {
 }
 
 std::set<std::string> written_by_night(const fs::path& folder) {
-  if (!fs::exists(folder / kInventory))
-    return {"report.json", "report.json.new", "results.jsonl"};  // it was killed
+  if (!fs::exists(folder / kInventory)) {  // it was killed
+    std::set<std::string> own = {kReportFile, draft_of(kReportFile), kResultsFile, draft_of(kResultsFile),
+                                 "tasks"};
+    for (const std::string& entry :
+         fs::is_directory(folder / "tasks") ? entries_in(folder / "tasks") : Strings())
+      own.insert("tasks/" + entry);
+    return own;
+  }
   const Strings listed = split(read_file(folder / kInventory) + kInventory, '\n');
   return {listed.begin(), listed.end()};
 }
@@ -127,7 +134,13 @@ void History::begin(const std::string& selection, std::time_t now) {
 }
 
 void History::resume() {
-  if (nights_.empty() || nights_.back().code.value_or(ExitCode::not_run) != ExitCode::not_run)
+  // A regression outranks work that is left, so exit code 1 does not tell.
+  const auto has_work_left = [&](const Night& night) {
+    if (night.code == ExitCode::failures)
+      return !parse_report(read_file(folder_of(night) / kReportFile)).run.not_run.empty();
+    return night.code != ExitCode::ok;
+  };
+  if (nights_.empty() || !has_work_left(nights_.back()))
     throw UsageError(fmt::format("'{}' ends in no unfinished night; leave out --resume", folder_.string()));
   const fs::path folder = folder_of(nights_.back());
   const std::set<std::string> own = written_by_night(folder);
@@ -170,8 +183,7 @@ void History::save() const {
   for (const auto& [name, selection, code] : nights_)
     text +=
         fmt::format("{}\t{}\t{}\n", name, selection, code ? std::to_string(static_cast<int>(*code)) : "-");
-  write_file(folder_ / kLedgerDraft, text);
-  fs::rename(folder_ / kLedgerDraft, folder_ / kLedger);
+  replace_file(folder_ / kLedger, text);
 }
 
 }  // namespace rankdiff

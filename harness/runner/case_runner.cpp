@@ -93,7 +93,8 @@ Result CaseRunner::run(const Case& c) {
 
 bool CaseRunner::is_known_to_hang(const Case& c) const {
   return std::ranges::any_of(build_.defects, [&](const KnownDefect& defect) {
-    return defect.statuses == std::vector{Status::timeout} && contains(defect.drivers, cell_.driver) &&
+    return defect.statuses == std::vector{Status::timeout} &&
+           (defect.drivers.empty() || contains(defect.drivers, cell_.driver)) &&
            defect.affects(cell_.build) && defect.covers(cell_.with_traits(c.traits()));
   });
 }
@@ -124,13 +125,14 @@ Result CaseRunner::run_after_earlier_build(const Case& c, double timeout) {
     result.detail += (result.detail.empty() ? "" : "\n") + note;
     return result;
   };
-  const std::string handover = build_.server.new_store();
+  std::string handover = build_.server.new_store();
   if (build_.earlier == nullptr)
     return noted(attempt(c, timeout, handover),
                  "no build comes before this one, so it saved the checkpoint itself");
 
   const std::string saver = build_.earlier->server.probe().build.versions() + ", the build before this one";
-  const Result saved = run_on_earlier_build(c, handover);
+  Result saved = run_on_earlier_build(c, handover);
+  if (is_failure(saved.status)) saved = run_on_earlier_build(c, handover = build_.server.new_store());
   if (saved.status == Status::pass)
     return noted(attempt(c, timeout, handover), "the checkpoint was saved by " + saver);
 
@@ -138,6 +140,11 @@ Result CaseRunner::run_after_earlier_build(const Case& c, double timeout) {
   Result alone = attempt(c, timeout, build_.server.new_store());
   if (alone.status != Status::pass) return alone;
   const std::string lack = "no checkpoint could be had from " + saver;
+  if (saved.status == Status::skipped)
+    return {.case_id = c.id(),
+            .cell = cell_.id(),
+            .status = Status::skipped,
+            .detail = lack + ": " + saved.detail};
   return noted({c.id(), cell_.id(), Status::unsupported, "", lack, lack}, saved.detail);
 }
 

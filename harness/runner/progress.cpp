@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "cases/model/text.h"
+#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
@@ -20,10 +21,7 @@ double seconds_since(steady_clock::time_point start) {
   return std::chrono::duration<double>(steady_clock::now() - start).count();
 }
 
-bool is_terminal() {
-  const char* term = std::getenv("TERM");
-  return ::isatty(STDERR_FILENO) == 1 && (term == nullptr || std::string_view(term) != "dumb");
-}
+bool is_terminal() { return ::isatty(STDERR_FILENO) == 1 && variable("TERM") != "dumb"; }
 
 std::size_t terminal_width() {
   winsize size{};

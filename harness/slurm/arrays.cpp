@@ -16,6 +16,7 @@ namespace rankdiff {
 namespace {
 
 constexpr int kMostAttempts = 3;
+constexpr int kMostFailedSubmissions = 30;
 constexpr double kOutageSeconds = 600;  // for which the controller may be away
 constexpr double kCancelSeconds = 40;
 
@@ -38,6 +39,8 @@ class Arrays {
   }
 
   void run(std::size_t results_due) {
+    if (entries_.empty()) return;
+    cancel_orphans();
     // Often at first, so that a short run is not kept waiting, and then seldom, to spare the controller.
     for (double pause = 0.2; submit_missing(); pause = std::min(pause * 1.1, 20.0)) {
       for (const Clock::time_point end = seconds_from_now(pause); Clock::now() < end;) {
@@ -69,6 +72,18 @@ class Arrays {
     std::size_t results = 0;
   };
 
+  [[nodiscard]] fs::path list_of_jobs() const {
+    return entries_.at(0).task->folder.parent_path() / "jobs.txt";
+  }
+
+  // The jobs of a rankdiff that was killed would write to the same folders.
+  void cancel_orphans() {
+    if (!fs::exists(list_of_jobs())) return;
+    for (const auto& [id, state] : queued(words_in(split(read_file(list_of_jobs()), '\n'))))
+      jobs_.push_back(split(id, '_')[0]);
+    cancel_all();
+  }
+
   // False if nothing is left to wait for.
   bool submit_missing() {
     std::map<std::pair<std::string, int>, std::vector<Entry*>> arrays;
@@ -76,7 +91,13 @@ class Arrays {
       if (entry.id.empty() && !entry.is_over)
         arrays[{entry.task->backend, entry.task->world}].push_back(&entry);
     }
-    for (const auto& [kind, members] : arrays) submit_array(members);
+    try {
+      for (const auto& [kind, members] : arrays) submit_array(members);
+    } catch (const RunError&) {
+      // The first time, it is a refusal. Later, the controller may be away.
+      if (!has_submitted_all_ || ++failed_submissions_ > kMostFailedSubmissions) throw;
+    }
+    has_submitted_all_ = true;
     return !std::ranges::all_of(entries_, &Entry::is_over);
   }
 
@@ -92,11 +113,12 @@ class Arrays {
     const fs::path file = first.folder.string() + ".sh";
     write_file(file, fmt::format("{}esac\nexec {}\n", script, command_));
     Strings options = resources_for(config_, first.backend, first.world);
-    options.insert(options.end(), {fmt::format("--job-name=rankdiff-{}-w{}", first.backend, first.world),
-                                   "--requeue", "--output=/dev/null", "--export=ALL"});
+    options.insert(options.end(), {"--requeue", "--output=/dev/null", "--export=ALL"});
     options.insert(options.end(), config_.slurm_options.begin(), config_.slurm_options.end());
+    options.push_back(fmt::format("--job-name=rankdiff-{}-w{}", first.backend, first.world));
     options.push_back(fmt::format("--array=0-{}", members.size() - 1));
     jobs_.push_back(submit(options, file));
+    write_file(list_of_jobs(), join(jobs_, "\n"));
     for (std::size_t i = 0; i < members.size(); ++i) {
       members[i]->id = fmt::format("{}_{}", jobs_.back(), i);
       ++members[i]->attempts;
@@ -113,7 +135,13 @@ class Arrays {
       return;
     }
     for (Entry& entry : entries_) {
-      entry.is_running = states.contains(entry.id) && states[entry.id] != "PENDING";
+      const std::string state = states.contains(entry.id) ? states[entry.id] : "";
+      entry.is_running = !state.empty() && !state.starts_with("PENDING");
+      for (const char* reason : {"PartitionTimeLimit", "PartitionNodeLimit", "DependencyNeverSatisfied",
+                                 "launch failed requeued held"}) {
+        if (mentions(state, reason))
+          throw RunError(fmt::format("Slurm will never start task {}: {}", entry.id, reason));
+      }
       if (entry.id.empty() || states.contains(entry.id)) continue;
       entry.is_over = has_finished(*entry.task) || entry.attempts == kMostAttempts;
       if (!entry.is_over)
@@ -123,7 +151,7 @@ class Arrays {
   }
 
   static void count_results(Entry& entry) {
-    const fs::path path = entry.task->folder / "results.jsonl";
+    const fs::path path = entry.task->folder / kResultsFile;
     std::error_code absent;
     if (static_cast<std::streamoff>(fs::file_size(path, absent)) < entry.bytes)
       entry.bytes = 0, entry.results = 0;  // it was resumed
@@ -152,6 +180,8 @@ class Arrays {
   std::string command_;
   std::vector<Entry> entries_;
   Strings jobs_;
+  bool has_submitted_all_ = false;
+  int failed_submissions_ = 0;
   Clock::time_point last_answer_ = Clock::now();
   Clock::time_point next_line_;
   std::string shown_;
@@ -165,7 +195,11 @@ void run_arrays(const std::vector<Task>& tasks, const Config& config, const Stri
   try {
     arrays.run(results_due);
   } catch (const std::exception&) {
-    arrays.cancel_all();
+    try {
+      arrays.cancel_all();
+    } catch (const RunError& error) {
+      fmt::print(stderr, "slurm: its jobs may still run; {}\n", error.what());
+    }
     throw;
   }
 }

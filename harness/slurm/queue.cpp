@@ -46,11 +46,12 @@ std::string submit(const Strings& options, const fs::path& script) {
 std::map<std::string, std::string> queued(const Strings& jobs) {
   std::map<std::string, std::string> states;
   // Asked for by their ids, jobs that Slurm has forgotten would be an error.
-  const std::string listing = ask_slurm({"squeue", "--noheader", "--array", "--all", "--format=%F_%K %T",
-                                         fmt::format("--user={}", ::getuid())});
+  const std::string listing = ask_slurm({"squeue", "--noheader", "--array", "--all",
+                                         "--format=%F_%K|%T %r|%j", fmt::format("--user={}", ::getuid())});
   for (const std::string& line : split(listing, '\n')) {
-    const Strings words = split(line, ' ');
-    if (words.size() == 2 && contains(jobs, split(words[0], '_')[0])) states[words[0]] = words[1];
+    const Strings words = split(line, '|');
+    if (words.size() == 3 && words[2].starts_with("rankdiff-") && contains(jobs, split(words[0], '_')[0]))
+      states[words[0]] = words[1];
   }
   return states;
 }

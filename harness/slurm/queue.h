@@ -13,7 +13,7 @@ Strings resources_for(const Config& config, const std::string& backend, int worl
 // Returns the id of the job.
 std::string submit(const Strings& options, const fs::path& script);
 
-// The state of each task of these arrays that waits or runs, by "JOB_INDEX".
+// The state and its reason for each task of these arrays that waits or runs, by "JOB_INDEX".
 std::map<std::string, std::string> queued(const Strings& jobs);
 
 void cancel(const Strings& jobs);

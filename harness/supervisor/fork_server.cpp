@@ -4,18 +4,18 @@
 
 #include <set>
 
-#include "harness/slurm/remote_host.h"
 #include "harness/supervisor/local_host.h"
 #include "kernels/cuda/device.h"
 
 namespace rankdiff {
 
 // Of all folders, the current one is the likeliest to be shared by the hosts of a cluster.
-ForkServer::ForkServer(const Driver& driver, const std::string& location, const UserCode& code, int hosts)
-    : driver_(driver), folder_(hosts > 1 ? fs::current_path() : fs::path()) {
+ForkServer::ForkServer(const Driver& driver, const std::string& location, const UserCode& code,
+                       const StartHosts& start_hosts)
+    : driver_(driver), folder_(start_hosts ? fs::current_path() : fs::path()) {
   const Launch launch{location, code, folder_.path()};
-  if (hosts > 1) {
-    hosts_ = start_remote_hosts(driver, launch, hosts);
+  if (start_hosts) {
+    hosts_ = start_hosts(launch);
   } else {
     hosts_.push_back(std::make_unique<LocalHost>(driver, launch));
   }
@@ -27,7 +27,7 @@ ForkServer::ForkServer(const Driver& driver, const std::string& location, const 
                                  other.build.versions()));
     probe_.gpus = std::min(probe_.gpus, other.gpus);
   }
-  probe_.gpus *= hosts;
+  probe_.gpus *= static_cast<int>(hosts_.size());
   probe_.driver = driver.driver;
   probe_.possible_backends = driver.backends;
   if (probe_.gpus == 0) return;

@@ -9,11 +9,15 @@
 
 namespace rankdiff {
 
+// Starts the driver on other hosts than this one.
+using StartHosts = std::function<std::vector<std::unique_ptr<Host>>(const Launch&)>;
+
 class ForkServer {
  public:
   // Returns once the framework and the preloads are imported. Throws RunError, with a one-line cause,
   // otherwise.
-  ForkServer(const Driver& driver, const std::string& location, const UserCode& code, int hosts = 1);
+  ForkServer(const Driver& driver, const std::string& location, const UserCode& code,
+             const StartHosts& start_hosts = {});
 
   [[nodiscard]] const Driver& driver() const { return driver_; }
   [[nodiscard]] const Probe& probe() const { return probe_; }

@@ -7,6 +7,7 @@
 #include "cases/model/error.h"
 #include "reports/dashboard/result_table.h"
 #include "reports/dashboard/run_data.h"
+#include "reports/draft.h"
 
 namespace rankdiff {
 
@@ -46,8 +47,8 @@ void write_page(const fs::path& folder, const std::string& early, const std::str
 void write_text(const fs::path& path, const std::vector<std::string_view>& parts) {
   std::ofstream file(path);
   for (const std::string_view part : parts) file << part;
-  if (!file.flush())
-    throw RunError(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(errno)));
+  file.close();
+  check_written(file, path);
 }
 
 void write_dashboard(const Run& run, const fs::path& folder) {

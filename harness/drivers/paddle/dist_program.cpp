@@ -66,7 +66,8 @@ paddle.enable_static()
 try:
     with paddle.static.program_guard(program):
         x = dist.shard_tensor(paddle.static.data("x", [{0}], input.dtype), mesh, {1})
-        paddle.assign(dist.reshard(x, mesh, {2}))
+        y = paddle.assign(dist.reshard(x, mesh, {2}))
+    shape, placements = list(y.shape), y.dist_attr().placements
     for apply in (apply_mix2dist_pass, apply_partition_pass, ReshardPasses.apply_reshard_pass, apply_dist2dense_pass):
         apply(program)
     if any(op.has_attr("ring_id") for op in program.global_block().ops):
@@ -75,7 +76,7 @@ try:
     (local,) = paddle.static.Executor(place).run(program, feed, [program.global_block().ops[-1].result(0)])
 finally:
     paddle.disable_static(place)
-output = paddle.Tensor(paddle.to_tensor(local), dims=[{0}], process_mesh=mesh, placements={2}, place=input.place)
+output = paddle.Tensor(paddle.to_tensor(local), dims=shape, process_mesh=mesh, placements=placements, place=input.place)
 )",
                                 spell_list(case_.shape(), ", "), at("from"), at("to"));
   }
@@ -95,6 +96,7 @@ output = paddle.Tensor(paddle.to_tensor(local), dims=[{0}], process_mesh=mesh, p
   void shard_tensor() {
     line(fmt::format("output = dist.shard_tensor(input, mesh, {}, stop_gradient={})", at("to"),
                      case_.flag("requires_grad") ? "False" : "True"));
+    line("requires_grad = not output.stop_gradient");
   }
 
   void local_map() {
@@ -144,9 +146,8 @@ output = paddle.Tensor(paddle.to_tensor(local), dims=[{0}], process_mesh=mesh, p
   [[nodiscard]] std::string labelled(const std::string& buffer) {
     const Placements& placements = std::ranges::find(call_.buffers, buffer, &Buffer::name)->placements;
     if (!shards_evenly(case_.shape(), mesh_of(case_), placements))
-      return fmt::format(
-          "paddle.Tensor({0}.contiguous(), dims=[{1}], process_mesh=mesh, placements={2}, place={0}.place)",
-          buffer, spell_list(case_.shape(), ", "), paddle_placements(placements));
+      return fmt::format("paddle.Tensor({0}, dims=[{1}], process_mesh=mesh, placements={2}, place={0}.place)",
+                         buffer, spell_list(case_.shape(), ", "), paddle_placements(placements));
     program_.imports = kLocalViews;
     return fmt::format("dtensor_from_local({}, mesh, {})", buffer, paddle_placements(placements));
   }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/drivers/interpreter.h"
-#include "harness/drivers/torch/torch.h"
+#include "harness/drivers/python/text.h"
 
 namespace rankdiff {
 
@@ -20,7 +20,7 @@ bool paddle_has(const Case& c) {
 
 Program paddle_program(const Call& call) {
   if (call.c.suite().name == "cast")
-    return {.body = fmt::format("output = input.astype(paddle.{})\n", torch_dtype_name(call.c.dtype("to")))};
+    return {.body = fmt::format("output = input.astype(paddle.{})\n", python_dtype_name(call.c.dtype("to")))};
   return call.c.has("op") ? paddle_collective_program(call) : paddle_dist_program(call);
 }
 
@@ -31,7 +31,6 @@ Strings prepare_paddle(const Launch& launch) {
 
 }  // namespace
 
-// Paddle names its types as torch does.
 Driver paddle_driver() {
   return {{"paddle",
            {"redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul", "collective",
@@ -41,7 +40,7 @@ Driver paddle_driver() {
           {"gloo", "nccl"},
           prepare_paddle,
           paddle_program,
-          torch_dtype_name,
+          python_dtype_name,
           paddle_script,
           ".py"};
 }

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 import paddle
 
-from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, spell_placement, view_of
+from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, lack_behind, spell_placement, view_of
 
 # Each script defines these for itself.
-WORLD, BACKEND, TIMEOUT, IF_IT_RAISES = 2, "gloo", 30, 1
+WORLD, BACKEND, TIMEOUT, IF_IT_RAISES, IF_IT_LACKS = 2, "gloo", 30, 1, 2
 case: Callable[..., Any] = print
 check: Callable[..., Any] = print
 
@@ -61,7 +61,7 @@ def expect_logical(
         held = [part[0] for part in held]
     reductions: dict[str, Any] = {
         "Psum": np.sum,
-        "Pavg": np.mean,
+        "Pavg": lambda terms, axis: np.mean(terms, axis, np.longdouble),
         "Pmax": np.max,
         "Pmin": np.min,
         "Pprod": np.prod,
@@ -84,8 +84,10 @@ def run_rank(rank: int, folder: Path) -> None:
     (folder / f"joined-{rank}").touch()
     try:
         outcome: Any = {name: as_data(value) for name, value in case(rank, WORLD).items()}
-    except Exception:
-        outcome = traceback.format_exc()
+    except Exception as error:
+        is_slip = isinstance(error, (AttributeError, ImportError, NameError))
+        code = IF_IT_LACKS if lack_behind(error) else 1 if is_slip else IF_IT_RAISES
+        outcome = traceback.format_exc(), code
     (folder / f"draft-{rank}").write_bytes(pickle.dumps(outcome))
     (folder / f"draft-{rank}").rename(folder / f"done-{rank}")
     time.sleep(TIMEOUT)  # the others may still need this rank's connections
@@ -105,19 +107,16 @@ def main() -> int:
         while time.time() < deadline and len(outcomes) < WORLD and all(p.is_alive() for p in ranks):
             time.sleep(0.05)
             outcomes = [pickle.loads(f.read_bytes()) for r in range(WORLD) for f in folder.glob(f"done-{r}")]
-            if any(isinstance(outcome, str) for outcome in outcomes):
+            if any(isinstance(outcome, tuple) for outcome in outcomes):
                 break
         for process in ranks:
             process.kill()
             process.join()
         if not list(folder.glob("joined-*")):
             return 2
-    for raised in (outcome for outcome in outcomes if isinstance(outcome, str)):
-        print(
-            raised,
-            ["PASS: it is refused", "FAIL: the build has the defect", "The build refuses"][IF_IT_RAISES],
-        )
-        return IF_IT_RAISES
+    for raised, code in (outcome for outcome in outcomes if isinstance(outcome, tuple)):
+        print(raised, ["PASS: it is refused", "FAIL: the build has the defect", "The build refuses"][code])
+        return int(code)
     if len(outcomes) < WORLD or IF_IT_RAISES == 0:
         print("FAIL: a rank died or hangs" if len(outcomes) < WORLD else "FAIL: the call was not refused")
         return 1

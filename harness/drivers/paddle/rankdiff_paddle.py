@@ -12,14 +12,8 @@ import paddle
 import paddle.distributed as dist
 
 import rankdiff_wire as wire
-from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, spell_placement, view_of
+from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, lack_behind, spell_placement, view_of
 from rankdiff_rank import MissingError, Namespace, Values, evaluate
-
-NO_KERNEL = re.compile(
-    r"Unimplemented cpu kernel[^.(]*|The kernel (?:with key .*? of kernel )?`\w+` is not registered"
-    r"|ProcessGroup\w* does not support \w+|^No CUDA device found"
-    r'|function "\w+" is not implemented for data type `\w+`'
-)
 
 
 def _dense_bytes(tensor: Any) -> bytes:
@@ -106,5 +100,5 @@ class Paddle:
             return [], b""
 
     def excuse(self, error: Exception) -> wire.Header | None:
-        found = NO_KERNEL.search(" ".join(str(error).split()))
-        return {"outcome": "missing", "cause": found[0].strip()} if found else None
+        lack = lack_behind(error)
+        return {"outcome": "missing", "cause": lack} if lack else None

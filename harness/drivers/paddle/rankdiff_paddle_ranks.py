@@ -65,6 +65,17 @@ def bytes_as_tensor(data: bytes | bytearray) -> Any:
 
 def spell_placement(placement: Any) -> str:
     if placement.is_shard():
-        dim: str = re.findall(r"\d+", str(placement))[0]  # a nested shard has no get_dim
+        dim: str = re.findall(r"-?\d+", str(placement))[0]  # a nested shard has no get_dim
         return f"S{dim}"
     return "P" + placement.reduce_type().name.removeprefix("kRed").lower() if placement.is_partial() else "R"
+
+
+def lack_behind(error: Exception) -> str:
+    """What the build has no kernel for on this device (P5), if that is all that the exception says."""
+    found = re.search(
+        r"Unimplemented cpu kernel[^.(]*|The kernel (?:with key .*? of kernel )?`\w+` is not registered"
+        r"|ProcessGroup\w* does not support \w+|^No CUDA device found"
+        r'|function "\w+" is not implemented for data type `\w+`',
+        " ".join(str(error).split()),
+    )
+    return found[0].strip() if found else ""

@@ -7,7 +7,6 @@
 #include "harness/drivers/interpreter.h"
 #include "harness/drivers/paddle/paddle.h"
 #include "harness/drivers/python/text.h"
-#include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {
 
@@ -34,7 +33,7 @@ std::string inputs_text(const Plan& plan, const Program& program) {
       std::string hex;
       for (const char byte : view.storage) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
       const std::string value =
-          fmt::format("given(\"{}\", {}, {}, {}, \"{}\")", torch_dtype_name(view.dtype),
+          fmt::format("given(\"{}\", {}, {}, {}, \"{}\")", python_dtype_name(view.dtype),
                       python_list(view.shape), python_list(view.strides), view.offset, hex);
       const Tensor tensor = read(view).value_or(Tensor{});
       if (tensor.elements.size() <= 32) text += fmt::format("    # {}\n", values_text({tensor}));
@@ -123,7 +122,7 @@ try:
     traceback.print_exc()
     sys.exit(2)
 
-WORLD, BACKEND, TIMEOUT, IF_IT_RAISES = {}, "{}", {}, {}
+WORLD, BACKEND, TIMEOUT, IF_IT_RAISES, IF_IT_LACKS = {}, "{}", {}, {}, {}
 
 
 def case(rank, world):
@@ -140,6 +139,7 @@ if __name__ == "__main__":
       opening_comment(request.title), request.c.id(),
       indented(preload_lines(request.preloads) + program.imports, 4), request.c.world(),
       request.conventions.backend, std::max(static_cast<int>(request.timeout), 30), if_it_raises,
+      request.must_answer ? 1 : 2,
       indented(
           program.setup + idle + inputs_text(plan, program) + "\n" + program.body + "\n" + results_text(plan),
           4),

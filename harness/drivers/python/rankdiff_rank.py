@@ -156,9 +156,9 @@ class Rank:
         except MissingError as error:
             return {"outcome": "missing", "cause": str(error)}, b""
         except Exception as error:
-            if excuse := self.framework.excuse(error):
-                return excuse, b""
             values, storage = self.framework.salvage(request["observe"], namespace)
+            if excuse := self.framework.excuse(error):
+                return {**excuse, "values": values}, storage
             reply = {**report_exception(error), "values": values}
             reply["accident"] |= not namespace  # the set-up failed, so the call was never made
             return reply, storage

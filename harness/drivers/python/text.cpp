@@ -1,4 +1,5 @@
 #include "harness/drivers/python/text.h"
+#include "cases/notation.h"
 
 #include <fmt/core.h>
 
@@ -48,5 +49,15 @@ std::string preload_lines(const Strings& preloads) {
   return text.empty() ? ""
                       : "\nsys.path.insert(0, os.getcwd())  # for the patches under test\n" + text + "\n";
 }
+
+std::string python_dtype_name(DType dtype) {
+  static const Strings names = {
+      "float64",         "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz",
+      "float8_e5m2fnuz", "int64",   "int32",   "int16",    "int8",          "uint8",       "bool",
+      "complex64",       "uint32",  "uint64"};
+  return names.at(static_cast<std::size_t>(dtype));
+}
+
+std::string python_list(const Indices& numbers) { return "[" + spell_list(numbers, ", ") + "]"; }
 
 }  // namespace rankdiff

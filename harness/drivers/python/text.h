@@ -2,8 +2,14 @@
 #pragma once
 
 #include "cases/model/text.h"
+#include "reference/tensor.h"
 
 namespace rankdiff {
+
+// As torch and Paddle both name it: "bfloat16".
+std::string python_dtype_name(DType dtype);
+
+std::string python_list(const Indices& numbers);
 
 // A string literal.
 std::string quoted(const std::string& text);

@@ -53,7 +53,7 @@ class Writer {
     std::string options = case_.flag("async") ? ", async_op=True" : "";
     for (const char* key : {"forward_dtype", "backward_dtype"}) {
       if (case_.gives(key))
-        options += keyword("DTensor.redistribute", key, "torch." + torch_dtype_name(case_.dtype(key)));
+        options += keyword("DTensor.redistribute", key, "torch." + python_dtype_name(case_.dtype(key)));
     }
     line(fmt::format("output = x.redistribute(mesh, {}{})", placements(case_.placements("to")), options));
     backward("x", true, true, is_squared(case_));

@@ -31,7 +31,7 @@ std::string linear_lines(const Case& c, const std::string& name) {
 // The layer reads CUDA's autocast state, so on the CPU that is set as well. The backward runs outside both.
 std::string forward_lines(const Call& call, const std::string& statement) {
   if (!call.c.gives("autocast")) return statement + "\n";
-  const std::string dtype = "torch." + torch_dtype_name(call.c.dtype("autocast"));
+  const std::string dtype = "torch." + python_dtype_name(call.c.dtype("autocast"));
   std::string block = fmt::format("with torch.autocast(device.type, {}):\n    {}\n", dtype, statement);
   if (call.conventions.on_gpu()) return block;
   return fmt::format(
@@ -68,7 +68,7 @@ Program torch_float8_program(const Call& call) {
   if (c.gives("saturate")) {
     program.imports = "from torchao.float8.float8_training_tensor import hp_tensor_and_scale_to_float8\n";
     program.body = fmt::format("output = hp_tensor_and_scale_to_float8(input, scale, torch.{})._data\n",
-                               torch_dtype_name(c.dtype("saturate")));
+                               python_dtype_name(c.dtype("saturate")));
     return program;
   }
   program.imports =

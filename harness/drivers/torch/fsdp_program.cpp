@@ -15,7 +15,7 @@ bool is_fsdp1(const Case& c) { return c["wrapper"] == "fsdp1"; }
 std::string shard_call(const Case& c) {
   Strings types;
   for (const char* key : {"param_dtype", "reduce_dtype"}) {
-    if (c.gives(key)) types.push_back(fmt::format("{}=torch.{}", key, torch_dtype_name(c.dtype(key))));
+    if (c.gives(key)) types.push_back(fmt::format("{}=torch.{}", key, python_dtype_name(c.dtype(key))));
   }
   if (!is_fsdp1(c))
     return fmt::format("fully_shard(module, mesh=mesh, reshard_after_forward={}{})",

@@ -55,7 +55,7 @@ std::string list_of_stretches(const Strings& items) {
 }  // namespace
 
 std::string tensor_literal(const Tensor& tensor) {
-  const std::string dtype = "torch." + torch_dtype_name(tensor.dtype);
+  const std::string dtype = "torch." + python_dtype_name(tensor.dtype);
   if (tensor.elements.empty())
     return fmt::format("torch.empty({}, dtype={})", python_list(tensor.shape), dtype);
   if (tensor == poison(tensor.dtype, tensor.shape))

@@ -14,7 +14,7 @@ namespace {
 Program program(const Call& call) {
   const std::string& suite = call.c.suite().name;
   if (suite == "cast")
-    return {.body = fmt::format("output = input.to(torch.{})\n", torch_dtype_name(call.c.dtype("to")))};
+    return {.body = fmt::format("output = input.to(torch.{})\n", python_dtype_name(call.c.dtype("to")))};
   if (suite == kUserSuite)
     return {
         .setup = fmt::format("from torch.distributed.device_mesh import init_device_mesh\nmesh = "
@@ -25,7 +25,7 @@ Program program(const Call& call) {
   if (suite == "scaled_mm")
     return {.needs = {"torch._scaled_mm"},
             .body = fmt::format("output = torch._scaled_mm(a, b, scale_a, scale_b, out_dtype=torch.{}{})\n",
-                                torch_dtype_name(call.c.dtype("out_dtype")),
+                                python_dtype_name(call.c.dtype("out_dtype")),
                                 call.c.flag("fast_accum") ? ", use_fast_accum=True" : "")};
   if (suite == "float8_linear") return torch_float8_program(call);
   if (suite == "names") return torch_names_program(call);
@@ -50,20 +50,10 @@ Driver torch_driver() {
           {"gloo", "nccl"},
           prepare,
           program,
-          torch_dtype_name,
+          python_dtype_name,
           torch_script,
           ".py"};
 }
-
-std::string torch_dtype_name(DType dtype) {
-  static const Strings names = {
-      "float64",         "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz",
-      "float8_e5m2fnuz", "int64",   "int32",   "int16",    "int8",          "uint8",       "bool",
-      "complex64",       "uint32",  "uint64"};
-  return names.at(static_cast<std::size_t>(dtype));
-}
-
-std::string python_list(const Indices& numbers) { return "[" + spell_list(numbers, ", ") + "]"; }
 
 std::string torch_placement(const Placement& placement) {
   if (const auto* partial = std::get_if<Partial>(&placement))

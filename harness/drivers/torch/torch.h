@@ -3,6 +3,7 @@
 #pragma once
 
 #include "harness/drivers/driver.h"
+#include "harness/drivers/python/text.h"
 
 namespace rankdiff {
 
@@ -18,11 +19,5 @@ std::string torch_script(const ScriptRequest& request, const Program& program);
 
 // "Shard(0)"
 std::string torch_placement(const Placement& placement);
-
-// "float32"
-std::string torch_dtype_name(DType dtype);
-
-// "[1, 2]"
-std::string python_list(const Indices& numbers);
 
 }  // namespace rankdiff

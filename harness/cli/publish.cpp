@@ -1,0 +1,42 @@
+#include "harness/cli/publish.h"
+
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include "matrix/process.h"
+#include "reports/annotations.h"
+#include "reports/badge.h"
+#include "reports/dashboard/page.h"
+#include "reports/junit.h"
+#include "reports/sarif.h"
+#include "reports/summary.h"
+#include "reports/terminal.h"
+
+namespace rankdiff {
+namespace {
+
+const std::time_t kStart = std::time(nullptr);
+
+}  // namespace
+
+std::string time_of_start() { return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(kStart)); }
+
+ExitCode publish(Run& run, const RunWriter& writer, const fs::path& folder, const Config& config) {
+  const Policy& policy = run.policy.emplace(Policy{config.strict, config.fail_on});
+  writer.write_report(run);
+  if (run.scan) write_file(folder / "scan.sarif", sarif_of(run, policy));
+  write_file(folder / "junit.xml", junit_of(run, policy, folder.string()));
+  write_file(folder / "summary.md", markdown_summary(run, policy, folder.string()));
+  write_file(folder / "badge.svg", badge_of(ruling_on(run, policy)));
+  write_dashboard(run, folder);
+
+  const std::string summary =
+      fmt::format("{0}The dashboard is {1}/index.html\nThe results are in {1}\n",
+                  terminal_summary(run, policy, folder.string()), one_line(folder.string()));
+  fmt::print("{}", variable("GITHUB_ACTIONS") == "true"
+                       ? without_commands(summary) + annotations_of(run, policy, folder.string())
+                       : summary);
+  return exit_code_of(run, policy);
+}
+
+}  // namespace rankdiff
