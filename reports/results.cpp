@@ -5,6 +5,7 @@
 #include <deque>
 #include <stdexcept>
 #include <unordered_set>
+#include <utility>
 
 namespace rankdiff {
 namespace {

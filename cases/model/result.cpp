@@ -47,8 +47,9 @@ bool has_telling_model(const Result& result) {
 }
 
 bool is_another_mistake(const Result& explained, const Result& other) {
-  return has_telling_model(explained) && explained.symptom.starts_with("wrong values") &&
-         other.symptom.starts_with("wrong placements");
+  // Between suites, a wrong label in one call is just what gives wrong values in another.
+  return split(explained.case_id, '/')[0] == split(other.case_id, '/')[0] && has_telling_model(explained) &&
+         explained.symptom.starts_with("wrong values") && other.symptom.starts_with("wrong placements");
 }
 
 }  // namespace rankdiff

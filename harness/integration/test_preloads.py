@@ -34,7 +34,7 @@ def test_a_preload_that_fails_is_named(tmp_path):
         "run", "--python", python_of("2.14.1"), *cases("collective"), "--preload", "broken.py", cwd=tmp_path
     )
     assert done.returncode == 3
-    assert done.stderr.endswith("broken.py failed (RuntimeError: not today)\n")
+    assert done.stderr.endswith(f"broken.py failed (RuntimeError: not today, at {tmp_path}/broken.py:1)\n")
 
 
 def test_another_legal_split_of_a_partial_is_drift(tmp_path):

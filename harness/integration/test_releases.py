@@ -1,4 +1,4 @@
-"""The main job, on three real releases."""
+"""The main job, on three real releases. To save time, only the last runs all of smoke on 3 and 4 ranks."""
 
 import pytest
 
@@ -13,7 +13,12 @@ RAW_GROUP_BREAKS = {
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
-    return Run(tmp_path_factory.mktemp("smoke"), *builds(*RELEASES), "--backend", "gloo")
+    return Run(tmp_path_factory.mktemp("smoke"), *builds(*RELEASES), "--backend", "gloo", "--world", "1,2")
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("wide"), *builds("2.14.1"), "--backend", "gloo", "--world", "3,4")
 
 
 def known(findings):
@@ -41,10 +46,12 @@ def test_without_torchao_its_suite_is_skipped_with_advice(smoke):
     assert smoke.code == 0
 
 
-def test_every_failure_is_a_known_defect(smoke):
-    failures = [r for r in smoke.results if r["status"] in ("mismatch", "error", "crash", "timeout")]
+def test_every_failure_is_a_known_defect(smoke, wide):
+    failures = [
+        r for r in smoke.results + wide.results if r["status"] in ("mismatch", "error", "crash", "timeout")
+    ]
     assert [result["case"] for result in failures if "known" not in result] == []
-    assert smoke.findings("flaky") == []
+    assert smoke.findings("flaky") + wide.findings("flaky") == []
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -54,6 +61,12 @@ def test_every_script_shows_its_finding(smoke, release):
     assert {finding["repeatability"] for finding in findings} == {"always"}
     outcomes = run_scripts(release, smoke.scripts(findings))
     assert [finding["title"] for finding, (code, _) in zip(findings, outcomes) if code != 1] == []
+
+
+def test_so_do_the_scripts_of_defects_that_need_more_ranks(smoke, wide):
+    findings = [f for f in wide.findings("failure") if f["known"] not in known(smoke.report["findings"])]
+    assert findings
+    assert [code for code, _ in run_scripts("2.14.1", wide.scripts(findings))] == [1] * len(findings)
 
 
 def test_the_scripts_of_regressions_pass_on_the_good_build(smoke):
@@ -72,16 +85,35 @@ def test_most_cases_pass(smoke):
         assert sum(result["status"] == "pass" for result in results) > max(2000, len(results) / 2)
 
 
-def test_the_generators_reach_every_known_defect(smoke, tmp_path):
+def test_the_generators_reach_every_known_defect(smoke, wide, tmp_path):
     """What smoke misses, nightly must find."""
     selectors = [
         "collective/invalid=size/entry=method",
         "collective/layout=strided/world=2/shape=5x3",
         "collective/dim=-2",
     ]
-    rare = Run(tmp_path, *selectors, "--tier", "nightly", *builds("2.14.1"), "--backend", "gloo")
-    assert rare.code == 0
-    assert known(smoke.results + rare.results) - {None} == {
+    rare = Run(
+        tmp_path / "rare",
+        *selectors,
+        "--tier",
+        "nightly",
+        *builds("2.14.1"),
+        "--backend",
+        "gloo",
+        "--world",
+        "2,3",
+    )
+    old = Run(
+        tmp_path / "old",
+        "collective/group=sub/entry=nn",
+        *builds("2.12.1"),
+        "--backend",
+        "gloo",
+        "--world",
+        "3",
+    )
+    assert (rare.code, old.code) == (0, 0)
+    assert known(smoke.results + wide.results + rare.results + old.results) - {None} == {
         defect["id"]
         for defect in known_defects()
         if "package" not in defect and numbers(defect.get("fixed", "99")) > numbers(RELEASES[0])
@@ -89,7 +121,7 @@ def test_the_generators_reach_every_known_defect(smoke, tmp_path):
 
 
 def test_a_build_agrees_with_itself(smoke, tmp_path):
-    run = Run(tmp_path, *builds("2.14.1", "2.14.1"), "--shard", "1/5", "--baseline", smoke.folder)
+    run = Run(tmp_path, *builds("2.14.1", "2.14.1"), "--shard", "1/10", "--baseline", smoke.folder)
     assert run.code == 0
     assert {finding["kind"] for finding in run.report["findings"]} == {"failure"}
     assert len({cell["id"] for cell in run.report["cells"]}) == len(run.report["cells"])

@@ -12,7 +12,15 @@ import pytest
 from support import PRELOADS, PROGRAM, Run, builds, cases, outcomes, processes_naming, rankdiff, wait_until
 
 CLUSTER = Path(__file__).parent / "slurm-cluster"
-SELECTION = ["collective/op=all_gather_into_tensor/dtype=f32", "collective/op=all_reduce/dtype=f32"]
+SELECTION = cases(
+    *(
+        f"collective/world=2/op=all_reduce/shape={size}/layout={layout}"
+        for size in range(2, 8)
+        for layout in ("contiguous", "strided")
+    ),
+    *(f"collective/world=2/op=all_gather_into_tensor/group={group}" for group in ("default", "raw")),
+    "redistribute/mesh=2/shape=5x3/from=S0/to=S1/order=1",
+)
 ONE = cases("collective/world=2/op=all_reduce")
 
 

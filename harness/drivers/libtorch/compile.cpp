@@ -88,7 +88,7 @@ Strings flags_for(const TorchHome& home) {
 
 // It changes with the driver's sources, and when the build is replaced or rebuilt in place.
 fs::path cached_program(const TorchHome& home, const Strings& flags) {
-  std::string identity = join(flags, " ") + home.build.version + home.build.commit;
+  std::string identity = join(flags, " ");
   for (const auto& [name, text] : libtorch_driver_files()) identity += text;
   for (const fs::path& file :
        {home.lib / "libtorch_cpu.so", home.include / "torch/csrc/distributed/c10d/Backend.hpp"}) {
