@@ -26,7 +26,7 @@ install(DIRECTORY reference DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rankdiff
         FILES_MATCHING PATTERN *.h PATTERN testing.h EXCLUDE)
 
 set(share ${CMAKE_INSTALL_DATADIR})
-write_basic_package_version_file(rankdiff-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(rankdiff-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT rankdiff NAMESPACE rankdiff:: FILE rankdiff-targets.cmake DESTINATION ${share}/cmake/rankdiff)
 install(FILES cmake/rankdiff-config.cmake ${PROJECT_BINARY_DIR}/rankdiff-config-version.cmake
         DESTINATION ${share}/cmake/rankdiff)

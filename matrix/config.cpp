@@ -76,7 +76,7 @@ BuildSource parse_build_flag(const std::string& value) {
 }
 
 std::string resolve_preload(const std::string& given, const fs::path& base) {
-  const std::string preload = with_home(given);
+  std::string preload = with_home(given);
   const std::size_t colon = fs::exists(base / preload) ? std::string::npos : preload.rfind(':');
   const std::string target = preload.substr(0, colon);
   if (target.empty()) throw UsageError(fmt::format("the preload '{}' names no file or module", preload));

@@ -133,7 +133,7 @@ std::vector<Cluster> clusters_of(const std::vector<Change>& changes, CaseTable& 
     const auto& [bucket, kind] = key;
     sort_simplest_first(members);
     if (is_user_case(members[0]->after->case_id)) {
-      clusters.push_back({std::move(members), bucket + " " + kind});
+      clusters.push_back({std::move(members), join({bucket, kind}, " ")});
     } else if (bucket == "drift") {
       split_by(
           members, [](const Change* change) { return subject_of(change); }, bucket, clusters);

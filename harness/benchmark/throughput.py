@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -19,8 +21,18 @@ def passes_in(run: Path) -> list[str]:
     return [r["case"] for r in results if r["status"] == "pass"]
 
 
-def compare(python: str, world: int, tier: str, folder: Path) -> None:
-    selection = ["redistribute/order=1", "--world", world, "--tier", tier, "--backend", "gloo"]
+def selection_for(world: int, seeds: int, folder: Path) -> list[str]:
+    selection = ["redistribute/order=1", "--world", str(world), "--tier", "nightly"]
+    if seeds == 1:
+        return selection
+    listed = subprocess.check_output([PROGRAM, "list", *selection], text=True).split()
+    ids = [re.sub(r"/seed=\d+", "", case) + f"/seed={seed}" for case in listed for seed in range(seeds)]
+    (folder / "cases.toml").write_text(f"cases = {json.dumps(ids)}")
+    return ["--config", str(folder / "cases.toml")]
+
+
+def compare(python: str, world: int, seeds: int, folder: Path) -> None:
+    selection = [*selection_for(world, seeds, folder), "--backend", "gloo"]
     ours = cost_of(PROGRAM, "run", *selection, "--python", python, "--out", folder / "run", allowed=(0, 1))
     cases = passes_in(folder / "run")
     (folder / "all").write_text("\n".join(cases))
@@ -40,8 +52,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="an interpreter with torch 2.13 or later")
     parser.add_argument("--world", type=int, nargs="+", default=[2, 4])
-    parser.add_argument("--tier", default="nightly")
+    parser.add_argument(
+        "--seeds", type=int, default=1, help="take each case with this many, for a longer run"
+    )
     options = parser.parse_args()
     for size in options.world:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(options.python, size, options.tier, Path(scratch))
+            compare(options.python, size, options.seeds, Path(scratch))

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "harness/cli/baseline.h"
 #include "harness/cli/commands.h"
@@ -61,19 +62,25 @@ std::vector<Build> labelled_builds(const std::vector<Started>& started) {
 }  // namespace
 
 ExitCode run_command(const Invocation& invocation) {
-  // Everything that the user can get wrong is checked before the first slow step.
+  // Everything that the user can get wrong is checked before anything is installed.
   const Config& config = invocation.config;
-  Request request = request_of(invocation);
-  std::optional<Selection> selection;
-  if (config.code.cases.empty())
-    check_placing(invocation, selection.emplace(request));  // else only the builds know all the cases
   check_output_folder(invocation);
   const DefectList defects = defects_of(config);
   const std::optional<Run> baseline = baseline_of(invocation, defects);
+  Request request = request_of(invocation);
+  std::vector<Provided> provided;
+  const bool installs =
+      std::ranges::any_of(config.builds, [](const BuildSource& build) { return build.spec.has_value(); });
+  // Generating the cases and importing the framework take seconds each.
+  auto starting = std::async(installs || config.hosts > 1 ? std::launch::deferred : std::launch::async, [&] {
+    catch_interrupts();
+    return start_builds(config, provided = provide_builds(config));
+  });
+  std::optional<Selection> selection;
+  if (config.code.cases.empty())
+    check_placing(invocation, selection.emplace(request));  // else only the builds know all the cases
 
-  catch_interrupts();
-  const std::vector<Provided> provided = provide_builds(config);
-  const std::vector<Started> started = start_builds(config, provided);
+  const std::vector<Started> started = starting.get();
   Contexts contexts;
   std::map<std::pair<std::string, bool>, BuildContext*> latest;  // by driver, with and without the patches
   std::vector<Coverage> drivers;

@@ -38,7 +38,7 @@ std::string framework_of(const std::string& python) {
   constexpr const char* kQuestion =
       "import importlib.util as u, sys; sys.path = [p for p in sys.path if p]; "
       "print(bool(u.find_spec('paddle') and not u.find_spec('torch')))";
-  static std::map<std::string, std::string> known;  // only the main thread asks
+  static std::map<std::string, std::string> known;  // one thread asks at a time
   if (known.contains(python)) return known[python];
   try {
     return known[python] =

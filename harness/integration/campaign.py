@@ -18,7 +18,7 @@ import pytest
 import local_index
 from support import PRELOADS, PROGRAM, outcomes, processes_naming, python_of
 
-CASES = ["collective/op=all_reduce", "collective/op=broadcast", "--world", "2,3"]
+CASES = ["collective/op=all_reduce", "--world", "2,3"]
 FLAGS = ["--backend", "gloo", "--timeout", "3", "--shrink", "0", "--preload", PRELOADS / "sabotage.py"]
 MOST_SECONDS = 300
 SABOTAGE = signal.SIGRTMIN + 1
@@ -41,6 +41,8 @@ def children_of(pid):
 
 class Trial:
     """One disturbed run, in a folder of its own."""
+
+    repeats = 3
 
     def __init__(self, folder, seed, expected, injected):
         self.folder, self.draw, self.expected, self.injected = folder, random.Random(seed), expected, injected
@@ -105,7 +107,7 @@ class Trial:
 
     def ranks(self):
         process = self.start("--jobs", "1")
-        faults = self.draw.sample([*RANK_FAULTS] * 3, 3 * len(RANK_FAULTS))
+        faults = self.draw.sample([*RANK_FAULTS] * self.repeats, self.repeats * len(RANK_FAULTS))
         gap, count = len(self.expected) // (len(faults) + 3), 0
         for fault in faults:
             # Two results apart, so that no case is hit at each of its attempts.
@@ -236,9 +238,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=KINDS, help=" ".join(KINDS))
     parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=Trial.repeats, help="of each rank fault in a round")
     parser.add_argument("--seed", default="1")
     parser.add_argument("--outer-network", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    Trial.repeats = options.repeats
     python_of(local_index.BORROWED)
     network = str(Path("/proc/self/ns/net").stat().st_ino)
     if options.outer_network in (

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 PROGRAM = os.environ.get("RANKDIFF", str(ROOT / "build/release/rankdiff"))
 PRELOADS = Path(__file__).parent / "preloads"
 RELEASES = ["2.12.1", "2.13.0", "2.14.1"]
+RUNS_ALL = "RANKDIFF_ALL_TESTS" in os.environ
 PADDLE = "3.3.1"
 WITH_TORCHAO = "2.14.1-torchao0.18.0"
 

@@ -41,6 +41,7 @@ def test_it_searches_nightlies_and_removes_them(tmp_path, wheels, source):
     assert not list((tmp_path / "cache/builds").iterdir())
 
 
+@pytest.mark.slow
 def test_it_builds_commits_and_returns_the_checkout(tmp_path):
     def git(*arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -115,6 +116,7 @@ def test_bad_arguments_name_their_cause(arguments, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.slow
 def test_a_flaky_build_is_bad_and_equal_versions_get_no_pin(tmp_path):
     (tmp_path / "patch.py").write_text(
         "import os, torch.distributed as dist\n"

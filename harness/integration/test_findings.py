@@ -89,6 +89,7 @@ def test_a_crash_and_a_hang_are_located_and_reproduced(tmp_path):
     assert "it hangs" in hung[1]
 
 
+@pytest.mark.slow
 def test_a_case_that_fails_only_after_another_names_it(tmp_path):
     source = (
         "seen = []\n"
@@ -104,6 +105,7 @@ def test_a_case_that_fails_only_after_another_names_it(tmp_path):
     assert finding["after"] == "collective/world=2/op=all_reduce/shape=3"
 
 
+@pytest.mark.slow
 def test_a_case_that_fails_now_and_then_is_flaky(tmp_path):
     source = (
         "def all_reduce(tensor, **options):\n"
@@ -134,6 +136,7 @@ def test_another_order_of_reduction_is_drift(tmp_path):
     assert finding["diagnosis"].endswith("and is now (1+0)+2")
 
 
+@pytest.mark.slow
 def test_the_score_counts_what_is_proved_and_caught():
     names = ["broadcast_i64_in_i32", "distribute_ignores_source"]
     done = subprocess.run([ROOT / "ci/detection-score", *names], capture_output=True, text=True, check=False)

@@ -56,6 +56,7 @@ def test_scripts_show_the_defects_and_pass_without_one(smoke, tmp_path):
     assert [code for code, _ in outcomes] == [1, 1, 0, 0, 0, 0], outcomes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("capability", ["default", "avx2"])
 def test_with_the_cast_repaired_the_layer_is_right_on_each_instruction_set(tmp_path, capability):
     arguments = ["float8_linear/fp8_comm=0/compile=none", "cast", "--world", "1,2", "--backend", "gloo"]

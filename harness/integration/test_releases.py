@@ -1,8 +1,8 @@
-"""The main job, on three real releases. To save time, only the last runs all of smoke on 3 and 4 ranks."""
+"""The main job, on three real releases. To save time, only the last runs on 3 and 4 ranks."""
 
 import pytest
 
-from support import RELEASES, Run, builds, known_defects, numbers, rankdiff, run_scripts
+from support import RELEASES, RUNS_ALL, Run, builds, known_defects, numbers, rankdiff, run_scripts
 
 RAW_GROUP_BREAKS = {
     "raw_group_all_gather_into_tensor",
@@ -18,7 +18,10 @@ def smoke(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
-    return Run(tmp_path_factory.mktemp("wide"), *builds("2.14.1"), "--backend", "gloo", "--world", "3,4")
+    part = [] if RUNS_ALL else ["--shard", "1/3"]
+    return Run(
+        tmp_path_factory.mktemp("wide"), *builds("2.14.1"), "--backend", "gloo", "--world", "3,4", *part
+    )
 
 
 def known(findings):
@@ -54,7 +57,9 @@ def test_every_failure_is_a_known_defect(smoke, wide):
     assert smoke.findings("flaky") + wide.findings("flaky") == []
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize(
+    "release", [*(pytest.param(r, marks=pytest.mark.slow) for r in RELEASES[:-1]), RELEASES[-1]]
+)
 def test_every_script_shows_its_finding(smoke, release):
     findings = smoke.findings("failure", release) + smoke.findings("regression", release)
     assert 20 <= len(findings) <= 60
@@ -63,6 +68,7 @@ def test_every_script_shows_its_finding(smoke, release):
     assert [finding["title"] for finding, (code, _) in zip(findings, outcomes) if code != 1] == []
 
 
+@pytest.mark.slow
 def test_so_do_the_scripts_of_defects_that_need_more_ranks(smoke, wide):
     findings = [f for f in wide.findings("failure") if f["known"] not in known(smoke.report["findings"])]
     assert findings
@@ -85,6 +91,7 @@ def test_most_cases_pass(smoke):
         assert sum(result["status"] == "pass" for result in results) > max(2000, len(results) / 2)
 
 
+@pytest.mark.slow
 def test_the_generators_reach_every_known_defect(smoke, wide, tmp_path):
     """What smoke misses, nightly must find."""
     selectors = [
@@ -120,6 +127,7 @@ def test_the_generators_reach_every_known_defect(smoke, wide, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_build_agrees_with_itself(smoke, tmp_path):
     run = Run(tmp_path, *builds("2.14.1", "2.14.1"), "--shard", "1/10", "--baseline", smoke.folder)
     assert run.code == 0

@@ -1,10 +1,13 @@
 """A case's script must come to the verdict that the harness comes to."""
 
+import pytest
+
 from support import Run, builds, cases, rankdiff, run_scripts
 
 EXIT_CODES = {"pass": 0, "mismatch": 1, "error": 1, "crash": 1, "unsupported": 2, "skipped": 2}
 
 
+@pytest.mark.slow
 def test_scripts_agree_with_the_harness(tmp_path):
     rare = [
         "collective/world=3/dtype=bf16/shape=9/values=rounding",

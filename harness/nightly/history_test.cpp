@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "cases/model/text.h"
+#include "reports/stored_json.h"
 
 namespace rankdiff {
 namespace {
@@ -104,6 +105,9 @@ TEST_F(Nights, ResumingDoesNotAdoptWhatOthersWrote) {
     history.resume();
     write_file(night / "index.html", "");
     history.finish(kBroken);
+    write_file(night / "report.json", report_of({.not_run = {"it was interrupted"}}));
+    EXPECT_NO_THROW(history.resume());
+    write_file(night / "report.json", report_of({.complete = true}));
     EXPECT_THROW(history.resume(), UsageError);
   }
   add(2, kGood, 1);

@@ -64,9 +64,9 @@ void Progress::show(const std::string& cell) const {
   const std::string state =
       fmt::format("{}/{}  {} failed  {:.0f} s  {}", done_, total_, failed_, seconds_since(start_), cell);
   if (!on_terminal_) return fmt::print(stderr, "progress {}\n", state);
-  constexpr std::size_t kWidth = 24;
-  const std::string line =
-      fmt::format("[{:<{}}] {}", std::string(kWidth * done_ / std::max(total_, done_), '='), kWidth, state);
+  constexpr std::size_t kBarWidth = 24;
+  const std::string line = fmt::format(
+      "[{:<{}}] {}", std::string(kBarWidth * done_ / std::max(total_, done_), '='), kBarWidth, state);
   fmt::print(stderr, "{}{}", kClearLine, line.substr(0, terminal_width() - 1));
 }
 

@@ -19,7 +19,7 @@ std::string kind_of() {
   return (std::is_class_v<T>            ? "struct"
           : std::is_floating_point_v<T> ? "float"
                                         : "word") +
-         std::to_string(sizeof(T));
+         std::to_string(sizeof(T));  // NOLINT(bugprone-sizeof-expression): that of a pointer is meant
 }
 
 template <typename Result, typename... Arguments>

@@ -119,6 +119,7 @@ def fork_rank(control: socket.socket, request: wire.Header, framework: rankdiff_
 
 
 def serve(control: socket.socket, load: Load) -> None:
+    gc.disable()  # an import leaves little to collect
     try:
         facts, framework = load()
     except UnusableError as error:
@@ -127,6 +128,7 @@ def serve(control: socket.socket, load: Load) -> None:
     wire.send(control, {**facts, "python": platform.python_version()})
     sys.stdout.flush()
     gc.freeze()  # so that the ranks' collectors leave the shared pages alone
+    gc.enable()
     while True:
         request, _ = wire.receive(control)
         if request["do"] == "fork":
