@@ -51,7 +51,7 @@ rankdiff_embed(rankdiff shell_files cli/shells/rankdiff.bash cli/shells/rankdiff
 
 # ci/fuzz builds and runs it.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer)
-  add_executable(rankdiff_fuzz fuzz/entry.cpp fuzz/targets.cpp)
+  add_executable(rankdiff_fuzz fuzz/entry.cpp fuzz/targets.cpp ../cmake/static/fmt.cpp)  # clang cannot link GCC's libfmt
   target_link_libraries(rankdiff_fuzz PRIVATE rankdiff::harness -fsanitize=fuzzer)
 endif()
 

@@ -85,8 +85,9 @@ Result CaseRunner::run(const Case& c) {
   };
   if (is_sporadic(first)) return is_failure(alone.status) ? alone : first;
   if (is_sporadic(alone)) return first;
-  const bool same_defect = !alone.known.empty() && alone.known == first.known;
-  if (alone.status != first.status && !same_defect)
+  // Where two known defects meet in one case, either may strike first.
+  const bool are_known = !alone.known.empty() && !first.known.empty();
+  if (alone.status != first.status && !are_known)
     alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);
   return alone;
 }
