@@ -69,5 +69,5 @@ if __name__ == "__main__":
             flush=True,
         )
     for tier in ("nightly", "full"):
-        listing = cost_of(PROGRAM, "list", "--tier", tier, "--world", "2,3,4")
+        listing = cost_of(PROGRAM, "list", "--tier", tier, "--world", "2,3")
         print(f"list --tier {tier}: {listing.own_cpu:.0f} s; {listing.megabytes:.0f} MB")

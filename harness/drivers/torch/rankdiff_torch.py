@@ -83,7 +83,8 @@ class Torch:
     def excuse(self, error: Exception) -> wire.Header | None:
         if str(error).startswith(("Dynamo is not supported on", "torch.compile is not supported on")):
             return {"outcome": "missing", "cause": str(error)}
-        if torch.__version__ < HAS_THEM_ALL and (found := NOT_YET.search(str(error))):
+        said = f"{error} {error.__context__}"  # on a raw group, torch's logger raises on top of it
+        if torch.__version__ < HAS_THEM_ALL and (found := NOT_YET.search(said)):
             return {"outcome": "missing", "cause": f"this release says: {found[0]}"}
         lacking = lack_behind(error)
         return {"outcome": "lacking", "cause": lacking} if lacking else None
