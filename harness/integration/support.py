@@ -1,8 +1,10 @@
 """Runs the built program as a user would."""
 
 import functools
+import itertools
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -53,8 +55,10 @@ def processes_naming(text):
 
 @functools.cache
 def python_of(release):
-    """The interpreter of a real torch release, installed on first use. WITH_TORCHAO is one too."""
-    spec = subprocess.check_output([ROOT / "ci/torch-spec", *release.split("-torchao")], text=True).strip()
+    """The interpreter of a real torch release, installed on first use. WITH_TORCHAO and PADDLE are ones too."""
+    spec = f"paddlepaddle=={PADDLE}"
+    if release != PADDLE:
+        spec = subprocess.check_output([ROOT / "ci/torch-spec", *release.split("-torchao")], text=True).strip()
     added = rankdiff("builds", "add", spec)
     assert added.returncode == 0, added.stderr
     return added.stdout.strip()
@@ -119,8 +123,9 @@ class Run:
 
 def run_scripts(release, scripts):
     """The exit code and the output of each."""
-    python = paddle_of(release) if release == PADDLE else python_of(release)
-    command = [python, "-B", Path(__file__).parent / "run_scripts.py", *scripts]
+    if not scripts:
+        return []
+    command = [python_of(release), "-B", Path(__file__).parent / "run_scripts.py", *scripts]
     return json.loads(subprocess.check_output(command, timeout=900))
 
 
@@ -136,8 +141,17 @@ def outcomes(folder):
     }
 
 
-@functools.cache
-def paddle_of(release):
-    added = rankdiff("builds", "add", f"paddlepaddle=={release}")
-    assert added.returncode == 0, added.stderr
-    return added.stdout.strip()
+def assert_scripts_show(release, defects):
+    """A sporadic defect gets five tries to show in full."""
+    folder = ROOT / "harness/drivers" / ("paddle" if release == PADDLE else "torch") / "defects"
+    scripts = [folder / f"{defect['id']}.py" for defect in defects]
+    for defect, script, first in zip(defects, scripts, run_scripts(release, scripts)):
+        sign = re.search(r"then prints:\n +(.+)", script.read_text())[1]
+        again = (run_scripts(release, [script])[0] for _ in range(4 if defect.get("sporadic") else 0))
+        tries = itertools.chain([first], again)
+        assert any(code == 1 and sign in output for code, output in tries), (script, first)
+
+
+def scripts_that_fail(release, scripts):
+    """For generated scripts. Python also exits with 1 on a script that is broken, so the verdict must be there."""
+    return [code == 1 and "FAIL: " in output for code, output in run_scripts(release, scripts)]

@@ -1,12 +1,11 @@
 """Each known defect has a script that shows it with torch alone, and the manual lists it."""
 
-import re
 import subprocess
 import sys
 
 import pytest
 
-from support import RELEASES, ROOT, WITH_TORCHAO, known_defects, numbers, run_scripts
+from support import RELEASES, ROOT, WITH_TORCHAO, assert_scripts_show, known_defects, numbers, run_scripts
 
 SCRIPTS = ROOT / "harness/drivers/torch/defects"
 
@@ -26,15 +25,12 @@ def last_release_with(defect):
 
 @pytest.mark.parametrize("release", [*RELEASES, WITH_TORCHAO])
 def test_each_script_shows_its_defect_until_it_is_fixed(release):
-    defects = [d for d in known_defects() if last_release_with(d) == release or is_fixed_in(d, release)]
-    scripts = [SCRIPTS / f"{defect['id']}.py" for defect in defects]
-    assert scripts
-    for defect, script, (code, output) in zip(defects, scripts, run_scripts(release, scripts)):
-        if is_fixed_in(defect, release):
-            assert code == 0, (script, output)
-        else:
-            assert code == 1, script
-            assert re.search(r"then prints:\n +(.+)", script.read_text())[1] in output, (script, output)
+    present = [d for d in known_defects() if last_release_with(d) == release]
+    fixed = [SCRIPTS / f"{d['id']}.py" for d in known_defects() if is_fixed_in(d, release)]
+    assert present or fixed
+    assert_scripts_show(release, present)
+    for script, (code, output) in zip(fixed, run_scripts(release, fixed)):
+        assert code == 0, (script, output)
 
 
 def test_the_manual_is_generated_from_the_data():

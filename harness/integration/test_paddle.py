@@ -1,20 +1,18 @@
 """The Paddle driver, on a real release."""
 
-import re
-
 import pytest
 
-from support import PADDLE, PRELOADS, ROOT, Run, known_defects, paddle_of, rankdiff, run_scripts
+from support import PADDLE, PRELOADS, Run, assert_scripts_show, known_defects, python_of, rankdiff, run_scripts, scripts_that_fail
 
 
 @pytest.fixture(scope="module")
 def build():
-    return ["--python", paddle_of(PADDLE), "--backend", "gloo"]
+    return ["--python", python_of(PADDLE), "--backend", "gloo"]
 
 
 @pytest.fixture(scope="module")
 def smoke(build, tmp_path_factory):
-    return Run(tmp_path_factory.mktemp("smoke"), *build, "--world", "1,2,4", "--jobs", 4)
+    return Run(tmp_path_factory.mktemp("smoke"), *build, "--world", "1,2,4", "--jobs", 4, "--shrink", 900)
 
 
 def test_every_failure_of_smoke_is_a_known_defect(smoke):
@@ -45,14 +43,11 @@ def test_the_scripts_of_the_findings_show_them(smoke):
         f for f in smoke.findings("failure") if f["known"] not in sporadic and f["status"] != "timeout"
     ]
     assert len(findings) >= 8
-    assert [code for code, _ in run_scripts(PADDLE, smoke.scripts(findings))] == [1] * len(findings)
+    assert scripts_that_fail(PADDLE, smoke.scripts(findings)) == [True] * len(findings)
 
 
 def test_each_known_defect_has_a_script_that_shows_it():
-    scripts = [ROOT / f"harness/drivers/paddle/defects/{d['id']}.py" for d in known_defects("paddle")]
-    for script, (code, output) in zip(scripts, run_scripts(PADDLE, scripts)):
-        assert code == 1, script
-        assert re.search(r"then prints:\n +(.+)", script.read_text())[1] in output, (script, output)
+    assert_scripts_show(PADDLE, known_defects("paddle"))
 
 
 def test_a_gradient_that_is_labelled_like_its_input_is_caught(build, smoke, tmp_path):

@@ -1,52 +1,51 @@
-"""new_group may read the addresses that an earlier group left in the store.
+"""new_group may read the addresses that an earlier group left in the store. It is a race, so this tries often.
 
 Exits with 1 if the build has the defect, and then prints:
     bytes.size()
 """
 
 import multiprocessing
+import multiprocessing.connection
 import os
-import signal
 import socket
 import sys
 import time
+from multiprocessing.synchronize import Barrier
 
 import paddle
 import paddle.distributed as dist
 
 WORLD = 4
+ATTEMPTS = 100
 
 
-def show(rank: int) -> None:
-    signal.alarm(4)  # those who do not raise wait for those who do
-    for _ in range(30):
-        dist.new_group([1, 2, 3])
-        dist.new_group([0, 1, 2, 3])
-
-
-def join_and_show(rank: int, master: str) -> None:
+def join_and_show(rank: int, master: str, joined: Barrier) -> None:
     os.environ.update(PADDLE_TRAINER_ID=str(rank), PADDLE_TRAINERS_NUM=str(WORLD), PADDLE_MASTER=master)
     os.environ.update(PADDLE_CURRENT_ENDPOINT=master, PADDLE_TRAINER_ENDPOINTS=",".join([master] * WORLD))
     os.environ.update(PADDLE_DISTRI_BACKEND="gloo", GLOO_SOCKET_IFNAME="lo")
     time.sleep(0.2 * (rank > 0))  # rank 0 opens the store
     paddle.set_device("cpu")
     dist.init_parallel_env()
-    try:
-        show(rank)
-    finally:
-        time.sleep(0.3)  # the others may still need this rank's connections
+    joined.wait()
+    dist.new_group([1, 2, 3])
+    joined.wait()  # the others may still need this rank's connections
 
 
-if __name__ == "__main__":
+def a_rank_fails() -> bool:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         master = f"127.0.0.1:{probe.getsockname()[1]}"
     fork = multiprocessing.get_context("fork")
-    ranks = [fork.Process(target=join_and_show, args=(rank, master)) for rank in range(WORLD)]
+    joined = fork.Barrier(WORLD)
+    ranks = [fork.Process(target=join_and_show, args=(rank, master, joined)) for rank in range(WORLD)]
     for process in ranks:
         process.start()
-    ranks[1].join(30)
-    codes = [process.exitcode for process in ranks]
+    ended = multiprocessing.connection.wait([process.sentinel for process in ranks], 30)
     for process in ranks:
-        process.kill()
-    print("rank 1 ended with", codes[1])
-    sys.exit(codes[1] != 0)
+        if process.sentinel not in ended:
+            process.kill()
+        process.join()
+    return any(process.exitcode == 1 for process in ranks)
+
+
+if __name__ == "__main__":
+    sys.exit(any(a_rank_fails() for _ in range(ATTEMPTS)))

@@ -13,6 +13,7 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     outputs = [torch.zeros(1), torch.zeros(2)]
     dist.all_gather(outputs, torch.ones(rank + 1))
     got = torch.cat(outputs).tolist()

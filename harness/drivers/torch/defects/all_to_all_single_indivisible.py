@@ -13,6 +13,7 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     output = torch.zeros(3)
     try:
         dist.all_to_all_single(output, torch.tensor([1.1, 2.2, 3.3]) + rank)

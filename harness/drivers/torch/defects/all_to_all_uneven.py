@@ -13,6 +13,7 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     outputs = [torch.zeros(rank + 1), torch.zeros(rank + 1)]
     dist.all_to_all(outputs, [torch.ones(1), torch.ones(2)])
     got = torch.cat(outputs).tolist()

@@ -13,6 +13,7 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     output = torch.zeros(2, dtype=torch.float16)
     try:
         dist.group.WORLD.alltoall_base(output, torch.ones(2, dtype=torch.bfloat16), [], []).wait()

@@ -15,6 +15,7 @@ from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     mesh = DeviceMesh("cpu", [0, 1])
     x = DTensor.from_local(torch.zeros(1), mesh, [Shard(0)]).requires_grad_()
     y = x.redistribute(mesh, [Replicate()], backward_dtype=torch.bfloat16)

@@ -14,6 +14,7 @@ import torch.distributed.checkpoint as dcp
 
 def show(rank: int, folder: str) -> None:
     dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     first = dist.new_group([0])
     dcp.save({"x": torch.ones(1)}, checkpoint_id=f"{folder}/checkpoint")
     if rank == 0:

@@ -14,6 +14,7 @@ import torch.distributed._functional_collectives as funcol
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     inputs = [torch.ones(1), torch.ones(1, dtype=torch.float64)]
     try:
         got = [

@@ -14,9 +14,11 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=3)
+    dist.barrier()  # no rank may end while another still connects
     with contextlib.suppress(RuntimeError, ValueError):
         dist.group.WORLD.allgather_into_tensor_coalesced([torch.zeros(4)], [torch.ones(1)]).wait()
-    dist.barrier()
+    with contextlib.suppress(RuntimeError):  # all that a rank sees of its peer's crash
+        dist.barrier()
 
 
 if __name__ == "__main__":

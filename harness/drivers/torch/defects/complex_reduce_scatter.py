@@ -14,6 +14,7 @@ import torch.distributed._functional_collectives as funcol
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     x = torch.tensor([1j, 1j])
     try:
         got = funcol.wait_tensor(funcol.reduce_scatter_tensor(x, "product", 0, dist.group.WORLD)).tolist()

@@ -15,6 +15,7 @@ from torch.distributed.tensor import Partial, distribute_tensor
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     mesh = DeviceMesh("cpu", [0, 1])
     x = distribute_tensor(torch.tensor([16777217]), mesh, [Partial()])
     got = x.full_tensor().tolist()

@@ -16,6 +16,7 @@ from torch.distributed.tensor.placement_types import _StridedShard
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     mesh = DeviceMesh("cpu", [0, 1])
     distribute_tensor(torch.arange(5.0), mesh, [_StridedShard(0, split_factor=2)])
     dist.barrier()

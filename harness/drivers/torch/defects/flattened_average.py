@@ -15,6 +15,7 @@ from torch.distributed.tensor import DTensor, Partial
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     mesh = DeviceMesh("cpu", [[0, 1]], mesh_dim_names=("a", "b"))
     mesh._flatten()
     mixed = DTensor.from_local(torch.tensor([1.0 + rank]), mesh, [Partial("avg"), Partial("sum")])

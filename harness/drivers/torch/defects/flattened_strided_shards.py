@@ -16,6 +16,7 @@ from torch.distributed.tensor.placement_types import _StridedShard
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=4)
+    dist.barrier()  # no rank may end while another still connects
     mesh = DeviceMesh("cpu", [[0, 1], [2, 3]], mesh_dim_names=("a", "b"))
     mesh._flatten()
     strided = _StridedShard(0, split_factor=2)

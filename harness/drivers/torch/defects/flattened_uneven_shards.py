@@ -15,6 +15,7 @@ from torch.distributed.tensor import Shard, distribute_tensor
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=4)
+    dist.barrier()  # no rank may end while another still connects
     mesh = DeviceMesh("cpu", [[0, 1], [2, 3]], mesh_dim_names=("a", "b"))
     mesh._flatten()
     x = distribute_tensor(torch.tensor([1.0, 2.0]), mesh, [Shard(0), Shard(0)])

@@ -14,6 +14,7 @@ from torch.distributed.fsdp import FullyShardedDataParallel
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     model = torch.nn.ModuleDict({"my_fsdp_wrapped_module": torch.nn.Linear(2, 2, bias=False)})
     expected = [name for name, _ in model.named_parameters()]
     sharded = FullyShardedDataParallel(model, device_id=torch.device("cpu"))

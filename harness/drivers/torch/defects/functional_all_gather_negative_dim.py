@@ -14,6 +14,7 @@ import torch.distributed._functional_collectives as funcol
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     x = torch.tensor([0.0, 1.0]).view(1, 2, 1, 1) + 10 * rank
     got = funcol.all_gather_tensor(x, -2, dist.group.WORLD).flatten().tolist()
     expected = [0.0, 10.0, 1.0, 11.0]

@@ -13,6 +13,7 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     sent, summed = (torch.tensor([1.0, -7.0, 2.0, -7.0]) for _ in range(2))
     received = sent if rank == 0 else torch.zeros(4)
     dist.broadcast(received[::2], 0)

@@ -16,6 +16,7 @@ from torch.distributed.tensor.experimental import local_map
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     mesh = DeviceMesh("cpu", [0, 1])
     x = distribute_tensor(torch.arange(3.0), mesh, [Shard(0)])
     got = tuple(local_map(lambda t: t, out_placements=[Shard(0)])(x).shape)

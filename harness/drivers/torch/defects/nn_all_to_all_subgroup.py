@@ -14,6 +14,7 @@ import torch.distributed.nn.functional as dist_nn
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     group = dist.new_group([1])
     dist.barrier()
     if rank == 1:

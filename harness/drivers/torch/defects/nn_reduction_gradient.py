@@ -14,6 +14,7 @@ import torch.distributed.nn.functional as dist_nn
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     x = torch.tensor([1.0 + rank], requires_grad=True)
     try:
         (gradient,) = torch.autograd.grad(dist_nn.all_reduce(x, dist.ReduceOp.MAX).sum(), x)

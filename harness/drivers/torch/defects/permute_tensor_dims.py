@@ -14,6 +14,7 @@ import torch.distributed._functional_collectives as funcol
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     x = torch.full((1, 2), float(rank))
     got = funcol.wait_tensor(funcol.permute_tensor(x, [1, 0], dist.group.WORLD)).tolist()
     expected = [[1.0 - rank] * 2]

@@ -13,6 +13,7 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     raw = dist.ProcessGroupGloo(dist.FileStore(f"{store}-raw", 2), rank, 2)
     dist.all_to_all_single(torch.empty(2), torch.ones(2), group=raw)
     dist.barrier()

@@ -13,6 +13,7 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     work = dist.reduce_scatter_tensor(torch.zeros(1), torch.ones(2), async_op=True)
     work.wait()
     got = work.is_completed()

@@ -14,6 +14,7 @@ import torch.distributed as dist
 
 def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
     plain = torch.arange(4.0).view(2, 2)
     transposed = plain.t().contiguous().t()  # the same values, column by column in memory
     calls: dict[str, Callable[[torch.Tensor, torch.Tensor], object]] = {
