@@ -26,10 +26,4 @@ const std::vector<Suite>& suites();
 const Suite& suite_named(std::string_view name);
 Case parse_case(std::string_view id);
 
-// The names by which source code calls what a case tests.
-Strings calls_behind(const CaseId& id);
-
-// Clauses on derived traits, in words: "uneven=1" is "a shard is uneven".
-std::map<std::string, std::string> trait_phrases();
-
 }  // namespace rankdiff

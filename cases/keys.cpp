@@ -1,5 +1,7 @@
 #include "cases/keys.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -45,6 +47,10 @@ Key integer_key(std::string name, int fallback, int least, int most) {
 
 Key seed_key() { return integer_key("seed", 0, 0, std::numeric_limits<int>::max()); }
 
+Key mesh_key() {
+  return {"mesh", [](std::string_view text) { return spell_shape(parse_mesh_shape(text)); }, always("2")};
+}
+
 Key shape_key(std::string fallback) {
   return {"shape", [](std::string_view text) { return spell_shape(parse_shape(text)); },
           always(std::move(fallback))};
@@ -83,11 +89,13 @@ std::vector<Key> autograd_keys() {
 
 std::vector<Key> value_keys() { return {choice_key("values", values_names()), seed_key()}; }
 
+Layout layout_of(const Case& c) { return named<Layout>(layout_names(), c["layout"]); }
+
 Layout layout_of(const Case& c, Side side, int position, int count) {
   const std::string& ranks = c["layout_ranks"];
   const bool on_rank = ranks == "all" || position == (ranks == "first" ? 0 : count - 1);
   const bool on_side = c["layout_on"] == "all" || named<Side>(side_names(), c["layout_on"]) == side;
-  return on_rank && on_side ? named<Layout>(layout_names(), c["layout"]) : Layout::contiguous;
+  return on_rank && on_side ? layout_of(c) : Layout::contiguous;
 }
 
 int order_of(const Case& c) { return c.has("order") ? c.integer("order") : 0; }
@@ -99,7 +107,7 @@ Values values_of(const Case& c) {
                                                      : named<Values>(values_names(), c["values"]);
 }
 
-Inputs inputs_of(const Case& c) { return Inputs(c.id(), c["values"] == "repeating"); }
+Inputs inputs_of(const Case& c) { return Inputs(c.id(), c.has("values") && c["values"] == "repeating"); }
 
 void validate_autograd(const Case& c) {
   require(order_of(c) == 0 || !is_integral(c.dtype()), "integers and booleans have no gradient; use order=0");
@@ -109,6 +117,11 @@ void validate_autograd(const Case& c) {
           "chain=square is exact only with dtype=f32 or f64");
   require(contains({"exact", "small", "repeating"}, c["values"]),
           "chain=square draws small values; leave values= out");
+}
+
+void require_default(const Case& c, const char* key, const std::string& call) {
+  if (c[key] != c.suite().key(key).fallback(c))
+    throw UsageError(fmt::format("{}={} does not apply to {}", key, c[key], call));
 }
 
 }  // namespace rankdiff

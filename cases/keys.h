@@ -13,6 +13,7 @@ Key choice_key(std::string name, Strings choices);
 Key flag_key(std::string name);
 Key integer_key(std::string name, int fallback, int least, int most);
 Key seed_key();
+Key mesh_key();
 Key shape_key(std::string fallback);
 Key dtype_key(std::string name, std::string fallback);
 
@@ -28,6 +29,7 @@ std::vector<Key> value_keys();     // values, seed
 // Which of a call's buffers `layout_on` can single out.
 enum class Side { input, output, grad };
 
+Layout layout_of(const Case& c);
 // `position` counts among the `count` ranks that take part.
 Layout layout_of(const Case& c, Side side, int position, int count);
 int order_of(const Case& c);
@@ -38,5 +40,8 @@ Values values_of(const Case& c);
 Inputs inputs_of(const Case& c);
 
 void validate_autograd(const Case& c);
+
+// Throws UsageError if the key has another value than its default. `call` is as in "op=barrier".
+void require_default(const Case& c, const char* key, const std::string& call);
 
 }  // namespace rankdiff

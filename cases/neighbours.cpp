@@ -55,7 +55,7 @@ double weight_of_value(const Key& key, const std::string& value) {
 std::vector<double> weight_of(const Case& c) {
   static const Strings layers = {"collective", "redistribute"};  // other suites are built on these
   const CaseId id = parse_case_id(c.id()).without({"values", "seed", "first", "count", "input", "depth"});
-  const Shape shape = c.has("shape") ? c.shape() : Shape{std::stoll(c.traits().at("elements"))};
+  const Shape shape = c.has("shape") ? c.shape() : Shape{parse_integer(c.traits()["elements"]).value_or(1)};
   const bool lone_corner = c.world() == 1 && Case(c.suite(), {}).world() > 1;
   const double elements = shape.empty() ? 1.5 : static_cast<double>(element_count(shape));
   double values = 0;
@@ -72,7 +72,7 @@ std::vector<double> weight_of(const Case& c) {
           c.has("input") && c.gives("input")                                       ? -1.0
           : !c.has("values") || c["values"] == c.suite().key("values").fallback(c) ? 0.0
                                                                                    : 1.0,
-          static_cast<double>(c.integer("seed"))};
+          c.has("seed") ? static_cast<double>(c.integer("seed")) : 0};
 }
 
 void add_other_extents(const Case& c, const CaseId& id, std::vector<CaseId>& ids) {
@@ -133,17 +133,6 @@ std::vector<Case> with_other_values(const Case& c) {
 std::optional<Case> with_plain_values(const Case& c) {
   const bool large = c.has("shape") && element_count(c.shape()) > 64;
   return case_if_valid(parse_case_id(c.id()).with("values", large ? "repeating" : "small").without({"seed"}));
-}
-
-Shape without_dim(Shape shape, std::size_t gone) {
-  shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(gone));
-  return shape;
-}
-
-int dim_after_removal(int dim, std::size_t gone, std::size_t ndim) {
-  const int old = positive_dim(dim, ndim);
-  const int now = std::max(old >= static_cast<int>(gone) ? old - 1 : old, 0);
-  return dim < 0 ? now - static_cast<int>(ndim - 1) : now;
 }
 
 }  // namespace rankdiff

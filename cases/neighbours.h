@@ -14,8 +14,4 @@ std::vector<Case> with_other_values(const Case& c);
 // The case with values that are easy to read and short to write down.
 std::optional<Case> with_plain_values(const Case& c);
 
-// For `Suite::variations`: a shape without one dimension, and what another dimension is then called.
-Shape without_dim(Shape shape, std::size_t gone);
-int dim_after_removal(int dim, std::size_t gone, std::size_t ndim);
-
 }  // namespace rankdiff

@@ -141,4 +141,10 @@ std::string usual_spelling(const std::string& value) {
   return text == "f" ? "f32" : text;
 }
 
+std::string spell_bytes(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
 }  // namespace rankdiff

@@ -15,6 +15,9 @@ inline constexpr int kMostDims = 8;
 inline constexpr std::int64_t kMostElements = std::int64_t{1} << 26;
 inline constexpr std::int64_t kMostElementsInAll = std::int64_t{1} << 30;  // over the ranks of a case
 
+// Two hexadecimal digits a byte.
+std::string spell_bytes(std::string_view bytes);
+
 // What someone means who types "BF16", "bfloat16" or "torch.bfloat16".
 std::string usual_spelling(const std::string& value);
 

@@ -14,12 +14,6 @@
 namespace rankdiff {
 namespace {
 
-std::optional<int> world_named_by(const CaseId& pattern) {
-  const std::string* ranks = pattern.find("mesh") != nullptr ? pattern.find("mesh") : pattern.find("world");
-  if (ranks == nullptr) return std::nullopt;
-  return static_cast<int>(element_count(parse_mesh_shape(*ranks)));
-}
-
 bool is_covered(const Case& c, const std::vector<Coverage>& drivers) {
   return drivers.empty() ||
          std::ranges::any_of(drivers, [&](const Coverage& driver) { return driver.covers(c); });
@@ -72,8 +66,8 @@ Selection::Selection(const Request& request) : request_(request) {
   std::set<int> worlds(usual.begin(), usual.end());
   for (const std::string& text : request.selectors) {
     selectors_.push_back({text, parse_selector(text)});
-    const std::optional<int> named = world_named_by(selectors_.back().pattern);
-    if (named && request.worlds.empty()) worlds.insert(*named);
+    const std::optional<double> named = world_of(selectors_.back().pattern);
+    if (named && request.worlds.empty()) worlds.insert(static_cast<int>(*named));
   }
   if (request.cases.empty() || !selectors_.empty()) tier_worlds_.assign(worlds.begin(), worlds.end());
 
@@ -98,7 +92,7 @@ Selection::Selection(const Request& request) : request_(request) {
   }
   for (const Suite& suite : suites()) {
     if (!wants(suite)) continue;
-    for (Case& c : listed_cases(suite, request.tier, tier_worlds_, request.seed)) {
+    for (Case& c : listed_cases(suite, request.tier, tier_worlds_, request.seed, request.pair_covers)) {
       if (is_selected(c)) keep(std::move(c));
     }
   }
@@ -183,7 +177,7 @@ bool Selection::is_selected(const Case& c) const {
   // A world size that one selector brings in is not the others' too.
   const bool usual = !request_.worlds.empty() || std::ranges::count(worlds_of(request_.tier), c.world()) > 0;
   return selectors_.empty() || std::ranges::any_of(selectors_, [&](const Selector& selector) {
-           return selector.matches(c) && (usual || world_named_by(selector.pattern));
+           return selector.matches(c) && (usual || world_of(selector.pattern));
          });
 }
 

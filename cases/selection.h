@@ -47,6 +47,7 @@ struct Request {
   Share share;
   std::vector<Coverage> drivers;  // only what one of them can run is selected; if empty, everything
   Strings user_cases;             // they belong to every tier
+  PairCovers pair_covers;         // those that it lacks are searched for
 };
 
 class Selection {

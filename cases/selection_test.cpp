@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "cases/catalog.h"
 #include "cases/model/testing.h"
 
 namespace rankdiff {
@@ -96,6 +97,21 @@ TEST(Share, IsBalancedAndItsPartsAreAPartitionOfIt) {
     ASSERT_EQ(holders, share.holds(id) ? 1 : 0);
   }
   for (const int size : sizes) EXPECT_NEAR(size, 1000, 100);
+}
+
+TEST(Selection, StoredPairsGiveTheSameTierAsASearch) {
+  const std::string cover = pair_cover_of(suite_named("distribute"));
+  const Ids searched = ids_of({.selectors = {"distribute"}});
+  EXPECT_EQ(ids_of({.selectors = {"distribute"}, .pair_covers = {{"distribute", cover}}}), searched);
+  EXPECT_LT(ids_of({.selectors = {"distribute"}, .pair_covers = {{"distribute", ""}}}).size(),
+            searched.size());
+}
+
+TEST(Selection, AWideWorldGetsOnlyCasesWithinEachSuitesLimits) {
+  EXPECT_FALSE(ids_of({.selectors = {"nccl"}, .tier = Tier::nightly, .worlds = {64}, .seed = 1}).empty());
+  EXPECT_THAT(ids_of({.selectors = {"names"}, .worlds = {2, 512}}), testing::Each(HasSubstr("world=2")));
+  EXPECT_THAT(complaint_of([] { parse_case("collective/world=16/op=all_gather/shape=8192x8192"); }),
+              HasSubstr("pairs of ranks"));
 }
 
 }  // namespace

@@ -48,10 +48,12 @@ struct Suite {
     return Space{};
   };
   // Properties that follow from several keys, for conditions to use.
-  std::function<Traits(const Case&)> derived_traits;
+  std::function<Traits(const Case&)> derived_traits = [](const Case&) { return Traits{}; };
   // Ids worth trying in place of a case that fails: smaller ones, and the simpler calls that it is made of.
   // They need not be valid. Changes to a single key are tried anyway.
-  std::function<std::vector<CaseId>(const Case&)> variations;
+  std::function<std::vector<CaseId>(const Case&)> variations = [](const Case&) {
+    return std::vector<CaseId>{};
+  };
   // Cases that are listed one by one, beside those of the space.
   std::function<void(const Listing&, const std::function<void(const CaseId&)>&)> list = [](const Listing&,
                                                                                            const auto&) {};

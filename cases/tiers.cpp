@@ -1,8 +1,9 @@
 #include "cases/tiers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 #include <unordered_set>
 
 #include "cases/model/error.h"
@@ -18,20 +19,32 @@ constexpr int kWideNightlySamples = 150;
 
 Strings tier_names() { return {"smoke", "nightly", "full"}; }
 
+bool read_point(std::istream& cover, Picks& picks) {
+  for (std::size_t& value : picks.values) cover >> value;
+  return !cover.fail();
+}
+
 class Collector {
  public:
   Collector(const Suite& suite, const std::vector<int>& worlds) : suite_(suite), worlds_(worlds) {}
 
-  void add(const Picks& picks) { add(Case(suite_, picks.settings())); }
+  void add(const Picks& picks) { add({suite_.name, picks.settings()}); }
 
   void add_listed(Listing::Part part, std::uint64_t seed = 0) {
-    for (const int world : worlds_)
-      suite_.list({part, world, seed}, [&](const CaseId& id) { add(Case(suite_, id.settings)); });
+    for (const int world : worlds_) suite_.list({part, world, seed}, [&](const CaseId& id) { add(id); });
   }
 
-  void add(Case c) {
-    if (std::ranges::count(worlds_, c.world()) > 0 && seen_.insert(c.id()).second)
-      cases_.push_back(std::move(c));
+  void add(const CaseId& id) {
+    const auto world = static_cast<int>(world_of(id).value_or(0));
+    if (world != 0 && std::ranges::count(worlds_, world) == 0) return;
+    try {
+      Case c(suite_, id.settings);
+      if (std::ranges::count(worlds_, c.world()) > 0 && seen_.insert(c.id()).second)
+        cases_.push_back(std::move(c));
+    } catch (const UsageError& error) {
+      if (world > worlds_of(Tier::full).back()) return;  // beyond the suite's limits
+      throw std::logic_error(fmt::format("the generated id {} is invalid: {}", to_string(id), error.what()));
+    }
   }
 
   void add_samples(const Space& space, int count, const std::string& stream) {
@@ -67,17 +80,27 @@ std::vector<int> worlds_of(Tier tier) {
   return {1, 2, 3, 4, 5, 6, 7, 8};
 }
 
+std::string pair_cover_of(const Suite& suite) {
+  const Space core = suite.space(core_worlds());
+  std::vector<Picks> crossed;
+  for (const Crossing& crossing : core.smoke)
+    cross(core, crossing, [&](const Picks& picks) { crossed.push_back(picks); });
+  std::string text;
+  cover_pairs(core, crossed,
+              [&](const Picks& picks) { text += fmt::format("{}\n", fmt::join(picks.values, " ")); });
+  return text;
+}
+
 std::vector<Case> listed_cases(const Suite& suite, Tier tier, const std::vector<int>& worlds,
-                               std::optional<std::uint64_t> seed) {
+                               std::optional<std::uint64_t> seed, const PairCovers& covers) {
   Collector collector(suite, worlds);
   const Visit add = [&](const Picks& picks) { collector.add(picks); };
   const Space core = suite.space(core_worlds());
 
-  std::vector<Picks> crossed;
-  for (const Crossing& crossing : core.smoke)
-    cross(core, crossing, [&](const Picks& picks) { crossed.push_back(picks); });
-  std::ranges::for_each(crossed, add);
-  cover_pairs(core, crossed, add);
+  for (const Crossing& crossing : core.smoke) cross(core, crossing, add);
+  const auto found = covers.find(suite.name);
+  std::istringstream cover(found != covers.end() ? found->second : pair_cover_of(suite));
+  for (Picks picks(core); !core.factors.empty() && read_point(cover, picks);) add(picks);
   if (tier != Tier::smoke) {
     for (const Crossing& crossing : core.nightly) cross(core, crossing, add);
     collector.add_samples(core, core.nightly_samples, "nightly");

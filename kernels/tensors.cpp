@@ -92,6 +92,7 @@ Tensor gemm(const Tensor& a, const Tensor& b) {
 }
 
 Tensor scaled_gemm(const Quantized& a, const Quantized& b, Unscaling unscaling) {
+  if (!is_fp8(a.data.dtype) || !is_fp8(b.data.dtype)) return rankdiff::scaled_gemm(a, b, unscaling);
   return product(a.data.shape, b.data.shape, operand_of(a, unscaling), operand_of(b, unscaling),
                  [&](std::size_t i, std::size_t j, float sum) {
                    return unscaled_sum(sum, a.scales[i], b.scales[j], unscaling);

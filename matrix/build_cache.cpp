@@ -50,16 +50,6 @@ void check_room(const fs::path& root, int gibibytes) {
 
 }  // namespace
 
-std::string gist_of(const std::string& output) {
-  std::string gist;
-  for (const std::string& line : split(without_credentials(output), '\n')) {
-    const std::string text = last_line(line);
-    if (!text.empty()) gist += (gist.empty() ? "" : " ") + text;
-  }
-  constexpr std::size_t kLongest = 600;
-  return one_line(gist.size() > kLongest ? "..." + gist.substr(gist.size() - kLongest) : gist);
-}
-
 BuildCache::BuildCache(Notify notify) : root_(default_root()), notify_(std::move(notify)) {}
 
 std::vector<CachedBuild> BuildCache::list() const {

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "cases/model/error.h"
+#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
@@ -19,8 +20,7 @@ bool is_wheel(std::string_view word) { return word.ends_with(".whl") && !is_url(
 bool is_misspelt(const std::string& word) {
   const Strings parts = split(word, '@');
   if (parts.size() < 2 || mentions(word, "/") || is_wheel(word)) return false;
-  return parts.size() > 2 || parts[0].find_first_of("=<>!~") != std::string::npos ||
-         !contains({"latest", "nightly"}, parts[1]);
+  return parts.size() > 2 || package_of(parts[0]) != parts[0] || !contains({"latest", "nightly"}, parts[1]);
 }
 
 std::uint64_t content_hash(const std::string& path) {
@@ -34,7 +34,7 @@ std::uint64_t content_hash(const std::string& path) {
 }
 
 Strings words_of(const std::string& text, const fs::path& base) {
-  if (is_wheel(text) && fs::exists(base / text)) return {text};  // its path may hold spaces
+  if (is_wheel(text) && fs::exists(base / with_home(text))) return {text};  // its path may hold spaces
   Strings words;
   for (const std::string& word : split(text, ' ')) {
     const std::size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
@@ -42,6 +42,18 @@ Strings words_of(const std::string& text, const fs::path& base) {
     if (equals != std::string::npos) words.push_back(word.substr(equals + 1));
   }
   return words;
+}
+
+std::string whole_path(const std::string& path, const fs::path& base) {
+  return fs::absolute(base / with_home(path)).lexically_normal().string();
+}
+
+// A wheel comes back with its absolute path.
+std::string requirement_of(const std::string& word, const fs::path& base) {
+  if (!is_wheel(word)) return word;
+  if (!fs::is_regular_file(whole_path(word, base)))
+    throw UsageError(fmt::format("there is no wheel '{}'", word));
+  return whole_path(word, base);
 }
 
 BuildSpec parse_words(const Strings& words, bool conda, const fs::path& base) {
@@ -59,24 +71,20 @@ BuildSpec parse_words(const Strings& words, bool conda, const fs::path& base) {
       spec.options.push_back(word);
       if (contains(flags, word)) continue;
       if (++i == words.size()) throw UsageError(word + " needs a value");
-      spec.options.push_back(is_url(words[i]) ? words[i]
-                                              : fs::absolute(base / words[i]).lexically_normal().string());
+      spec.options.push_back(is_url(words[i]) ? words[i] : whole_path(words[i], base));
     } else if (is_misspelt(word)) {
       throw UsageError(
           fmt::format("in '{}', only latest or nightly may follow a package's name and @", word));
     } else if (word.starts_with("pip:")) {
       if (word.size() == 4 || word[4] == '-')
         throw UsageError("pip: must be followed by a requirement, as in pip:torchao==0.18.0");
-      (conda ? spec.wheels : spec.packages).push_back(word.substr(4));
+      (conda ? spec.wheels : spec.packages).push_back(requirement_of(word.substr(4), base));
     } else if (word.starts_with("python=")) {
       spec.python = word.substr(word.find_last_of('=') + 1);
-    } else if (is_wheel(word)) {
-      if (!fs::is_regular_file(base / word)) throw UsageError(fmt::format("there is no wheel '{}'", word));
-      spec.packages.push_back(fs::absolute(base / word).lexically_normal().string());
-    } else if (std::isalpha(static_cast<unsigned char>(word[0])) == 0) {
+    } else if (!is_wheel(word) && std::isalpha(static_cast<unsigned char>(word[0])) == 0) {
       throw UsageError(fmt::format("'{}' is neither a requirement such as torch==2.13.0 nor a wheel", word));
     } else {
-      spec.packages.push_back(word);
+      spec.packages.push_back(requirement_of(word, base));
     }
   }
   if (spec.packages.empty()) throw UsageError("it names no package");
@@ -95,8 +103,10 @@ std::string BuildSpec::text() const {
 
 std::string BuildSpec::folder_name() const {
   std::string identity = text();
-  for (const std::string& package : packages) {
-    if (is_wheel(package)) identity += std::to_string(content_hash(package));
+  for (const Strings* requirements : {&packages, &wheels}) {
+    for (const std::string& package : *requirements) {
+      if (is_wheel(package)) identity += std::to_string(content_hash(package));
+    }
   }
   std::string name = conda ? "conda-" : "";
   for (const char letter : fs::path(packages.at(0)).filename().string().substr(0, 40)) {
@@ -115,14 +125,8 @@ BuildSpec parse_build_spec(const std::string& text, const fs::path& base) {
   }
 }
 
-std::string without_credentials(std::string text) {
-  for (std::size_t scheme = text.find("://"); scheme != std::string::npos;
-       scheme = text.find("://", scheme + 3)) {
-    const std::size_t start = scheme + 3;
-    const std::size_t at = text.substr(start, text.find_first_of("/ \n", start) - start).rfind('@');
-    if (at != std::string::npos) text.erase(start, at + 1);
-  }
-  return text;
+std::string package_of(const std::string& requirement) {
+  return requirement.substr(0, requirement.find_first_of("=<>!~@"));
 }
 
 }  // namespace rankdiff

@@ -27,7 +27,7 @@ struct BuildSpec {
 // Relative paths start at `base`. Throws UsageError.
 BuildSpec parse_build_spec(const std::string& text, const fs::path& base);
 
-// The text with the user and password of each URL taken out.
-std::string without_credentials(std::string text);
+// "torch" for "torch==2.13.0" and "torch@latest". Extras, as in "torch[extra]", stay.
+std::string package_of(const std::string& requirement);
 
 }  // namespace rankdiff

@@ -4,6 +4,7 @@
 
 #include "cases/model/testing.h"
 #include "matrix/newest.h"
+#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
@@ -55,6 +56,23 @@ TEST(BuildSpec, EachRequirementThatFollowsItsSourceIsLookedUpThere) {
             "conda:pytorch==2.14.1 numpy pip:torchao==0.19.0.dev10");
   EXPECT_EQ(pinned("torchao[dev]@latest"), "torchao[dev]==0.18.0");
   EXPECT_THROW(pinned("conda:pytorch@nightly"), RunError);
+}
+
+TEST(BuildSpec, AWheelOnTopOfCondaIsFoundAndWatchedLikeAnyOther) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "ao.whl", "one");
+  const BuildSpec spec = parse_build_spec("conda:pytorch pip:ao.whl", folder.path());
+  EXPECT_EQ(spec.wheels, Strings{(folder.path() / "ao.whl").string()});
+  const std::string before = spec.folder_name();
+  write_file(folder.path() / "ao.whl", "two");
+  EXPECT_NE(spec.folder_name(), before);
+  EXPECT_THAT(complaint_of([] { parse_build_spec("conda:pytorch pip:gone.whl", "."); }),
+              HasSubstr("no wheel"));
+}
+
+TEST(BuildSpec, ATildeIsTheHomeFolder) {
+  EXPECT_EQ(parse_build_spec("torch --find-links ~/wheels", "/base").options.back(),
+            (fs::path(variable("HOME")) / "wheels").string());
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <functional>
 #include <set>
 
@@ -11,24 +10,6 @@
 
 namespace rankdiff {
 namespace {
-
-bool is_label(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("._+-").find(static_cast<char>(letter)) != std::string_view::npos;
-  });
-}
-
-// Splits "LABEL=REST". A requirement's own "==" or "python=3.12" is not a label's.
-std::pair<std::string, std::string> labelled(const std::string& value) {
-  const std::size_t equals = value.find('=');
-  if (equals == std::string::npos || !is_label(value.substr(0, equals)) || value.starts_with("python="))
-    return {"", value};
-  const std::string rest = value.substr(equals + 1);
-  if (rest.empty() || rest[0] == '=' || std::isdigit(static_cast<unsigned char>(rest[0])) != 0)
-    return {"", value};
-  return {value.substr(0, equals), rest};
-}
 
 void require_among(const Strings& values, const Strings& choices, std::string_view what) {
   for (const std::string& value : values) {
@@ -38,14 +19,6 @@ void require_among(const Strings& values, const Strings& choices, std::string_vi
 }
 
 }  // namespace
-
-BuildSource library_at(const std::string& path, BuildSource source) {
-  if (!fs::exists(path))
-    throw UsageError(fmt::format("there is no library '{}'; name a LibTorch folder or a libnccl.so", path));
-  source.python = fs::absolute(path).string();
-  source.is_library = true;
-  return source;
-}
 
 void normalize(Config& config) {
   for (Strings* names : {&config.backends, &config.drivers, &config.fail_on}) *names = words_in(*names);
@@ -57,28 +30,13 @@ void normalize(Config& config) {
   for (BuildSource& build : config.builds) build.python = with_home(build.python);
 }
 
-BuildSource parse_python_flag(const std::string& value) {
-  if (value.empty()) throw UsageError("--python is empty; give the path of an interpreter");
-  if (fs::exists(value)) return {.python = value};
-  auto [label, python] = labelled(value);
-  return {.label = std::move(label), .python = with_home(python)};
-}
-
-BuildSource parse_library_flag(const std::string& value) {
-  if (value.empty()) throw UsageError("--library is empty; name a LibTorch folder or a libnccl.so");
-  const BuildSource source = parse_python_flag(value);
-  return library_at(source.python, source);
-}
-
-BuildSource parse_build_flag(const std::string& value) {
-  const auto [label, spec] = labelled(value);
-  return {.label = label, .spec = parse_build_spec(spec, ".")};
+std::string target_of_preload(const std::string& preload, const fs::path& base) {
+  return fs::exists(base / preload) ? preload : preload.substr(0, preload.rfind(':'));
 }
 
 std::string resolve_preload(const std::string& given, const fs::path& base) {
   std::string preload = with_home(given);
-  const std::size_t colon = fs::exists(base / preload) ? std::string::npos : preload.rfind(':');
-  const std::string target = preload.substr(0, colon);
+  const std::string target = target_of_preload(preload, base);
   if (target.empty()) throw UsageError(fmt::format("the preload '{}' names no file or module", preload));
   if (!target.ends_with(".py") && target.find('/') == std::string::npos) return preload;
   if (!fs::is_regular_file(base / target))

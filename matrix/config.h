@@ -6,18 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "matrix/build_spec.h"
+#include "matrix/build_source.h"
 
 namespace rankdiff {
-
-// One build: an interpreter that is used as it is, or something to install.
-struct BuildSource {
-  std::string label;   // may be empty
-  std::string python;  // or, for a driver without Python, the path of a library
-  std::optional<BuildSpec> spec;
-  std::optional<bool> gate;
-  bool is_library = false;
-};
 
 inline constexpr int kMostRanksAHost = 256;
 
@@ -73,16 +64,11 @@ Config read_config(const fs::path& file, const std::function<void(const Config&)
 // Names become lower case, "gloo, nccl" becomes two, and ~ becomes the home folder.
 void normalize(Config& config);
 
-// The value of --python, --library or --build, which may begin with "LABEL=".
-BuildSource parse_python_flag(const std::string& value);
-BuildSource parse_library_flag(const std::string& value);
-BuildSource parse_build_flag(const std::string& value);
-
-// The source, as the library at this path. Throws UsageError if there is none.
-BuildSource library_at(const std::string& path, BuildSource source);
-
 // A preload is MODULE or FILE, with or without ":FUNCTION". A file comes back with an absolute path.
 std::string resolve_preload(const std::string& given, const fs::path& base);
+
+// A preload without its ":FUNCTION".
+std::string target_of_preload(const std::string& preload, const fs::path& base = {});
 
 // Throws UsageError for a value that neither the file nor a flag may have.
 void validate(const Config& config);

@@ -88,7 +88,7 @@ class Reader {
   }
 
   [[nodiscard]] std::string located(const std::string& path) const {
-    return (base_ / with_home(path)).string();
+    return path.empty() ? path : (base_ / with_home(path)).string();
   }
 
   [[nodiscard]] std::vector<int> worlds(const toml::node& node) const {

@@ -99,6 +99,9 @@ TEST(BuildFlag, ALabelIsNotTakenFromARequirement) {
   EXPECT_EQ(parse_build_flag("conda:pytorch=2.13").label, "");
   EXPECT_EQ(parse_build_flag("next=torch==2.13.0").label, "next");
   EXPECT_EQ(parse_python_flag("old=/nowhere/python").python, "/nowhere/python");
+  EXPECT_EQ(parse_python_flag("old=2.12/bin/python").python, "2.12/bin/python");
+  EXPECT_EQ(parse_python_flag("python=/nowhere/python").label, "python");
+  EXPECT_EQ(parse_build_flag("python=3.12 torch").label, "");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -66,6 +67,12 @@ std::string Log::tail(std::size_t most_bytes) const {
 
 void Log::clear() const {
   if (::ftruncate(file_.get(), 0) != 0) throw failure("clear a log");
+}
+
+Descriptor lock_folder(const fs::path& folder, const std::string& refusal) {
+  Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + folder.string());
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) throw UsageError(refusal);
+  return lock;
 }
 
 std::string read_file(const fs::path& path) {

@@ -51,6 +51,9 @@ class Log {
   Descriptor file_;
 };
 
+// Holds the folder until it is closed. Throws UsageError with `refusal` if another process holds it.
+Descriptor lock_folder(const fs::path& folder, const std::string& refusal);
+
 // "~" or "~/..." as a shell would expand it. Any other path stays as it is.
 std::string with_home(const std::string& path);
 

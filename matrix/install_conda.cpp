@@ -17,12 +17,11 @@ std::string find_micromamba() {
 }  // namespace
 
 Strings versions_in_conda(const BuildSpec& spec) {
-  const Finished finished = run_to_end({find_micromamba(), "search", "--json", "--override-channels",
-                                        "--channel", "conda-forge", spec.packages.at(0)},
-                                       1 << 28);
-  if (!finished.succeeded) throw RunError("micromamba says: " + gist_of(finished.output));
+  const std::string found = run_or_throw({find_micromamba(), "search", "--json", "--override-channels",
+                                          "--channel", "conda-forge", spec.packages.at(0)},
+                                         "micromamba", 1 << 28);
   Strings versions;
-  for (const std::string& line : split(finished.output, '\n')) {
+  for (const std::string& line : split(found, '\n')) {
     const Strings parts = split(line, '"');
     if (parts.size() > 3 && parts[1] == "version" && !contains(versions, parts[3]))
       versions.push_back(parts[3]);
@@ -41,16 +40,13 @@ void install_with_conda(const BuildSpec& spec, const fs::path& folder, const Roo
   command.push_back(spec.python.empty() ? "python" : "python=" + spec.python);
 
   // The solver picks a Python that the build supports. A variant is asked for only if the channel has it.
-  const auto is_torch = [](const std::string& package) {
-    return package.substr(0, package.find_first_of("=<>!~")) == "pytorch";
-  };
+  const auto is_torch = [](const std::string& package) { return package_of(package) == "pytorch"; };
   if (std::ranges::any_of(spec.packages, is_torch)) {
     Strings trial = command;
     trial.insert(trial.end(), {"--dry-run", spec.gpu ? "pytorch=*=cuda*" : "pytorch=*=cpu*"});
     if (run_to_end(trial).succeeded) command.push_back(trial.back());
   }
-  const Finished finished = run_to_end(command);
-  if (!finished.succeeded) throw RunError("micromamba says: " + gist_of(finished.output));
+  run_or_throw(command, "micromamba");
 }
 
 }  // namespace rankdiff

@@ -9,11 +9,6 @@
 namespace rankdiff {
 namespace {
 
-void run_or_throw(const Strings& command, const std::string& who) {
-  const Finished finished = run_to_end(command);
-  if (!finished.succeeded) throw RunError(who + " says: " + gist_of(finished.output));
-}
-
 void pip_install(const std::string& uv, const fs::path& folder, const Strings& options,
                  const Strings& packages) {
   Strings command = {uv,

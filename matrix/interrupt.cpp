@@ -14,7 +14,7 @@ extern "C" void raise_flag(int /*signal*/) { flag = true; }
 
 void catch_interrupts() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    // A signal that the caller ignores, as nohup does, stays ignored.
+    // Under nohup, SIGHUP stays ignored.
     if (std::signal(signal, raise_flag) == SIG_IGN && signal == SIGHUP)
       static_cast<void>(std::signal(signal, SIG_IGN));
   }

@@ -14,15 +14,16 @@ bool is_following(const std::string& requirement) {
   return requirement.ends_with("@latest") || requirement.ends_with("@nightly");
 }
 
-std::string newest_of(Strings versions, bool nightly) {
+std::string newest_of(Strings versions, bool nightly, bool takes_index) {
   std::erase_if(versions, [&](const std::string& version) {
     const std::string number = split(version, '+')[0];
     return nightly ? !mentions(number, "dev") : number.find_first_of("abcd") != std::string::npos;
   });
   if (versions.empty()) {
     throw RunError(
-        nightly ? "its source has no nightly; name the index of nightlies with --index-url, in the spec"
-                : "its source has no final release");
+        !nightly      ? "its source has no final release"
+        : takes_index ? "its source has no nightly; name the index of nightlies with --index-url, in the spec"
+                      : "its source has no nightly, and only a build without conda: can name another");
   }
   // The installer picks the variant, such as +cpu.
   return split(std::ranges::max(versions, {}, [](const std::string& text) { return order_of_version(text); }),
@@ -40,11 +41,11 @@ BuildSpec with_newest(BuildSpec spec, const std::function<Strings(const BuildSpe
     for (std::string& requirement : *requirements) {
       if (!is_following(requirement)) continue;
       const bool nightly = requirement.ends_with("@nightly");
-      const std::string name = requirement.substr(0, requirement.rfind('@'));
+      const std::string name = package_of(requirement);
       BuildSpec source{spec.conda && requirements == &spec.packages, {split(name, '[')[0]}, spec.options};
       if (nightly && !source.conda) source.options.emplace_back("--pre");
       try {
-        requirement = name + "==" + newest_of(versions_of(source), nightly);
+        requirement = name + "==" + newest_of(versions_of(source), nightly, !spec.conda);
       } catch (const RunError& error) {
         throw RunError(fmt::format("cannot resolve {}: {}", requirement, error.what()));
       }

@@ -98,6 +98,21 @@ Finished run_to_end(const Strings& command, std::size_t most_output) {
   }
 }
 
+std::string run_or_throw(const Strings& command, const std::string& who, std::size_t most_output) {
+  Finished finished = run_to_end(command, most_output);
+  if (!finished.succeeded) throw RunError(who + " says: " + gist_of(finished.output));
+  return std::move(finished.output);
+}
+
+std::string run_despite_interrupts(const Strings& command, const std::string& who,
+                                   std::chrono::minutes patience) {
+  const Log log;
+  Child child(command, -1, log.descriptor());
+  const std::optional<int> status = child.wait_for(patience);
+  if (status != 0) throw RunError(who + (status ? " says: " + gist_of(log.tail(2000)) : " does not answer"));
+  return log.tail(log.size());
+}
+
 std::string describe_ending(int wait_status) {
   if (!WIFSIGNALED(wait_status)) return fmt::format("exited with code {}", WEXITSTATUS(wait_status));
   const char* name = ::sigabbrev_np(WTERMSIG(wait_status));
@@ -115,6 +130,26 @@ fs::path this_program() { return fs::read_symlink("/proc/self/exe"); }
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+std::string without_credentials(std::string text) {
+  for (std::size_t scheme = text.find("://"); scheme != std::string::npos;
+       scheme = text.find("://", scheme + 3)) {
+    const std::size_t start = scheme + 3;
+    const std::size_t at = text.substr(start, text.find_first_of("/ \n", start) - start).rfind('@');
+    if (at != std::string::npos) text.erase(start, at + 1);
+  }
+  return text;
+}
+
+std::string gist_of(const std::string& output) {
+  std::string gist;
+  for (const std::string& line : split(without_credentials(output), '\n')) {
+    const std::string text = last_line(line);
+    if (!text.empty()) gist += (gist.empty() ? "" : " ") + text;
+  }
+  constexpr std::size_t kLongest = 600;
+  return one_line(gist.size() > kLongest ? "..." + gist.substr(gist.size() - kLongest) : gist);
 }
 
 }  // namespace rankdiff

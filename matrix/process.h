@@ -38,6 +38,13 @@ struct Finished {
 // Throws Interrupted, after ending the child, on Ctrl-C.
 Finished run_to_end(const Strings& command, std::size_t most_output = 1 << 20);
 
+// Its output. Throws RunError, with what `who` says, if it fails.
+std::string run_or_throw(const Strings& command, const std::string& who, std::size_t most_output = 1 << 20);
+
+// The same for a command that Ctrl-C must not cut short.
+std::string run_despite_interrupts(const Strings& command, const std::string& who,
+                                   std::chrono::minutes patience);
+
 // "exited with code 3", "was killed by SIGSEGV".
 std::string describe_ending(int wait_status);
 
@@ -46,6 +53,9 @@ fs::path this_program();
 
 // An environment variable. Empty if it is not set.
 std::string variable(const char* name);
+
+// The text with the user and password of each URL taken out.
+std::string without_credentials(std::string text);
 
 // The end of a program's output as one line, without credentials.
 std::string gist_of(const std::string& output);

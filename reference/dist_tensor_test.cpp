@@ -131,5 +131,9 @@ RC_GTEST_PROP(Sharding, GivesEveryElementToExactlyOneRank, ()) {
   RC_ASSERT(held == whole({count})[0]);
 }
 
+TEST(Sharding, RefusesARankOutsideTheMesh) {
+  EXPECT_THROW(region_of({5}, ascending_mesh({2}), {Shard{0}}, 2), std::out_of_range);
+}
+
 }  // namespace
 }  // namespace rankdiff

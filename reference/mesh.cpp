@@ -1,6 +1,8 @@
 #include "reference/mesh.h"
 
 #include <algorithm>
+#include <stdexcept>
+#include <string>
 
 namespace rankdiff {
 
@@ -8,6 +10,7 @@ Mesh ascending_mesh(const Shape& shape) { return {shape, whole({element_count(sh
 
 Indices coordinate_of(const Mesh& mesh, int rank) {
   const std::int64_t position = std::ranges::find(mesh.ranks, rank) - mesh.ranks.begin();
+  if (position == mesh.size()) throw std::out_of_range("the mesh has no rank " + std::to_string(rank));
   Indices coordinate = row_major_strides(mesh.shape);
   for (std::size_t dim = 0; dim < coordinate.size(); ++dim)
     coordinate[dim] = position / coordinate[dim] % mesh.shape[dim];

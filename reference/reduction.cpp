@@ -117,11 +117,11 @@ Tensor reduce(ReduceOp op, const std::vector<Tensor>& terms) {
 }
 
 std::vector<Tensor> legal_reductions(ReduceOp op, const std::vector<Tensor>& terms) {
-  if (std::ssize(terms) > kMostRoundingTerms)
-    throw std::invalid_argument("too many terms to try every order");
   const Tensor folded = reduce(op, terms);
   std::vector<Tensor> results = {folded};
   if (!is_floating(folded.dtype)) return results;
+  if (std::ssize(terms) > kMostRoundingTerms)
+    throw std::invalid_argument("too many terms to try every order");
   for (std::size_t i = 0; i < folded.elements.size(); ++i) {
     Elements column;
     for (const Tensor& term : terms) column.push_back(term.elements[i]);

@@ -36,6 +36,7 @@ Bits share_of_average(DType dtype, Bits term, std::int64_t count);
 inline constexpr int kMostRoundingTerms = 8;
 
 // N7, N8, K2: a result is legal if each of its elements equals that element of one of these tensors.
+// Only real floating types get more than `reduce` gives, so complex terms must be order-independent.
 std::vector<Tensor> legal_reductions(ReduceOp op, const std::vector<Tensor>& terms);
 
 // G3: the derivative of the reduction with respect to one term. An extremum must have no ties.

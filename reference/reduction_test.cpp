@@ -90,5 +90,10 @@ TEST(Reduction, TheTopBitOfAnUnsignedTypeIsNoSign) {
   EXPECT_EQ(reduce(ReduceOp::avg, terms).elements[0], (Bits{1} << 62) + 1);
 }
 
+TEST(LegalReductions, IntegersHaveOneResultHoweverManyTermsThereAre) {
+  EXPECT_EQ(legal_reductions(ReduceOp::sum, std::vector(20, filled(DType::i32, {}, 3))),
+            std::vector{filled(DType::i32, {}, 60)});
+}
+
 }  // namespace
 }  // namespace rankdiff

@@ -1,7 +1,7 @@
 rankdiff_library(reports
   SOURCES analysis.cpp blame.cpp clusters.cpp grouping.cpp layers.cpp separation.cpp verdict.cpp wording.cpp
-          annotations.cpp badge.cpp bug_report.cpp markdown.cpp summary.cpp tally.cpp terminal.cpp junit.cpp
-          draft.cpp merge.cpp results.cpp run.cpp sarif.cpp site.cpp store.cpp stored_json.cpp trend.cpp
+          annotations.cpp badge.cpp bug_report.cpp entries.cpp markdown.cpp summary.cpp tally.cpp terminal.cpp junit.cpp
+          draft.cpp merge.cpp phrasebook.cpp results.cpp run.cpp sarif.cpp site.cpp store.cpp stored_json.cpp trend.cpp
           dashboard/page.cpp dashboard/result_table.cpp dashboard/run_data.cpp
   USES rankdiff::model
   PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml

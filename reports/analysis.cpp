@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "cases/model/case_id.h"
+#include "cases/model/cell_id.h"
+#include "cases/model/likeness.h"
 #include "reports/blame.h"
 #include "reports/layers.h"
 
@@ -89,7 +91,8 @@ class Comparison {
         const std::optional<Result> without = result_that_ran(stock, id);
         const std::optional<Result> old_without = result_that_ran(earlier_stock, id);
         for (Change& change : changes_of(address_of(old), result, build, address_of(without))) {
-          change.before = old ? &earlier->results.keep(id) : nullptr;
+          const bool goes_on = change.kind == FindingKind::failure && old && old->status != Status::pass;
+          change.before = old && !goes_on ? &earlier->results.keep(id) : nullptr;
           change.after = &entry.results.keep(id);
           const std::string blame =
               blame_for(change, address_of(change.kind == FindingKind::fixed ? old_without : without),
@@ -253,7 +256,7 @@ void note_faults(Run& run, const Build& build, const Side& before) {
 
 // Looks up the finding's first case in every build at hand.
 void note_versions(Finding& finding, const Result& shown, const Run& run, const Run* baseline) {
-  const std::string setting = shown.cell.substr(shown.cell.find('/') + 1);
+  const std::string setting = CellId(shown.cell).setting();
   for (const Run* source : {baseline, &run}) {
     for (std::size_t i = 0; source != nullptr && i < source->cells.size(); ++i) {
       const CellResults& entry = source->cells[i];
@@ -305,9 +308,7 @@ std::vector<Lead> analyse(Run& run, const Run* baseline, const Knowledge& knowle
 
 Run last_build_of(Run run) {
   const std::string label = run.cells.empty() ? "" : run.cells.back().cell.build.label;
-  std::erase_if(run.cells, [&](const CellResults& entry) {
-    return entry.cell.build.label != label && entry.cell.build.stock_of != label;
-  });
+  run.keep_only(label);
   for (CellResults& entry : run.cells) entry.cell.build.gates = entry.cell.build.label == label;
   return run;
 }

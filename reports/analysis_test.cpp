@@ -205,5 +205,16 @@ TEST(Analysis, ASporadicDefectOfBothBuildsIsNeitherARegressionNorFixed) {
   EXPECT_EQ(kinds(false), "regression fixed ");
 }
 
+TEST(Analysis, AWaiverOfTheFrameworksDefectDoesNotCoverAPatch) {
+  Runs run{.complete = true};
+  run.cells = {cell_of("a", {{"s/op=x", with(Status::pass)}}),
+               cell_of("b~stock", {{"s/op=x", with(Status::pass)}}),
+               cell_of("b", {{"s/op=x", with(Status::error, "k")}})};
+  run.cells[1].cell.build.stock_of = "b";
+  run.cells[2].cell.build.gates = true;
+  analyse(run, nullptr, {{{"k", {.title = "A defect", .waived = true}}}});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::failures);
+}
+
 }  // namespace
 }  // namespace rankdiff

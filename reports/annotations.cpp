@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <random>
 
+#include "reports/entries.h"
 #include "reports/markdown.h"
 #include "reports/tally.h"
-#include "reports/terminal.h"
 
 namespace rankdiff {
 namespace {

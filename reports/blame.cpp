@@ -64,8 +64,12 @@ std::string blame_for(const Change& change, const Result* stock, const Result* s
 void explain_blame(Finding& finding, const Result& shown, const Build& build) {
   if (finding.blame == kTorch) finding.blame_evidence = "torch: it shows without the patch too";
   if (finding.blame != kPatch) return;
-  if (!finding.known.empty()) finding.title = "with the patch, " + finding.title;
-  finding.known.clear();  // it only looks like that defect
+  if (!finding.known.empty()) {  // it only looks like that defect
+    finding.title = "with the patch, " + finding.title;
+    finding.known.clear();
+    finding.condition.clear();
+    finding.waived = false;
+  }
   Strings places;
   for (const Replacement& replacement : build.replacements) {
     const Strings path = split(replacement.name, '.');

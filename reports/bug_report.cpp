@@ -15,7 +15,7 @@ constexpr std::size_t kLongestDetail = 6000;
 // A report is for pasting in public, so it keeps of each path only what lies inside the package.
 std::string without_folders(const std::string& detail) {
   static const std::regex folders(R"re(File "/(.*/(site|dist)-packages/|[^"]*/))re");
-  Strings lines = split(detail.substr(0, kLongestDetail), '\n');
+  Strings lines = split(clipped(detail, kLongestDetail), '\n');
   for (std::string& line : lines) line = std::regex_replace(line, folders, "File \"");
   return join(lines, "\n");
 }

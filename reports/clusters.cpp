@@ -4,6 +4,8 @@
 #include <set>
 
 #include "cases/model/case_id.h"
+#include "cases/model/cell_id.h"
+#include "cases/model/likeness.h"
 
 namespace rankdiff {
 namespace {
@@ -81,7 +83,7 @@ void cover(Members left, const std::string& bucket, CaseTable& table, std::vecto
 }  // namespace
 
 const Traits& CaseTable::traits(const std::string& case_id, const std::string& cell) {
-  const std::string backend = split(cell, '/').at(2);
+  const std::string backend = CellId(cell).backend;
   const auto [entry, is_new] = traits_.try_emplace(backend + " " + case_id);
   if (!is_new) return entry->second;
   if (knowledge_.traits_of) entry->second = knowledge_.traits_of(case_id);
@@ -92,7 +94,7 @@ const Traits& CaseTable::traits(const std::string& case_id, const std::string& c
 }
 
 const Rows& CaseTable::passing(const std::string& suite, const std::string& cell) {
-  const std::string server = split(cell, '/').at(0) + "/" + split(cell, '/').at(1);
+  const std::string server = CellId(cell).server();
   const auto [rows, is_new] = passing_.try_emplace(server + "/" + suite);
   if (!is_new) return rows->second;
   const auto for_each_pass = [&, prefix = suite + "/"](const std::function<void(const Result&)>& visit) {

@@ -10,7 +10,7 @@ namespace rankdiff {
 
 struct Change {
   FindingKind kind = FindingKind::failure;
-  const Result* before = nullptr;
+  const Result* before = nullptr;  // of a `failure`, only if it was a pass
   const Result* after = nullptr;
   bool inherited = false;
 

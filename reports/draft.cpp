@@ -39,4 +39,11 @@ void check_written(const std::ostream& file, const std::filesystem::path& path) 
     throw RunError(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(errno)));
 }
 
+void write_text(const std::filesystem::path& path, const std::vector<std::string_view>& parts) {
+  std::ofstream file(path);
+  for (const std::string_view part : parts) file << part;
+  file.close();
+  check_written(file, path);
+}
+
 }  // namespace rankdiff

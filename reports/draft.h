@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <vector>
 
 namespace rankdiff {
 
@@ -24,6 +25,9 @@ class DraftFile {
 };
 
 void replace_file(const std::filesystem::path& path, std::string_view text);
+
+// In place, for a file that can be made again.
+void write_text(const std::filesystem::path& path, const std::vector<std::string_view>& parts);
 
 void check_written(const std::ostream& file, const std::filesystem::path& path);
 

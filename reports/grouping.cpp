@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cases/model/case_id.h"
+#include "cases/model/likeness.h"
 #include "reports/wording.h"
 
 namespace rankdiff {

@@ -6,9 +6,9 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "reports/entries.h"
 #include "reports/markdown.h"
 #include "reports/tally.h"
-#include "reports/terminal.h"
 
 namespace rankdiff {
 namespace {

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "cases/model/cell_id.h"
 #include "reports/blame.h"
 
 namespace rankdiff {
@@ -25,9 +26,9 @@ struct Echo {
 Echo echo_of(const Group& group, const std::string& driver, const Run& run) {
   Echo echo;
   for (const Result* result : group.results) {
-    Strings id = split(result->cell, '/');
-    id.at(1) = driver;
-    const CellResults* cell = run.cell(join(id, "/"));
+    CellId id(result->cell);
+    id.driver = driver;
+    const CellResults* cell = run.cell(id.text());
     if (cell == nullptr || !cell->results.contains(result->case_id)) continue;
     const Result& other = cell->results.keep(result->case_id);
     if (other.status == Status::pass) ++echo.passes;
@@ -36,7 +37,7 @@ Echo echo_of(const Group& group, const std::string& driver, const Run& run) {
   return echo;
 }
 
-std::string driver_of(const Group& group) { return split(group.results.at(0)->cell, '/').at(1); }
+std::string driver_of(const Group& group) { return CellId(group.results.at(0)->cell).driver; }
 
 bool has_one_cause(const Group& upper, const Group& lower, const Echo& echo) {
   if (upper.finding.kind != lower.finding.kind || upper.finding.known != lower.finding.known) return false;
@@ -47,6 +48,7 @@ bool has_one_cause(const Group& upper, const Group& lower, const Echo& echo) {
 void absorb(Group& upper, Group& lower) {
   upper.finding.cells.insert(upper.finding.cells.end(), lower.finding.cells.begin(),
                              lower.finding.cells.end());
+  upper.finding.spread.merge(lower.finding.spread);
   upper.finding.inherited = upper.finding.inherited && lower.finding.inherited;
   std::set<std::string> cases;
   for (const Group* group : {&upper, &lower}) {

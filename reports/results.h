@@ -1,5 +1,5 @@
-// The results of one cell, in the order of their case ids. A run may hold millions, so those that differ
-// only in their id and digest, as most passes and skips do, share everything else.
+// The results of one cell, in the order of their case ids. A run may hold millions, so each has only its
+// id, detail and digest to itself, packed, and shares everything else with those like it.
 #pragma once
 
 #include <memory>
@@ -44,14 +44,14 @@ class Results {
 
  private:
   struct Entry {
-    const char* key;     // the case id and the digest, each ended by a zero
+    const char* key;     // the case id, the detail and the digest
     const Result* rest;  // whole if it has a case id
   };
   struct Storage;
 
   [[nodiscard]] const std::vector<Entry>& sorted() const;
   [[nodiscard]] Entry* entry_of(std::string_view case_id) const;
-  static void unpack(const Entry& entry, Result& result);
+  void unpack(const Entry& entry, Result& result) const;
 
   std::shared_ptr<Storage> storage_;  // it only grows, so copies can share it
   mutable std::vector<Entry> entries_;

@@ -39,5 +39,23 @@ TEST(Results, AKeptResultStaysWhereItIs) {
   EXPECT_EQ(kept->digest, "v1:5");
 }
 
+TEST(Results, KeepsOrderAndTextOnceItHasSeenTooManyPiecesToNumber) {
+  Results table;
+  std::map<std::string, std::string> details;
+  for (int i = 0; i < 9'000; ++i) {
+    const std::string number = std::to_string(i * 7919 % 9'000 / 2);
+    const std::string id = "s/n=" + number + (i * 7919 % 2 == 0 ? "" : "/m=1") + (i % 3 == 0 ? "-" : "");
+    details[id] = "first\n\n" + std::to_string(i) + std::string("\0\xff", 2);
+    table.put({.case_id = id, .status = Status::error, .detail = details[id]});
+  }
+  ASSERT_EQ(table.size(), details.size());
+  auto wanted = details.begin();
+  for (const auto& [id, result] : table) {
+    ASSERT_EQ(std::tie(id, result.detail), std::tie(wanted->first, wanted->second));
+    ASSERT_TRUE(table.contains(id) && !table.contains(id + "/"));
+    ++wanted;
+  }
+}
+
 }  // namespace
 }  // namespace rankdiff

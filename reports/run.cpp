@@ -38,4 +38,10 @@ const CellResults* Run::stock_cell(const Cell& cell) const {
   return nullptr;
 }
 
+void Run::keep_only(const std::string& label) {
+  std::erase_if(cells, [&](const CellResults& entry) {
+    return entry.cell.build.label != label && entry.cell.build.stock_of != label;
+  });
+}
+
 }  // namespace rankdiff

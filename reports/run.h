@@ -76,6 +76,9 @@ struct Run {
   // The same cell without the patches, or null.
   [[nodiscard]] const CellResults* stock_cell(const Cell& cell) const;
 
+  // Drops the cells of every other build.
+  void keep_only(const std::string& label);
+
   // Null if there is none.
   [[nodiscard]] const CellResults* cell(const std::string& id) const;
 };

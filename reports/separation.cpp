@@ -96,10 +96,10 @@ Condition pruned(Condition condition, const Rows& passing) {
 
 }  // namespace
 
-Rows rows_where(const Rows& rows, const Condition& condition, bool wanted) {
+Rows rows_where(const Rows& rows, const Condition& condition) {
   Rows kept;
   std::ranges::copy_if(rows, std::back_inserter(kept),
-                       [&](const Traits* row) { return holds(condition, *row) == wanted; });
+                       [&](const Traits* row) { return holds(condition, *row); });
   return kept;
 }
 

@@ -21,6 +21,6 @@ struct Experiments {
 // Holds for all of `failing`. Each clause rules out more of `passing` than chance would explain.
 Condition shared_condition(const Rows& failing, const Rows& passing, const Experiments& experiments);
 
-Rows rows_where(const Rows& rows, const Condition& condition, bool wanted = true);
+Rows rows_where(const Rows& rows, const Condition& condition);
 
 }  // namespace rankdiff

@@ -11,6 +11,7 @@
 
 #include "reports/badge.h"
 #include "reports/dashboard/page.h"
+#include "reports/draft.h"
 #include "reports/store.h"
 #include "reports/trend.h"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "cases/model/cell_id.h"
 #include "cases/model/error.h"
 #include "reports/picture_json.h"
 #include "reports/verdict.h"
@@ -249,8 +250,8 @@ Json parse_shallow(const std::string& text) {
 // Everything that the analysis and the writers take for granted.
 void check_references(const Run& run) {
   for (const CellResults& entry : run.cells) {
-    if (split(entry.cell.id(), '/').size() != 4 || run.cell(entry.cell.id()) != &entry)
-      throw UsageError(fmt::format("the cell '{}' is malformed, or is there twice", entry.cell.id()));
+    if (run.cell(CellId(entry.cell.id()).text()) != &entry)
+      throw UsageError(fmt::format("the cell '{}' is there twice", entry.cell.id()));
   }
   const auto check = [&](const Strings& cells, const std::string& case_id) {
     if (cells.empty() || !std::ranges::all_of(cells, [&](const std::string& id) { return run.cell(id); }))
@@ -259,8 +260,7 @@ void check_references(const Run& run) {
   for (const Finding& finding : run.findings) check(finding.cells, finding.minimal);
   for (const Investigation& made : run.investigations) {
     check({made.cell}, made.minimal.case_id);
-    if (split(made.minimal.cell, '/').size() != 4)
-      throw UsageError(fmt::format("'{}' is not a cell", made.minimal.cell));
+    static_cast<void>(CellId(made.minimal.cell));
   }
 }
 

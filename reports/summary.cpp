@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "reports/entries.h"
 #include "reports/markdown.h"
 #include "reports/tally.h"
-#include "reports/terminal.h"
 
 namespace rankdiff {
 namespace {

@@ -32,11 +32,13 @@ Standing standing_of(const Finding& finding) {
 
 Tally tally_of(const Run& run, const Strings& labels) {
   Tally tally;
+  const bool is_only_a_scan =
+      std::ranges::all_of(run.cells, [](const CellResults& entry) { return entry.cell.driver == kScan; });
   for (const Finding& finding : run.findings) {
     if (contains(labels, finding.build)) ++tally.findings.at(static_cast<std::size_t>(standing_of(finding)));
   }
   for (const CellResults& entry : run.cells) {
-    if (contains(labels, entry.cell.build.label))
+    if (contains(labels, entry.cell.build.label) && (entry.cell.driver != kScan || is_only_a_scan))
       std::ranges::transform(tally.results, entry.counts(), tally.results.begin(), std::plus<>());
   }
   return tally;

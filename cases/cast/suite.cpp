@@ -65,11 +65,8 @@ Plan plan_cast(const Case& c, const Conventions& /*conventions*/) {
       expected.alternatives.push_back(std::move(saturated));
     }
   }
-  const Layout layout = c["layout"] == "strided"  ? Layout::strided
-                        : c["layout"] == "offset" ? Layout::offset
-                                                  : Layout::contiguous;
   Plan plan{{{}}};
-  plan.buffers[0].push_back({"input", lay_out(input, layout, 0)});
+  plan.buffers[0].push_back({"input", lay_out(input, layout_of(c), 0)});
   plan.checks.push_back({"output", "N3", LocalCheck{0, std::move(expected)}});
   return plan;
 }

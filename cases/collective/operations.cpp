@@ -7,7 +7,7 @@ namespace rankdiff {
 
 const std::vector<Operation>& operations() {
   static const std::vector<Operation> table = [] {
-    const Strings everywhere = {"function", "method", "functional", "nn"};
+    const Strings everywhere = entry_names();
     const Strings not_functional = {"function", "method", "nn"};
     const Strings not_nn = {"function", "method", "functional"};
     const Strings c10d = {"function", "method"};

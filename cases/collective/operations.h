@@ -41,6 +41,9 @@ const std::vector<Operation>& operations();
 Strings operation_names();
 const Operation& operation_named(std::string_view name);
 
+inline Strings entry_names() { return {"function", "method", "functional", "nn"}; }
+inline Strings invalid_kinds() { return {"size", "count", "root", "indivisible", "splits", "dim"}; }
+
 // The functional and nn entries return their results; the others write into buffers.
 constexpr bool returns_results(std::string_view entry) { return entry == "functional" || entry == "nn"; }
 

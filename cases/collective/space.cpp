@@ -54,8 +54,7 @@ std::vector<Factor> call_factors(const std::vector<int>& worlds) {
   const Factor operation{"op", operation_names(), [](const Picks& picks, Value value) {
                            return operation_named(value).form != Form::point_to_point || members(picks) > 1;
                          }};
-  const Factor entry{"entry",
-                     {"function", "method", "functional", "nn"},
+  const Factor entry{"entry", entry_names(),
                      [](const Picks& picks, Value value) { return contains(op(picks).entries, value); }};
   Factor shape = shape_factor("4");
   shape.values.erase(std::find(shape.values.begin() + 1, shape.values.end(), "4"));
@@ -124,7 +123,7 @@ std::vector<Factor> mode_factors() {
                !picks.gives("dtype2") &&
                (is_linear_reduce(picks) || (has_wide_dtype(picks) && !picks["reduce"].starts_with('b')));
       }};
-  const Strings mistakes = {"size", "count", "root", "indivisible", "splits", "dim"};
+  const Strings mistakes = invalid_kinds();
   Factor invalid = isolating(factor_if("invalid", mistakes, {}), mistakes);
   invalid.allows = [](const Picks& picks, Value value) {
     return value == kOmitted ||

@@ -3,14 +3,15 @@
 
 #include "cases/catalog.h"
 #include "cases/collective/collective.h"
-#include "cases/neighbours.h"
+#include "cases/fewer_dims.h"
+#include "cases/model/error.h"
 #include "cases/notation.h"
 
 namespace rankdiff {
 namespace {
 
 Key entry_key() {
-  Key key = choice_key("entry", {"function", "method", "functional", "nn"});
+  Key key = choice_key("entry", entry_names());
   key.fallback = [](const Case& c) { return operation_of(c).entries[0]; };
   return key;
 }
@@ -19,9 +20,12 @@ void validate_arguments(const Case& c) {
   const Operation& op = operation_of(c);
   const std::string& entry = c["entry"];
   const auto only_if = [&](bool applies, const char* key) {
-    require(applies || c[key] == c.suite().key(key).fallback(c),
-            fmt::format("{}={} does not apply to op={} with entry={}", key, c[key], op.name, entry));
+    if (!applies) require_default(c, key, "op=" + op.name + " with entry=" + entry);
   };
+  if (op.pattern > Pattern::scatter && op.form != Form::point_to_point &&
+      element_count(c.shape()) * c.world() * c.world() > kMostElementsInAll)
+    throw UsageError(
+        fmt::format("its shape times its pairs of ranks is more than {} elements", kMostElementsInAll));
   only_if(op.reduces(), "reduce");
   only_if(has_root(op.pattern) || op.form == Form::barrier, "root");
   only_if(op.pattern == Pattern::permute, "shift");
@@ -117,8 +121,7 @@ Suite collective_suite() {
                choice_key("form", {"concat", "stack"}), choice_key("splits", {"even", "explicit", "uneven"}),
                optional_key(dtype_key("dtype2", "")), optional_key(dtype_key("out_dtype", ""))},
               autograd_keys(),
-              {flag_key("async"), optional_key(choice_key(
-                                      "invalid", {"size", "count", "root", "indivisible", "splits", "dim"}))},
+              {flag_key("async"), optional_key(choice_key("invalid", invalid_kinds()))},
               value_keys()}),
       validate,
       plan_collective,

@@ -57,14 +57,15 @@ Traits move_traits(std::size_t ndim, const std::vector<Move>& moves) {
 
 }  // namespace
 
-std::vector<Key> tensor_keys() {
-  return {{"mesh", [](std::string_view text) { return spell_shape(parse_mesh_shape(text)); },
-           [](const Case&) { return "2"; }},
+std::vector<Key> mesh_keys() {
+  return {mesh_key(),
           {"ranks", [](std::string_view text) { return spell_list(parse_ranks(text), ","); },
            [](const Case& c) { return spell_list(ascending_mesh(parse_mesh_shape(c["mesh"])).ranks, ","); }},
-          flag_key("flatten"),
-          shape_key("4x4"),
-          dtype_key("dtype", "f32")};
+          flag_key("flatten")};
+}
+
+std::vector<Key> tensor_keys() {
+  return joined({mesh_keys(), {shape_key("4x4"), dtype_key("dtype", "f32")}});
 }
 
 Key sharded_key(std::string name) {

@@ -5,6 +5,7 @@
 
 namespace rankdiff {
 
+std::vector<Key> mesh_keys();    // mesh, ranks, flatten
 std::vector<Key> tensor_keys();  // mesh, ranks, flatten, shape, dtype
 
 // Defaults: Shard(0) on every mesh dimension (Replicate for a scalar); Replicate on every one; the same as

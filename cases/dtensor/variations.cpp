@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cases/neighbours.h"
+#include "cases/fewer_dims.h"
 #include "cases/notation.h"
 
 namespace rankdiff {

@@ -48,7 +48,7 @@ std::vector<CaseId> fsdp_variations(const Case& c) {
 Suite fsdp_suite() {
   return {
       .name = "fsdp",
-      .keys = {tensor_keys().at(0), shape_key("3x5x2"), choice_key("wrapper", {"fully_shard", "fsdp1"}),
+      .keys = {mesh_key(), shape_key("3x5x2"), choice_key("wrapper", {"fully_shard", "fsdp1"}),
                choice_key("units", {"root", "layers"}), flag_key("orig_params"),
                choice_key("reshard", {"1", "0"}), choice_key("param_dtype", {"none", "bf16", "f16"}),
                choice_key("reduce_dtype", {"none", "f32", "bf16"}), integer_key("batches", 1, 1, 3),

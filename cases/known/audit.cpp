@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace rankdiff {
 namespace {
 
@@ -13,15 +15,17 @@ constexpr std::size_t kMostPassesAFailure = 4;
 
 }  // namespace
 
-Audit::Audit(const std::vector<KnownDefect>& defects, const Build& build) {
+Audit::Audit(const std::vector<KnownDefect>& defects, const Build& build) : defects_(defects), build_(build) {
   for (const KnownDefect& defect : defects) {
     if (defect.affects(build)) tallies_.push_back({&defect});
   }
 }
 
 void Audit::count(const Result& result, const Traits& traits) {
+  std::vector<const KnownDefect*> behind;
+  if (!result.known.empty()) behind = defects_behind(defects_, result, traits, build_);
   for (Tally& tally : tallies_) {
-    if (result.known == tally.defect->id) ++tally.explained;
+    if (result.known == tally.defect->id || std::ranges::count(behind, tally.defect) > 0) ++tally.explained;
     if (result.status == Status::pass && tally.defect->covers(traits)) ++tally.passed;
   }
 }

@@ -22,6 +22,8 @@ class Audit {
     std::size_t passed = 0;  // of the cases that its condition covers
   };
 
+  const std::vector<KnownDefect>& defects_;
+  Build build_;
   std::vector<Tally> tallies_;
 };
 

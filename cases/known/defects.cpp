@@ -23,17 +23,23 @@ bool KnownDefect::shows(Status status, const std::string& sign, const Traits& tr
          });
 }
 
-const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
-                                   const Traits& traits, const Build& build) {
-  const KnownDefect* first = nullptr;
+std::vector<const KnownDefect*> defects_behind(const std::vector<KnownDefect>& defects, const Result& result,
+                                               const Traits& traits, const Build& build) {
+  std::vector<const KnownDefect*> behind;
   for (const std::string& sign : result.signs.empty() ? Strings{result.symptom} : result.signs) {
     const auto found = std::ranges::find_if(defects, [&](const KnownDefect& defect) {
       return defect.affects(build) && defect.shows(result.status, sign, traits) && defect.covers(traits);
     });
-    if (found == defects.end()) return nullptr;
-    if (first == nullptr) first = &*found;
+    if (found == defects.end()) return {};
+    behind.push_back(&*found);
   }
-  return first;
+  return behind;
+}
+
+const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
+                                   const Traits& traits, const Build& build) {
+  const std::vector<const KnownDefect*> behind = defects_behind(defects, result, traits, build);
+  return behind.empty() ? nullptr : *std::ranges::min_element(behind, {}, &KnownDefect::waives);
 }
 
 }  // namespace rankdiff

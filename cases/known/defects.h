@@ -42,8 +42,12 @@ struct KnownDefect {
   [[nodiscard]] bool shows(Status status, const std::string& sign, const Traits& traits) const;
 };
 
-// The defect behind the first sign of the result, provided that every sign has one; or null. So a known
-// defect does not hide a second fault in the same case. `traits` include the cell's.
+// The defect behind each sign of the result; or none, unless every sign has one. So a known defect does not
+// hide a second fault in the same case. `traits` include the cell's.
+std::vector<const KnownDefect*> defects_behind(const std::vector<KnownDefect>& defects, const Result& result,
+                                               const Traits& traits, const Build& build);
+
+// The first of those, or null. A waiver counts last, so that it lets nothing else through.
 const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
                                    const Traits& traits, const Build& build);
 

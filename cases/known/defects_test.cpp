@@ -102,7 +102,7 @@ TEST(KnownDefect, AStaleOrOverBroadEntryIsReported) {
 TEST(KnownDefect, EachShippedOneHasAScriptAndCoversItsExample) {
   ASSERT_FALSE(shipped_defects().empty());
   for (const KnownDefect& defect : shipped_defects()) {
-    const std::string framework = contains(defect.drivers, "paddle") ? "paddle" : "torch";
+    const std::string framework = defect.drivers.at(0) == "libtorch" ? "torch" : defect.drivers[0];
     EXPECT_TRUE(std::filesystem::exists(RANKDIFF_SOURCE_DIR "/harness/drivers/" + framework + "/defects/" +
                                         defect.id + ".py"))
         << defect.id;
@@ -126,6 +126,31 @@ TEST(KnownDefect, OneInTorchaoGoesByTorchaosVersion) {
   EXPECT_FALSE(defect.affects({.version = "2.13.0"}));
   EXPECT_THAT(complaint_of([] { loaded(std::string(kEntry) + "package = 'torch'"); }),
               HasSubstr("leave it out"));
+}
+
+TEST(KnownDefect, OneThatExplainsOnlyALaterSignStillCounts) {
+  std::vector<KnownDefect> defects(2, loaded(kEntry).defects[0]);
+  defects[0].waives = true;
+  defects[1].id = "second";
+  defects[1].signatures = {{"write outside"}};
+  const Traits traits = parse_case("collective/op=broadcast").traits();
+  const Build build{.version = "2.13.0"};
+  const Result both{.status = Status::mismatch,
+                    .known = "example",
+                    .signs = {"wrong values in inputs: ranks permuted", "write outside inputs"}};
+  EXPECT_EQ(explain_failure(defects, both, traits, build)->id, "second") << "the waiver must not cover it";
+  Audit audit(defects, build);
+  audit.count(both, traits);
+  audit.count({.status = Status::pass}, traits);
+  EXPECT_THAT(audit.notes("b"), IsEmpty());
+}
+
+TEST(KnownDefect, TakesValuesAsIdsDoAndNotesThoseThatNoCaseHas) {
+  const DefectList list = loaded(
+      "[[defect]]\nid = 'a'\nreason = 'b'\nstatuses = 'error'\nsymptoms = 'c'\n"
+      "when = 'dtype=bfloat16 op=all_reduce|allreduce elements>=1 suite=collective'");
+  EXPECT_EQ(to_string(list.defects[0].when[0][0]), "dtype=bf16");
+  EXPECT_THAT(list.notes, ElementsAre("the entry a in own.toml names op=allreduce, which no case has"));
 }
 
 }  // namespace

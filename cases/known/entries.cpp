@@ -8,6 +8,7 @@
 #include <map>
 
 #include "cases/catalog.h"
+#include "cases/known/conditions.h"
 #include "cases/model/error.h"
 
 namespace rankdiff {
@@ -72,24 +73,6 @@ std::string date_at(const toml::table& table, std::string_view key) {
   }
   if (!date) throw UsageError(fmt::format("'{}' must be a date such as 2027-01-31", key));
   return fmt::format("{:04}-{:02}-{:02}", date->year, date->month, date->day);
-}
-
-// A misspelt key would never hold, and so the entry would quietly match nothing.
-Condition checked_condition(const std::string& text) {
-  static const Strings keys = [] {
-    Traits every = Cell{}.with_traits({});
-    for (const Suite& suite : suites()) every.merge(parse_case(suite.name).traits());
-    Strings names;
-    for (const auto& [name, value] : every) names.push_back(name);
-    return names;
-  }();
-  Condition condition = parse_condition(text);
-  for (const Clause& clause : condition) {
-    if (!contains(keys, clause.key))
-      throw UsageError(
-          fmt::format("no case has a key or trait '{}'; {}", clause.key, hint(clause.key, keys)));
-  }
-  return condition;
 }
 
 Signature signature_of(const toml::node& node) {
@@ -204,6 +187,11 @@ DefectList load_defects(const std::vector<DefectFile>& files, const std::string&
     std::ptrdiff_t next = 0;
     for (KnownDefect& defect : parse_file(file, seen)) {
       seen.push_back(defect);
+      for (const Condition& condition : defect.when) {
+        for (const std::string& setting : impossible_settings(condition))
+          list.notes.push_back(
+              fmt::format("the entry {} in {} names {}, which no case has", defect.id, file.name, setting));
+      }
       const auto same = std::ranges::find(list.defects, defect.id, &KnownDefect::id);
       if (!defect.expires.empty() && defect.expires < today) {
         list.notes.push_back(fmt::format("the entry {} in {} expired on {}, and no longer counts", defect.id,

@@ -49,8 +49,7 @@ def releases_of(defect: Defect) -> str:
 
 
 def row_of(defect: Defect) -> str:
-    driver = "paddle" if defect["id"].startswith("paddle_") else "torch"
-    title = f"[{defect['title']}](../harness/drivers/{driver}/defects/{defect['id']}.py)"
+    title = f"[{defect['title']}](../harness/drivers/{defect['framework']}/defects/{defect['id']}.py)"
     cells = [f"{title}<br>`{defect['example']}`", defect["reason"], releases_of(defect), report_of(defect)]
     return f"| {' | '.join(cells)} |"
 
@@ -60,7 +59,8 @@ def table_of(defects: list[Defect]) -> str:
 
 
 def defects_of(framework: str) -> list[Defect]:
-    return list(tomli.loads((Path(__file__).parent / f"{framework}.toml").read_text())["defect"])
+    entries = tomli.loads((Path(__file__).parent / f"{framework}.toml").read_text())["defect"]
+    return [{**entry, "framework": framework} for entry in entries]
 
 
 def main() -> None:

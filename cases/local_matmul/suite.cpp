@@ -23,9 +23,7 @@ Key parallel_key() {
 }
 
 std::vector<Key> matmul_keys() {
-  std::vector<Key> keys = tensor_keys();
-  keys.resize(3);  // mesh, ranks and flatten
-  return joined({keys,
+  return joined({mesh_keys(),
                  {shape_key("12x12x12"), choice_key("dtype", {"f32", "f64"}), parallel_key(),
                   choice_key("via", {"views", "layer"}), seed_key()}});
 }

@@ -72,15 +72,19 @@ std::string to_string(const CaseId& id) {
   return text;
 }
 
-CaseSize size_of(const CaseId& id) {
+std::optional<double> world_of(const CaseId& id) {
   const std::string* ranks = id.find("mesh") != nullptr ? id.find("mesh") : id.find("world");
+  return ranks != nullptr ? std::optional(volume(ranks, 1)) : std::nullopt;
+}
+
+CaseSize size_of(const CaseId& id) {
   const std::string text = to_string(id);
   // A case that names its one input is as simple as can be, and the more so the smaller that is.
   if (const std::string* input = id.find("input")) {
     const double magnitude = std::fabs(std::strtod(input->c_str(), nullptr));
     return {id.settings.size() - 2, 0, std::isnan(magnitude) ? HUGE_VAL : magnitude, text.size(), text};
   }
-  return {id.settings.size(), volume(ranks, 1), volume(id.find("shape"), 0), text.size(), text};
+  return {id.settings.size(), world_of(id).value_or(1), volume(id.find("shape"), 0), text.size(), text};
 }
 
 }  // namespace rankdiff

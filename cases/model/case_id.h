@@ -1,6 +1,7 @@
 // The syntax of case ids and selectors: suite/key=value/... What the keys mean is each suite's business.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -37,6 +38,9 @@ inline bool is_user_case(std::string_view id) { return id.starts_with("user/"); 
 
 // The operation or the user's function, where the suite has several, and else the suite.
 std::string subject_of(const CaseId& id);
+
+// The number of ranks, if the id gives a mesh or a world.
+std::optional<double> world_of(const CaseId& id);
 
 // Orders canonical ids from simple to elaborate: by settings, then ranks, then elements.
 using CaseSize = std::tuple<std::size_t, double, double, std::size_t, std::string>;

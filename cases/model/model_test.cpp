@@ -2,6 +2,7 @@
 
 #include "cases/model/case_id.h"
 #include "cases/model/condition.h"
+#include "cases/model/likeness.h"
 #include "cases/model/result.h"
 #include "cases/model/testing.h"
 #include "cases/model/version.h"

@@ -43,18 +43,7 @@ struct Result {
   bool operator==(const Result&) const = default;
 };
 
-// Equal for results that one cause may well give: "mismatch: wrong", "error: KeyError: N".
-std::string family_of(const Result& result);
-
 // For two passes of a case of the user's own: the first value that differs, as it was and as it is.
 std::string first_change(const Result& before, const Result& after);
-
-// Many mistakes happen to give values that occur elsewhere, zeros, or a neighbouring number. Other models
-// tell.
-bool has_telling_model(const Result& result);
-
-// Whether a telling model explains the one, while the other is wrong in another way, such as in its
-// placements.
-bool is_another_mistake(const Result& explained, const Result& other);
 
 }  // namespace rankdiff

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cases/backend.h"
 #include "cases/collective/collective.h"
 #include "cases/inputs.h"
 #include "cases/nccl/transfer.h"
@@ -69,7 +70,7 @@ std::uint32_t seed_of_call(const Case& c, int call) {
   return static_cast<std::uint32_t>(stable_hash(fmt::format("{}#{}#", c.id(), call)) >> 16);
 }
 
-Plan plan_nccl(const Case& c, const Conventions& /*conventions*/) {
+Plan plan_nccl(const Case& c, const Conventions& conventions) {
   const Collective collective = transfer_of(c);
   Inputs inputs(c.id());
   Pieces terms = draw_terms(c, collective, inputs);
@@ -97,7 +98,7 @@ Plan plan_nccl(const Case& c, const Conventions& /*conventions*/) {
     plan.checks.push_back({"input_errors", "M1", FactCheck{rank, "None"}});
     plan.checks.push_back({"guard_errors", "M1", FactCheck{rank, "None"}});
   }
-  plan.may_refuse_if(is_fp8(c.dtype()), "B1: nccl need not carry this type");
+  consider_dtype(plan, conventions, c.dtype());
   plan.may_refuse_if(c["algo"] != "auto" || c["proto"] != "auto" || c["register"] == "symmetric",
                      "K5: the machine may lack this algorithm, protocol or kind of memory");
   return plan;

@@ -33,8 +33,7 @@ std::int64_t pieces_in_a_buffer(const Case& c) {
 void validate_nccl(const Case& c) {
   const Pattern pattern = transfer_of(c).pattern;
   const auto only_if = [&](bool applies, const char* key) {
-    require(applies || c[key] == c.suite().key(key).fallback(c),
-            fmt::format("{}={} does not apply to op={}", key, c[key], c["op"]));
+    if (!applies) require_default(c, key, "op=" + c["op"]);
   };
   only_if(reduces(pattern), "reduce");
   only_if(has_root(pattern), "root");

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "cases/catalog.h"
+#include "cases/keys.h"
 #include "cases/notation.h"
 
 namespace rankdiff {
@@ -20,16 +21,12 @@ std::string checked_function_name(std::string_view text) {
 Suite user_suite() {
   return {
       .name = kUserSuite,
-      .keys = {{"mesh", [](std::string_view text) { return spell_shape(parse_mesh_shape(text)); },
-                [](const Case&) { return "2"; }},
-               {"name", checked_function_name, [](const Case&) { return "case"; }}},
+      .keys = {mesh_key(), {"name", checked_function_name, [](const Case&) { return "case"; }}},
       .validate = [](const Case&) {},
       .plan =
           [](const Case& c, const Conventions&) {
             return Plan{std::vector<std::vector<Buffer>>(c.world()), {}, {{"returned", "U1", UserCheck{}}}};
-          },
-      .derived_traits = [](const Case&) { return Traits{}; },
-      .variations = [](const Case&) { return std::vector<CaseId>{}; }};
+          }};
 }
 
 }  // namespace rankdiff

@@ -28,6 +28,8 @@ def write_run(real: Path, folder: Path, size: int, shard: int | None = None) -> 
             if shard is None or number % SHARDS == shard:
                 result = json.loads(line)
                 result["case"] = re.sub(r"/seed=\d+", "", result["case"]) + f"/seed={number}"
+                if result["status"] == "mismatch":  # other values would be wrong
+                    result["detail"] = result["detail"].replace("(0x", f"(0x{number:x}")
                 counts[result["cell"], result["status"]] += 1
                 file.write(json.dumps(result) + "\n")
     for cell in report["cells"]:

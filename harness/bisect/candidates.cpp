@@ -9,7 +9,6 @@
 #include "matrix/cells.h"
 #include "matrix/installers.h"
 #include "matrix/interrupt.h"
-#include "matrix/process.h"
 
 namespace rankdiff {
 namespace {
@@ -68,7 +67,7 @@ std::vector<Candidate> named_builds(const Config& config, const BuildCache& cach
 
 std::vector<Candidate> releases_of(const BuildSpec& spec, const Range& range, const BuildCache& cache) {
   const std::string& package = spec.packages.at(0);
-  if (package.find_first_of("=<>!~/@") != std::string::npos)
+  if (package_of(package) != package || mentions(package, "/"))
     throw UsageError(fmt::format(
         "--releases must begin with a bare package name, not '{}'; bound it with --good and --bad", package));
   std::vector<Candidate> candidates;
@@ -104,78 +103,6 @@ std::vector<Candidate> wheels_in(const fs::path& folder, const Range& range, boo
                           }});
   }
   return within(std::move(candidates), range, fmt::format("the folder '{}'", folder.string()));
-}
-
-Checkout::Checkout(fs::path folder, std::string command, std::string python)
-    : folder_(std::move(folder)), command_(std::move(command)), python_(std::move(python)) {
-  if (!git({"status", "--porcelain", "--untracked-files=no", "--ignore-submodules"}).empty())
-    throw UsageError(
-        fmt::format("'{}' has uncommitted changes; commit or stash them first", folder_.string()));
-  start_ = last_line(git({"rev-parse", "--abbrev-ref", "HEAD"}));
-  if (start_ == "HEAD") start_ = last_line(git({"rev-parse", "HEAD"}));
-}
-
-// It must also run after Ctrl-C, so it does not go through `run_to_end`. No file of the user's may be lost:
-// what the build command changed is stashed, and an ignored file that is in the way stops the checkout.
-void Checkout::move_to(const Strings& target) const {
-  Strings checkout = {"checkout", "--quiet", "--no-overwrite-ignore"};
-  checkout.insert(checkout.end(), target.begin(), target.end());
-  for (const Strings& arguments :
-       {Strings{"stash", "push", "--quiet", "--message", "changed during rankdiff bisect"}, checkout}) {
-    const Log log;
-    Child child(git_command(arguments), -1, log.descriptor());
-    if (child.wait_for(std::chrono::minutes(10)) != 0) throw RunError("git says: " + gist_of(log.tail(2000)));
-  }
-}
-
-Checkout::~Checkout() {
-  try {
-    move_to({start_, "--"});
-  } catch (const std::exception& error) {
-    static_cast<void>(std::fprintf(stderr, "rankdiff: cannot return %s to %s: %s\n", folder_.c_str(),
-                                   start_.c_str(), error.what()));
-  }
-}
-
-std::vector<Candidate> Checkout::commits(const Range& range) const {
-  const auto commit_of = [&](const std::string& name) {
-    return last_line(git({"rev-parse", "--verify", "--end-of-options", name + "^{commit}"}));
-  };
-  const std::string good = commit_of(range.good);
-  const std::string bad = commit_of(range.bad.empty() ? "HEAD" : range.bad);
-  const std::string later = git({"log", "--first-parent", "--reverse", "--format=%h %s", good + ".." + bad});
-  if (later.empty())
-    throw UsageError(fmt::format("no commit comes after '{}' on the way to the bad one", range.good));
-  std::vector<Candidate> candidates;
-  for (const std::string& line : split(git({"log", "-1", "--format=%h %s", good}) + later, '\n')) {
-    if (line.empty()) continue;
-    candidates.push_back(
-        {line, [this, commit = split(line, ' ')[0]](const Use& use) {
-           move_to({"--detach", commit});
-           const Finished built = run_to_end(
-               {"/bin/sh", "-c", "cd \"$0\" || exit\n" + command_, fs::absolute(folder_).string()});
-           if (!built.succeeded)
-             throw RunError("the build command failed: " + one_line(last_line(built.output)));
-           use(python_);
-         }});
-  }
-  return candidates;
-}
-
-Strings Checkout::git_command(const Strings& arguments) const {
-  const std::optional<fs::path> program = find_program("git");
-  if (!program) throw RunError("git is not on PATH");
-  Strings command = {program->string(), "-C", folder_.string()};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  return command;
-}
-
-std::string Checkout::git(const Strings& arguments) const {
-  const Finished finished = run_to_end(git_command(arguments));
-  if (!finished.succeeded)
-    throw UsageError(fmt::format("git {} in '{}' says: {}", join(arguments, " "), folder_.string(),
-                                 gist_of(finished.output)));
-  return finished.output;
 }
 
 }  // namespace rankdiff

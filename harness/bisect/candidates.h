@@ -19,32 +19,10 @@ struct Range {
   std::string bad;
 };
 
-// Those that install a build remove it after use, unless it was in the cache before. All throw UsageError.
+// All throw UsageError. The last two remove a build after use, unless it was in the cache before.
 std::vector<Candidate> named_builds(const Config& config, const BuildCache& cache);
 std::vector<Candidate> releases_of(const BuildSpec& spec, const Range& range, const BuildCache& cache);
 std::vector<Candidate> wheels_in(const fs::path& folder, const Range& range, bool gpu,
                                  const BuildCache& cache);
-
-// Checks commits out in the user's own folder, so that builds are incremental, and goes back in the end.
-class Checkout {
- public:
-  Checkout(fs::path folder, std::string command, std::string python);
-  Checkout(const Checkout&) = delete;
-  Checkout& operator=(const Checkout&) = delete;
-  ~Checkout();
-
-  // From the good commit to the bad one, along first parents.
-  [[nodiscard]] std::vector<Candidate> commits(const Range& range) const;
-
- private:
-  [[nodiscard]] Strings git_command(const Strings& arguments) const;
-  [[nodiscard]] std::string git(const Strings& arguments) const;
-  void move_to(const Strings& target) const;
-
-  fs::path folder_;
-  std::string command_;
-  std::string python_;
-  std::string start_;
-};
 
 }  // namespace rankdiff

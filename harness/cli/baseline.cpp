@@ -15,10 +15,7 @@ void end_at_counterpart(Run& night, const BuildSource& first) {
   const std::vector<Build> builds = night.builds();
   if (builds.empty()) return;
   const auto namesake = std::ranges::find(builds, first.label, &Build::label);
-  const std::string& label = (namesake != builds.end() ? *namesake : builds.front()).label;
-  std::erase_if(night.cells, [&](const CellResults& entry) {
-    return entry.cell.build.label != label && entry.cell.build.stock_of != label;
-  });
+  night.keep_only((namesake != builds.end() ? *namesake : builds.front()).label);
 }
 
 }  // namespace

@@ -39,7 +39,8 @@ bool try_build(const Config& config, const Probe& probe, ForkServer& server) {
                      counted(probe.gpus, "GPU")));
   BuildContext context(server, config.timeout, shipped_defects());
   bool healthy = true;
-  for (const Cell& cell : plan_cells(config, probe, {probe.gpus == 1 ? 1 : 2})) {
+  for (const Cell& cell : plan_cells(config, probe, {1, 2})) {
+    if (cell.world != (cell.on_gpu() && probe.gpus == 1 ? 1 : 2)) continue;
     std::string trouble = cell.skip_reason;
     try {
       if (trouble.empty())

@@ -6,6 +6,8 @@
 #include "cases/catalog.h"
 #include "cases/known/audit.h"
 #include "cases/model/error.h"
+#include "cases/wording.h"
+#include "harness/drivers/driver.h"
 
 namespace rankdiff {
 namespace {
@@ -31,7 +33,15 @@ DefectList defects_of(const Config& config) {
     }
   }
   const std::time_t now = std::time(nullptr);
-  return load_defects(files, fmt::format("{:%Y-%m-%d}", *std::localtime(&now)));
+  DefectList list = load_defects(files, fmt::format("{:%Y-%m-%d}", *std::localtime(&now)));
+  for (const KnownDefect& defect : list.defects) {
+    try {
+      std::ranges::for_each(defect.drivers, driver_named);
+    } catch (const UsageError& error) {
+      list.notes.push_back(fmt::format("in the entry {} in {}: {}", defect.id, defect.file, error.what()));
+    }
+  }
+  return list;
 }
 
 Knowledge knowledge_of(const DefectList& list) {
@@ -78,8 +88,10 @@ void audit_entries(Run& run, const DefectList& list) {
     Audit audit(list.defects, build);
     for (const CellResults& entry : run.cells) {
       if (entry.cell.build.label != build.label) continue;
-      for (const auto& [id, result] : entry.results)
-        audit.count(result, result.status == Status::pass ? entry.cell.with_traits(traits_of(id)) : Traits{});
+      for (const auto& [id, result] : entry.results) {
+        if (result.status == Status::pass || !result.known.empty())
+          audit.count(result, entry.cell.with_traits(traits_of(id)));
+      }
     }
     for (std::string& note : audit.notes(build.label)) run.entry_notes.push_back(std::move(note));
   }

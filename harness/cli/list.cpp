@@ -2,15 +2,8 @@
 #include <fmt/core.h>
 
 #include "harness/cli/commands.h"
-#include "harness/drivers/driver.h"
 
 namespace rankdiff {
-
-Request request_of(const Invocation& invocation) {
-  const Config& config = invocation.config;
-  return {config.selectors, config.cases,     tier_named(config.tier), config.worlds,
-          config.seed,      invocation.share, possible_drivers(config)};
-}
 
 ExitCode list_command(const Invocation& invocation) {
   Request request = request_of(invocation);

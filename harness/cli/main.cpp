@@ -157,10 +157,7 @@ ExitCode dispatch(int argc, char** argv) {
   if (add) return add_builds_command(names, gpu);
   if (remove) return remove_builds_command(names);
   if (builds) return list_builds_command();
-  throw UsageError(
-      "name a command: run, scan, init, list, explain, repro, diff, merge, report, bisect, doctor or builds; "
-      "see "
-      "--help");
+  throw UsageError("name a command, such as run, scan or init; --help lists them all");
 }
 
 }  // namespace

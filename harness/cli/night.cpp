@@ -46,7 +46,7 @@ ExitCode night_command(Invocation invocation) {
 
   const ExitCode code = run_command(invocation);
   try {
-    history.finish(code);
+    history.finish(code > ExitCode::not_run ? ExitCode::not_run : code);  // it may be --skip-code
     history.prune(config.keep);
     rewrite_site(history);
   } catch (const std::exception& error) {

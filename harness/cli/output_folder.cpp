@@ -1,9 +1,7 @@
 #include "harness/cli/output_folder.h"
 
-#include <fcntl.h>
 #include <fmt/chrono.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 
 #include "reports/store.h"
 
@@ -45,10 +43,8 @@ void check_output_folder(const Invocation& invocation) {
 OutputFolder claim_output_folder(const Invocation& invocation) {
   const fs::path path = invocation.config.out.empty() ? new_dated_folder() : fs::path(invocation.config.out);
   create(path);
-  Descriptor lock(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + path.string());
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw UsageError(fmt::format("another run is writing to '{}'; choose another --out", path.string()));
-  }
+  Descriptor lock =
+      lock_folder(path, fmt::format("another run is writing to '{}'; choose another --out", path.string()));
   check_output_folder(invocation);
   return {path, std::move(lock)};
 }

@@ -18,7 +18,7 @@ std::string fingerprint_of(const Config& config, const Share& share) {
       fmt::format("{}\n{}\n{}\n{}\n{}/{}\n{}", join(config.selectors, " "), join(config.cases, " "),
                   config.tier, config.seed.value_or(-1), share.index, share.count, join(loaded, " "));
   for (const std::string& preload : loaded) {
-    const fs::path file = fs::exists(preload) ? preload : preload.substr(0, preload.rfind(':'));
+    const fs::path file = target_of_preload(preload);
     if (file.is_absolute()) text += read_file(file);
   }
   return fmt::format("{:016x}", stable_hash(text));

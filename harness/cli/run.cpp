@@ -65,6 +65,7 @@ ExitCode run_command(const Invocation& invocation) {
   // Everything that the user can get wrong is checked before anything is installed.
   const Config& config = invocation.config;
   check_output_folder(invocation);
+  check_scannable(config.sources);
   const DefectList defects = defects_of(config);
   const std::optional<Run> baseline = baseline_of(invocation, defects);
   Request request = request_of(invocation);
@@ -96,14 +97,14 @@ ExitCode run_command(const Invocation& invocation) {
       drivers.push_back(driver_named(probe.driver));
   }
   // A history records such a night too, or its dashboard would still show the one before.
-  if (config.history.empty() &&
-      std::ranges::none_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; }))
-    return ExitCode::not_run;
+  const bool has_a_build =
+      std::ranges::any_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; });
+  if (!has_a_build && config.history.empty()) return ExitCode::not_run;
   request.user_cases = user_cases_of(config, started, baseline);
   if (!selection) check_placing(invocation, selection.emplace(request));
   selection->narrow_to(drivers);
   std::optional<ScanAnswer> scan;
-  if (!config.sources.empty()) scan.emplace(config.sources, pythons_of(provided));
+  if (!config.sources.empty() && has_a_build) scan.emplace(config.sources, pythons_of(provided));
   const Execution execution(*selection, drivers, jobs_of(config));
 
   const auto [folder, lock] = claim_output_folder(invocation);

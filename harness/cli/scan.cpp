@@ -15,14 +15,13 @@ ExitCode scan_command(const Invocation& invocation) {
   const Config& config = invocation.config;
   if (config.sources.empty())
     throw UsageError("name a file, a folder or a package to scan, here or as 'sources' in the config");
-  for (const std::string& source : config.sources) {
-    if (!fs::exists(source) && (source.find('/') != std::string::npos || source.ends_with(".py")))
-      throw UsageError("there is no file or folder '" + source + "' to scan");
-  }
+  check_scannable(config.sources);
   check_output_folder(invocation);
   catch_interrupts();
 
   const std::vector<Provided> provided = provide_builds(config);
+  if (std::ranges::none_of(provided, [](const Provided& build) { return build.problem.empty(); }))
+    throw RunError(provided.back().problem);
   const ScanAnswer answer(config.sources, pythons_of(provided));
   std::vector<Probe> probes;
   for (std::size_t i = 0; i < provided.size(); ++i) {

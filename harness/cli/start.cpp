@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <sched.h>
 
-#include <atomic>
-#include <thread>
+#include <algorithm>
 
 #include "harness/cli/commands.h"
+#include "harness/runner/parallel.h"
 #include "harness/slurm/remote_host.h"
 #include "matrix/build_cache.h"
 #include "matrix/interrupt.h"
@@ -28,7 +28,9 @@ struct Job {
   bool is_stock = false;
 };
 
-void start(const Job& job, const Config& config, Started& started) {
+enum class Start { answered, died };
+
+Start start(const Job& job, const Config& config, Started& started) {
   try {
     UserCode code = config.code;
     if (job.is_stock) code.patches.clear();
@@ -48,7 +50,9 @@ void start(const Job& job, const Config& config, Started& started) {
     started.probe.build.problem = fmt::format(
         "cannot use the {} '{}': {}", config.builds[job.source].is_library ? "library" : "interpreter",
         job.location, error.what());
+    if (dynamic_cast<const ServerGone*>(&error) != nullptr) return Start::died;
   }
+  return Start::answered;
 }
 
 // A build that starts only without the patches is no unusable build, but a finding.
@@ -128,21 +132,12 @@ std::vector<Started> start_builds(const Config& config, const std::vector<Provid
     }
   }
 
-  std::atomic<std::size_t> next = 0;
-  const auto start_servers = [&] {
-    for (std::size_t i = next++; i < jobs.size(); i = next++) {
-      if (jobs[i].location.empty()) continue;
+  for_each_in_parallel(jobs.size(), jobs_of(config), [&](std::size_t i) {
+    if (jobs[i].location.empty()) return;
+    // A patch is blamed for a process that dies only if that happens twice.
+    if (start(jobs[i], config, started[i]) == Start::died && !config.code.patches.empty() && !interrupted())
       start(jobs[i], config, started[i]);
-      // A patch is blamed for a process that dies only if that happens twice.
-      if (!config.code.patches.empty() && mentions(started[i].probe.build.problem, "the driver's process") &&
-          !interrupted())
-        start(jobs[i], config, started[i]);
-    }
-  };
-  std::vector<std::jthread> threads;
-  while (threads.size() < std::min<std::size_t>(jobs_of(config), jobs.size()))
-    threads.emplace_back(start_servers);
-  threads.clear();
+  });
   throw_if_interrupted();
   blame_failed_starts(jobs, started);
   label(config, jobs, started);

@@ -3,6 +3,7 @@
 // its stand-alone scripts hold any.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 
@@ -47,6 +48,12 @@ struct ScriptRequest {
   double timeout = 0;
   bool watches_memory = true;  // whether it checks guards and inputs (M1), which takes some more lines
   bool must_answer = false;    // whether a missing name or an allowed refusal counts as the defect
+
+  // The script's exit code if the call raises.
+  [[nodiscard]] int code_if_it_raises() const {
+    return !plan.must_refuse.empty() ? 0 : plan.excuses.empty() || must_answer ? 1 : 2;
+  }
+  [[nodiscard]] int seconds() const { return std::max(static_cast<int>(timeout), 30); }
 };
 
 // What a driver is started on.
@@ -73,6 +80,7 @@ struct Driver : Coverage {
   std::string (*dtype_name)(DType);
   std::string (*script)(const ScriptRequest&, const Program&);
   std::string script_suffix;
+  std::string package;  // what a requirement calls the builds, if they come as packages
 
   [[nodiscard]] bool has_python() const { return script_suffix == ".py"; }
   [[nodiscard]] Conventions conventions(const std::string& backend) const { return {backend, api}; }

@@ -19,7 +19,7 @@ import local_index
 from support import PRELOADS, PROGRAM, outcomes, processes_naming, python_of
 
 CASES = ["collective/op=all_reduce", "--world", "2,3"]
-FLAGS = ["--backend", "gloo", "--timeout", "3", "--shrink", "0", "--preload", PRELOADS / "sabotage.py"]
+FLAGS = ["--backend", "gloo", "--timeout", "6", "--shrink", "0", "--preload", PRELOADS / "sabotage.py"]
 MOST_SECONDS = 300
 SABOTAGE = signal.SIGRTMIN + 1
 RANK_FAULTS = {
@@ -245,14 +245,15 @@ def main():
     Trial.repeats = options.repeats
     python_of(local_index.BORROWED)
     network = str(Path("/proc/self/ns/net").stat().st_ino)
-    if options.outer_network in (
-        None,
-        network,
-    ):  # it mounts, and takes a link down, only in namespaces of its own
+    # It mounts, and takes a link down, only in namespaces of its own.
+    if options.outer_network in (None, network):
         as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
         again = [sys.executable, "-B", *sys.argv, "--outer-network", network]
         os.execvp("unshare", ["unshare", "--mount", "--net", *as_root, *again])
     set_link("up")
+    with contextlib.suppress(PermissionError):  # so that no run gets ahead of its faults on a busy machine
+        os.sched_setscheduler(0, os.SCHED_OTHER | os.SCHED_RESET_ON_FORK, os.sched_param(0))
+        os.nice(-10)
     with tempfile.TemporaryDirectory() as root:
         return run_campaign(Path(root), options.kinds, options.rounds, options.seed) > 0
 

@@ -19,30 +19,40 @@ def borrowed_packages():
     return subprocess.check_output(command, text=True).strip()
 
 
-def publish(index, version, faulty=False, needs=""):
-    """With `--preload nightly_patch`, the all_reduce of a faulty one does nothing."""
-    folder = index / "torch"
+def write_wheel(folder, version, files, tag="py3-none-any", needs=""):
     folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"torch-{version}-{tag}.whl"
     metadata = f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n"
-    with zipfile.ZipFile(folder / f"torch-{version}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("borrowed.pth", borrowed_packages() + "\n")
-        wheel.writestr("nightly_patch.py", FAULT if faulty else "")
+    with zipfile.ZipFile(path, "w") as wheel:
+        for name, text in files.items():
+            wheel.writestr(name, text)
         info = f"torch-{version}.dist-info"
         wheel.writestr(f"{info}/METADATA", metadata + (f"Requires-Dist: {needs}\n" if needs else ""))
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
         wheel.writestr(f"{info}/RECORD", "")
     (folder / "index.html").write_text(
         "".join(f'<a href="{w.name}">{w.name}</a>' for w in folder.glob("*.whl"))
     )
+    return path
+
+
+def publish(index, version, faulty=False, needs=""):
+    """With `--preload nightly_patch`, the all_reduce of a faulty one does nothing."""
+    files = {"borrowed.pth": borrowed_packages() + "\n", "nightly_patch.py": FAULT if faulty else ""}
+    write_wheel(index / "torch", version, files, needs=needs)
+
+
+def install_offline_into(folder, monkeypatch):
+    monkeypatch.setenv("RANKDIFF_CACHE", str(folder / "cache"))
+    monkeypatch.setenv("UV_CACHE_DIR", str(folder / "uv"))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
 
 
 def isolate(folder, monkeypatch):
     """Installs go into the folder, and uv finds no other Python than that of the borrowed packages."""
     python = os.path.realpath(python_of(BORROWED))
-    monkeypatch.setenv("RANKDIFF_CACHE", str(folder / "cache"))
-    monkeypatch.setenv("UV_CACHE_DIR", str(folder / "uv"))
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    install_offline_into(folder, monkeypatch)
     monkeypatch.setenv("UV_PYTHON_PREFERENCE", "only-system")
     monkeypatch.delenv("PIP_FIND_LINKS", raising=False)
     (folder / "bin").mkdir()

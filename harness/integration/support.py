@@ -55,10 +55,12 @@ def processes_naming(text):
 
 @functools.cache
 def python_of(release):
-    """The interpreter of a real torch release, installed on first use. WITH_TORCHAO and PADDLE are ones too."""
+    """The interpreter of a real torch release, of WITH_TORCHAO or of PADDLE, installed on first use."""
     spec = f"paddlepaddle=={PADDLE}"
     if release != PADDLE:
-        spec = subprocess.check_output([ROOT / "ci/torch-spec", *release.split("-torchao")], text=True).strip()
+        spec = subprocess.check_output(
+            [ROOT / "ci/torch-spec", *release.split("-torchao")], text=True
+        ).strip()
     added = rankdiff("builds", "add", spec)
     assert added.returncode == 0, added.stderr
     return added.stdout.strip()
@@ -153,5 +155,9 @@ def assert_scripts_show(release, defects):
 
 
 def scripts_that_fail(release, scripts):
-    """For generated scripts. Python also exits with 1 on a script that is broken, so the verdict must be there."""
+    """For generated scripts. A broken one exits with 1 too, so the verdict must be there."""
     return [code == 1 and "FAIL: " in output for code, output in run_scripts(release, scripts)]
+
+
+def keys_of(case):
+    return dict(part.split("=") for part in case.split("/")[1:])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import Run, builds, cases, run_scripts
+from support import Run, builds, cases, scripts_that_fail
 
 # It cures the ignored backward_dtype of 2.12.1, and reads a field that 2.13.0 no longer has.
 PATCH = """\
@@ -54,7 +54,7 @@ def test_each_finding_names_the_one_at_fault(stale):
 def test_the_patchs_line_comes_from_the_traceback(stale):
     (finding,) = [f for f in stale.report["findings"] if f["blame"] == "patch"]
     assert finding["blame_evidence"].endswith("patch.py:6")
-    assert [code for code, _ in run_scripts("2.13.0", stale.scripts([finding]))] == [1]
+    assert scripts_that_fail("2.13.0", stale.scripts([finding])) == [True]
 
 
 def test_only_the_patchs_own_script_loads_it(stale):

@@ -4,30 +4,16 @@ import os
 import signal
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 
-from support import rankdiff, start, wait_until
+from local_index import install_offline_into, write_wheel
+from support import PROGRAM, rankdiff, start, wait_until
 
 
 def make_wheel(folder, version, tag="py3-none-any"):
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"torch-{version}-{tag}.whl"
-    with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr("torch/__init__.py", f"print({version!r})\n")
-        wheel.writestr(
-            f"torch-{version}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n"
-        )
-        wheel.writestr(
-            f"torch-{version}.dist-info/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n"
-        )
-        wheel.writestr(f"torch-{version}.dist-info/RECORD", "")
-    (folder / "index.html").write_text(
-        "".join(f'<a href="{w.name}">{w.name}</a>' for w in folder.glob("*.whl"))
-    )
-    return path
+    return write_wheel(folder, version, {"torch/__init__.py": f"print({version!r})\n"}, tag)
 
 
 def installed_version(*arguments):
@@ -38,10 +24,7 @@ def installed_version(*arguments):
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("RANKDIFF_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
-    monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    install_offline_into(tmp_path, monkeypatch)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     return tmp_path / "cache"
 
@@ -99,9 +82,11 @@ def test_an_interrupted_install_is_not_taken_for_a_build(tmp_path, index, ending
     ) as first:
         try:
             wait_until((tmp_path / "held").exists)
-            with pytest.raises(subprocess.TimeoutExpired) as second:  # installs go one at a time
-                rankdiff("builds", "add", f"torch --pre {index}", timeout=3)
-            assert b"waiting for another install" in second.value.stderr
+            command = [PROGRAM, "builds", "add", f"torch --pre {index}"]
+            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as second:
+                said, is_held = second.stderr.readline(), second.poll() is None
+                second.kill()
+            assert "waiting for another install" in said and is_held
         finally:
             first.send_signal(ending)
     (tmp_path / "held").unlink()

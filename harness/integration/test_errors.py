@@ -40,16 +40,19 @@ SAMPLE = ROOT / "reports/samples/schema-1"
         (["run", "--case", "collective", "--out", SAMPLE], 2, "already holds a run"),
         (["diff", SAMPLE, "absent"], 2, "'absent' is not a run directory"),
         (["builds", "remove", "nothing"], 2, "no installed build is called 'nothing'"),
+        (["bisect", "collective/op=barrier", "--releases", "paddlepaddle"], 2, "needs another driver"),
+        (["run", "--config", "lost.toml", "--build", "torch==0.0"], 2, "no file or folder"),
         ([], 2, "name a command"),
     ],
 )
 def test_one_line_and_the_right_code(tmp_path, arguments, code, cause):
     (tmp_path / "typo.toml").write_text("wrlds = [2]\n")
+    (tmp_path / "lost.toml").write_text("sources = ['no/such.py']\n")
     done = rankdiff(*arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (code, "")
     assert done.stderr.count("\n") == 1
     assert cause in done.stderr
-    assert [path.name for path in tmp_path.iterdir()] == ["typo.toml"]
+    assert {path.name for path in tmp_path.iterdir()} == {"typo.toml", "lost.toml"}
 
 
 def test_flags_replace_what_the_config_says(tmp_path):
@@ -120,3 +123,14 @@ def test_what_people_type_gives_what_the_clean_form_does():
 def test_what_one_host_cannot_run_is_refused_at_once(tmp_path, arguments, cause):
     done = rankdiff("run", *arguments, cwd=tmp_path)
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_a_skip_code_leaves_a_history_readable(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    (tmp_path / "rankdiff.toml").write_text('history = "nights"\n')
+    flags = ["--case", "collective", *builds("2.14.1"), "--backend", "nccl", "--skip-code", 77]
+    assert rankdiff("run", *flags, cwd=tmp_path).returncode == 77
+    assert (
+        "damaged"
+        not in rankdiff("run", "--python", "/bin/false", "--case", "collective", cwd=tmp_path).stderr
+    )

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from support import ROOT, Run, builds, cases, planted, python_of, rankdiff, run_scripts
+from support import ROOT, Run, builds, cases, keys_of, planted, python_of, rankdiff, run_scripts
 
 
 def size_of(case):
-    keys = dict(part.split("=") for part in case.split("/")[1:])
+    keys = keys_of(case)
     return [
         math.prod(map(int, text.split("x"))) for text in (keys.get("mesh") or keys["world"], keys["shape"])
     ]

@@ -4,13 +4,9 @@ import os
 
 import pytest
 
-from support import PRELOADS, WITH_TORCHAO, Run, builds, cases, planted, rankdiff, run_scripts
+from support import PRELOADS, WITH_TORCHAO, Run, builds, cases, keys_of, planted, rankdiff, run_scripts
 
 INCIDENT = "float8_backward_under_autocast"
-
-
-def keys_of(result):
-    return dict(part.split("=") for part in result["case"].split("/")[1:])
 
 
 def failures(run):
@@ -27,9 +23,9 @@ def test_the_backward_fails_exactly_where_the_grad_input_gemm_is_disabled_under_
         disabled = "weight_for_grad_input" in keys.get("disabled", "") and "paired" not in keys
         return disabled and keys.get("autocast") not in (None, keys.get("dtype", "f32"))
 
-    hit = [result for result in smoke.results if is_hit(keys_of(result))]
+    hit = [result for result in smoke.results if is_hit(keys_of(result["case"]))]
     assert hit == [result for result in smoke.results if result.get("known") == INCIDENT]
-    assert len({keys_of(result)["disabled"] for result in hit}) == 4
+    assert len({keys_of(result["case"])["disabled"] for result in hit}) == 4
     assert [finding["cases"] for finding in smoke.findings("failure") if finding["known"] == INCIDENT] == [
         len(hit)
     ]

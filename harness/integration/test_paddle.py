@@ -2,7 +2,17 @@
 
 import pytest
 
-from support import PADDLE, PRELOADS, Run, assert_scripts_show, known_defects, python_of, rankdiff, run_scripts, scripts_that_fail
+from support import (
+    PADDLE,
+    PRELOADS,
+    Run,
+    assert_scripts_show,
+    known_defects,
+    python_of,
+    rankdiff,
+    run_scripts,
+    scripts_that_fail,
+)
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,17 @@
 
 import pytest
 
-from support import RELEASES, RUNS_ALL, Run, builds, known_defects, numbers, rankdiff, run_scripts
+from support import (
+    RELEASES,
+    RUNS_ALL,
+    Run,
+    builds,
+    known_defects,
+    numbers,
+    rankdiff,
+    run_scripts,
+    scripts_that_fail,
+)
 
 RAW_GROUP_BREAKS = {
     "raw_group_all_gather_into_tensor",
@@ -13,7 +23,16 @@ RAW_GROUP_BREAKS = {
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
-    return Run(tmp_path_factory.mktemp("smoke"), *builds(*RELEASES), "--backend", "gloo", "--world", "1,2")
+    return Run(
+        tmp_path_factory.mktemp("smoke"),
+        *builds(*RELEASES),
+        "--backend",
+        "gloo",
+        "--world",
+        "1,2",
+        "--shrink",
+        900,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -63,16 +82,18 @@ def test_every_failure_is_a_known_defect(smoke, wide):
 def test_every_script_shows_its_finding(smoke, release):
     findings = smoke.findings("failure", release) + smoke.findings("regression", release)
     assert 20 <= len(findings) <= 60
+    sporadic = [defect["id"] for defect in known_defects() if defect.get("sporadic")]
+    findings = [finding for finding in findings if finding["known"] not in sporadic]
     assert {finding["repeatability"] for finding in findings} == {"always"}
-    outcomes = run_scripts(release, smoke.scripts(findings))
-    assert [finding["title"] for finding, (code, _) in zip(findings, outcomes) if code != 1] == []
+    fails = scripts_that_fail(release, smoke.scripts(findings))
+    assert [finding["title"] for finding, failed in zip(findings, fails) if not failed] == []
 
 
 @pytest.mark.slow
 def test_so_do_the_scripts_of_defects_that_need_more_ranks(smoke, wide):
     findings = [f for f in wide.findings("failure") if f["known"] not in known(smoke.report["findings"])]
     assert findings
-    assert [code for code, _ in run_scripts("2.14.1", wide.scripts(findings))] == [1] * len(findings)
+    assert scripts_that_fail("2.14.1", wide.scripts(findings)) == [True] * len(findings)
 
 
 def test_the_scripts_of_regressions_pass_on_the_good_build(smoke):

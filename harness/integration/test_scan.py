@@ -448,3 +448,12 @@ def test_a_module_that_moves_and_comes_back_is_one_finding(tmp_path):
 )
 def test_a_path_with_nothing_to_scan_is_a_problem(tmp_path, path, words):
     assert words in scan(tmp_path, [path], [sys.executable], cwd=tmp_path)["problem"]
+
+
+def test_a_torch_in_the_current_folder_is_not_taken_for_the_builds(tmp_path):
+    write(tmp_path / "torch/__init__.py", "raise ImportError")
+    write(tmp_path / "torch/version.py", "")
+    write(tmp_path / "mine/a.py", "import torch")
+    clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    answer = scan(tmp_path, [tmp_path / "mine"], [python_of(RELEASES[0])], cwd=tmp_path, env=clean)
+    assert answer["builds"][0]["version"].startswith(RELEASES[0])

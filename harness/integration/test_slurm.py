@@ -1,5 +1,6 @@
 """Runs on a real Slurm, whose nodes are network namespaces, and shards that are merged by hand."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -55,9 +56,14 @@ def login(tmp_path_factory):
         subprocess.run([CLUSTER, "stop", home], check=True)
 
 
+@contextlib.contextmanager
 def submit(login, *arguments):
     command = [*login, PROGRAM, "run", "--executor", "slurm", "--out", "run", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()  # or a failed test would wait behind its own gate
 
 
 def ask(login, *command):
@@ -109,7 +115,44 @@ def test_ctrl_c_cancels_the_jobs_which_asked_for_their_cores_and_gpus(login, gat
     assert "rankdiff-gloo-w2 2 N/A" in jobs
     assert (process.returncode, report_in("run")["complete"]) == (3, False)
     assert ask(login, "squeue", "--noheader") == ""
-    assert processes_naming(PRELOADS / "gated.py") == []
+    wait_until(lambda: not processes_naming(PRELOADS / "gated.py"))
+
+
+@pytest.mark.slow
+def test_a_requeued_task_goes_on(login, matrix, local, gate):
+    (gate / "closed").touch()
+    with submit(login, *matrix, "--timeout", 120) as process:
+        wait_until(lambda: list(gate.glob("world2-*")))
+        job = ask(login, "squeue", "--noheader", "--format=%i").strip()
+        ask(login, "scontrol", "requeue", job)
+        wait_until(lambda: ask(login, "squeue", "--noheader", "--format=%T").strip() == "PENDING")
+        (gate / "closed").unlink()
+        ask(login, "scontrol", "update", f"JobId={job}", "StartTime=now")
+        said = process.communicate(timeout=300)[1]
+    assert "is submitted again" not in said
+    assert outcomes(Path("run")) == outcomes(local.folder)
+
+
+@pytest.mark.slow
+def test_a_link_that_is_cut_between_hosts_costs_only_what_resume_makes_up_for(login, matrix, local, gate):
+    flags = [*matrix, "--hosts", 2, "--timeout", 20]
+    (gate / "closed").touch()
+    with submit(login, *flags) as process:
+        wait_until(lambda: len(list(gate.glob("world2-*"))) == 2)
+        ask(login, "ip", "link", "set", "to-b", "down")
+        try:
+            (gate / "closed").unlink()
+            (task,) = Path("run/tasks").glob("*/")
+            wait_until(lambda: report_in(task)["complete"], 300)
+        finally:
+            ask(login, "ip", "link", "set", "to-b", "up")
+        process.communicate(timeout=400)
+    assert process.returncode == 3
+    kept = {key: outcome for key, outcome in outcomes(Path("run")).items() if outcome[0] != "skipped"}
+    assert kept.items() <= outcomes(local.folder).items()
+    with submit(login, *flags, "--resume") as process:
+        process.communicate(timeout=300)
+    assert outcomes(Path("run")) == outcomes(local.folder)
 
 
 def test_what_slurm_refuses_is_not_run_and_says_why(login):

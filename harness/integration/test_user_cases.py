@@ -108,11 +108,18 @@ def test_init_overwrites_nothing(project):
     assert (project / "rankdiff.toml").read_text() == before
 
 
-def test_a_file_that_loads_on_no_build_is_named_with_its_line(tmp_path):
-    (tmp_path / "mine.py").write_text("import rankdiff\n@rankdiff.case(mesh='two')\ndef f(): ...\n")
+@pytest.mark.parametrize(
+    ("decorators", "cause"),
+    [
+        ("@rankdiff.case(mesh='two')", "a mesh is a number of ranks"),
+        ("@rankdiff.case(mesh=2)\n@rankdiff.case(mesh=3)", "f has the decorator twice"),
+    ],
+)
+def test_a_file_that_loads_on_no_build_is_named_with_its_line(tmp_path, decorators, cause):
+    (tmp_path / "mine.py").write_text(f"import rankdiff\n{decorators}\ndef f(): ...\n")
     done = rankdiff("run", "user", "--user-cases", "mine.py", "--python", python_of("2.14.1"), cwd=tmp_path)
     assert done.returncode == 2
-    assert "a mesh is a number of ranks" in done.stderr and "mine.py:2" in done.stderr
+    assert cause in done.stderr and "mine.py:2" in done.stderr
 
 
 def test_a_resumed_run_does_not_take_a_case_that_is_gone_for_a_new_one(tmp_path):

@@ -17,15 +17,6 @@ std::vector<Problem> check_values(const Plan& plan, const std::vector<Reply>& re
 // The same after an exception, for the results that every rank had produced by then.
 std::vector<Problem> check_early_values(const Plan& plan, const std::vector<Reply>& replies);
 
-// For a case that passed: the order of its first reduction that really rounds, if it has one.
-std::string reduction_order(const Plan& plan, const std::vector<Reply>& replies);
-
-// For a case that passed: what became of the element that shows a choice, if it has one.
-std::string choice_made(const Plan& plan, const std::vector<Reply>& replies);
-
-// M1: damaged guards and changed inputs.
-std::vector<Problem> check_buffers(const Plan& plan, const std::vector<Reply>& replies);
-
 // One tensor that was held against what it should be.
 struct Compared {
   std::string where;  // "output on rank 1"

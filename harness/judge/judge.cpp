@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "harness/judge/choices.h"
 #include "harness/judge/compare.h"
 #include "harness/judge/digest.h"
+#include "harness/judge/guards.h"
 #include "harness/judge/symptom.h"
 
 namespace rankdiff {

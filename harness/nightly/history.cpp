@@ -1,9 +1,7 @@
 #include "harness/nightly/history.h"
 
-#include <fcntl.h>
 #include <fmt/chrono.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 
 #include <algorithm>
 
@@ -24,10 +22,8 @@ Descriptor lock_history(const fs::path& folder) {
   fs::create_directories(folder, error);
   if (error)
     throw UsageError(fmt::format("cannot keep a history in '{}': {}", folder.string(), error.message()));
-  Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + folder.string());
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw UsageError(fmt::format("another run is adding to the history '{}'; wait for it", folder.string()));
-  return lock;
+  return lock_folder(folder,
+                     fmt::format("another run is adding to the history '{}'; wait for it", folder.string()));
 }
 
 // A name becomes a path, so it must be one that `begin` could have given.

@@ -48,7 +48,7 @@ void Progress::count(const Result& result) {
     ++failed_;
     ++cell_failed_;
   }
-  if (seconds_since(shown_) < (on_terminal_ ? 0.1 : 30)) return;
+  if (seconds_since(shown_) < (!on_terminal_ ? 30 : cell_done_ > 1 ? 0.1 : 0)) return;
   shown_ = steady_clock::now();
   show(result.cell);
 }

@@ -10,11 +10,12 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from rankdiff_terms import ANSWER_MARK
 from rankdiff_values import Torch
 
 HERE = Path(__file__).resolve().parent
 PATIENCE = 300  # seconds for one answer; the first import of a large build from a slow disk takes minutes
-ANSWER_MARK = b"\x1e"  # a wrapper script or a .pth file may print before the resolver starts
+
 
 Fact = dict[str, Any]
 UNKNOWN_FACT: Fact = {"state": "unknown"}
@@ -71,7 +72,8 @@ def environment(scanned: list[str]) -> dict[str, str]:
         near = any(entry.is_relative_to(path) or Path(path).is_relative_to(entry) for path in scanned)
         return (entry / "torch/version.py").exists() or not (near or entry == Path.cwd())
 
-    entries = [Path(os.path.realpath(entry)) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    named = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    entries = [Path(os.path.realpath(entry)) for entry in named]
     return {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(str(entry) for entry in entries if is_safe(entry)),

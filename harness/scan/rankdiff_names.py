@@ -44,5 +44,5 @@ def names_of(surveys: dict[int, Survey], builds: int) -> tuple[list[dict[str, An
             unresolved |= sites[name]
             if not thing.exact:  # most likely it belongs to somebody's subclass
                 continue
-        names.append({"name": name, "uses": len(sites[name]), "states": states})
+        names.append({"name": name, "states": states})
     return names, unresolved

@@ -26,9 +26,8 @@ sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it 
 
 import rankdiff_torch_source as source
 from rankdiff_signatures import overloads_of, without_self
-from rankdiff_terms import PLUG_INS
+from rankdiff_terms import ANSWER_MARK, CTX, INSTANCE, PLUG_INS
 
-INSTANCE, CTX = "()", "<ctx>"
 # Names that a build has only if it was compiled for that hardware.
 HARDWARE = re.compile(
     r"cuda|cudnn|cublas|cusparse|cufile|cupti|nccl|nvtx|nvshmem|rocm|miopen|xpu|xccl|mtia|mkl|onednn|triton|gloo"
@@ -280,7 +279,7 @@ def main() -> None:
             answer = json.dumps(QUESTIONS[name](*arguments))
         except BaseException:  # an import may raise anything, SystemExit too
             answer = "null"
-        print(f"\x1e{answer}", file=answers, flush=True)
+        print(ANSWER_MARK.decode() + answer, file=answers, flush=True)
     os._exit(0)
 
 

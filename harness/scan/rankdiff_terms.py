@@ -11,6 +11,8 @@ from typing import Any
 from rankdiff_signatures import Signature
 
 LIBRARIES = ("torch", "torchao")
+INSTANCE, CTX = "()", "<ctx>"  # steps of a name: to an object of a class, and to the ctx of a Function
+ANSWER_MARK = b"\x1e"  # a wrapper script or a .pth file may print before the resolver starts
 # Devices whose names torch gets only once their makers' package is imported.
 PLUG_INS = re.compile(r"(?:^|[._])(?:npu|hpu|mlu|musa|sdaa|supa|gcu|xla|tpu|neuron|ipu|maia|dml)(?:$|[._])")
 

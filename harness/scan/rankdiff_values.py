@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Callable, ClassVar, Union
 
-from rankdiff_terms import Class, Function, Term
+from rankdiff_terms import CTX, INSTANCE, Class, Function, Term
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Known:
 class Torch:
     """Something of torch's: a module to import, and the attributes to take from it."""
 
-    INSTANCE: ClassVar = "()"
-    CTX: ClassVar = "<ctx>"
+    INSTANCE: ClassVar = INSTANCE
+    CTX: ClassVar = CTX
     INSIDE: ClassVar = (INSTANCE, CTX)
 
     module: str

@@ -67,7 +67,9 @@ Finding finding_in(const json& entry, const std::vector<Cell>& cells) {
                   .detail = entry.at("detail"),
                   .change = entry.at("change")};
   if (&cell != &first) {
-    finding.cells.push_back(first.id());
+    for (std::size_t i = entry["build"]; &cells[i] != &cell; ++i) {
+      if (usable(cells[i])) finding.cells.push_back(cells[i].id());
+    }
     finding.title += ", since " + first.build.label;
   }
   for (const json& at : entry.at("locations"))
@@ -95,6 +97,13 @@ CellResults results_in(const json& answer, std::size_t index, const Cell& cell,
 }
 
 }  // namespace
+
+void check_scannable(const Strings& sources) {
+  for (const std::string& source : sources) {
+    if (!fs::exists(source) && (source.find('/') != std::string::npos || source.ends_with(".py")))
+      throw UsageError("there is no file or folder '" + source + "' to scan");
+  }
+}
 
 ScanAnswer::ScanAnswer(const Strings& paths, const Strings& pythons) : builds_(pythons.size()) {
   json request = {{"paths", paths}, {"builds", json::array()}};

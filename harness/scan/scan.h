@@ -5,6 +5,9 @@
 
 namespace rankdiff {
 
+// Throws UsageError for a path that is not there. Only a build can tell whether a package is.
+void check_scannable(const Strings& sources);
+
 class ScanAnswer {
  public:
   // `pythons` are the builds' interpreters, oldest first; an empty one stands for a build that is not there.

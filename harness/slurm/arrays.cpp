@@ -16,7 +16,6 @@ namespace rankdiff {
 namespace {
 
 constexpr int kMostAttempts = 3;
-constexpr int kMostFailedSubmissions = 30;
 constexpr double kOutageSeconds = 600;  // for which the controller may be away
 constexpr double kCancelSeconds = 40;
 
@@ -93,9 +92,10 @@ class Arrays {
     }
     try {
       for (const auto& [kind, members] : arrays) submit_array(members);
+      all_submitted_ = Clock::now();
     } catch (const RunError&) {
       // The first time, it is a refusal. Later, the controller may be away.
-      if (!has_submitted_all_ || ++failed_submissions_ > kMostFailedSubmissions) throw;
+      if (!has_submitted_all_ || seconds_from_now(-kOutageSeconds) > all_submitted_) throw;
     }
     has_submitted_all_ = true;
     return !std::ranges::all_of(entries_, &Entry::is_over);
@@ -181,7 +181,7 @@ class Arrays {
   std::vector<Entry> entries_;
   Strings jobs_;
   bool has_submitted_all_ = false;
-  int failed_submissions_ = 0;
+  Clock::time_point all_submitted_;
   Clock::time_point last_answer_ = Clock::now();
   Clock::time_point next_line_;
   std::string shown_;

@@ -13,12 +13,7 @@ namespace {
 std::string ask_slurm(const Strings& command) {
   if (!find_program(command.at(0)))
     throw RunError(fmt::format("--executor slurm needs {} on PATH", command[0]));
-  const Log log;
-  Child child(command, -1, log.descriptor());
-  const std::optional<int> status = child.wait_for(std::chrono::minutes(2));
-  if (status != 0)
-    throw RunError(command[0] + (status ? " says: " + gist_of(log.tail(2000)) : " does not answer"));
-  return log.tail(log.size());
+  return run_despite_interrupts(command, command[0], std::chrono::minutes(2));
 }
 
 }  // namespace

@@ -3,10 +3,16 @@
 
 #include <vector>
 
+#include "cases/model/error.h"
 #include "harness/protocol/frame.h"
 #include "matrix/files.h"
 
 namespace rankdiff {
+
+// The driver's process has ended, or does not answer.
+struct ServerGone : RunError {
+  using RunError::RunError;
+};
 
 struct Forked {
   int pid = 0;

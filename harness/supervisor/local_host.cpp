@@ -14,6 +14,7 @@ namespace {
 
 constexpr double kAnswerSeconds = 120;
 constexpr double kStackSeconds = 0.2;
+constexpr double kStarvedSeconds = 3;  // more, for a rank that is waiting for a core
 constexpr std::size_t kLogBytes = 6000;
 
 // That of the main thread. Gloo's own threads spin when a peer gives up.
@@ -37,7 +38,7 @@ void abort_communicators(const std::vector<int>& pids) {
 
 }  // namespace
 
-LocalHost::LocalHost(const Driver& driver, const Launch& launch) {
+LocalHost::LocalHost(const Driver& driver, const Launch& launch) : prints_stacks_(driver.has_python()) {
   const Strings command = driver.prepare(launch);
   child_.emplace(command, channel_.open().get(), log_.descriptor());
   hello_ = answer(kImportSeconds, true);
@@ -74,7 +75,9 @@ std::vector<Ending> LocalHost::end(const std::vector<int>& pids, const std::vect
   }
   for (const int pid : silent) {
     ::kill(pid, SIGUSR1);  // the rank prints its stack
-    wait_until([&] { return mentions(logs.at(pid).tail(kLogBytes), "<module>"); }, kStackSeconds);
+    const auto has_printed = [&] { return mentions(logs.at(pid).tail(kLogBytes), "<module>"); };
+    wait_until(has_printed, kStackSeconds);
+    if (prints_stacks_) wait_until([&] { return has_printed() || !is_any_busy({pid}); }, kStarvedSeconds);
   }
   if (abort) abort_communicators(pids);
   const std::vector<int> statuses = decode_reaped(ask(encode_reap(pids), {}));
@@ -91,7 +94,7 @@ const Log& LocalHost::log_of(int pid) {
 
 Frame LocalHost::ask(const Frame& request, std::vector<int> descriptors) {
   const std::lock_guard lock(asking_);
-  if (!failure_.empty()) throw RunError(failure_);
+  if (!failure_.empty()) throw ServerGone(failure_);
   channel_.send(0, request, std::move(descriptors));
   return answer(kAnswerSeconds, false);
 }
@@ -102,7 +105,7 @@ Frame LocalHost::answer(double patience, bool interruptible) {
   const std::string said = one_line(last_line(log_.tail(2000)));
   failure_ = fmt::format("the driver's process {}{}", status ? describe_ending(*status) : "does not answer",
                          said.empty() ? "" : ": " + said);
-  throw RunError(failure_);
+  throw ServerGone(failure_);
 }
 
 }  // namespace rankdiff

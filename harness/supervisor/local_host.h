@@ -31,6 +31,7 @@ class LocalHost : public Host {
   const Log& log_of(int pid);
 
   Log log_;
+  bool prints_stacks_;
   Channels channel_;
   std::optional<Child> child_;
   Frame hello_;

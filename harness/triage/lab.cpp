@@ -5,11 +5,10 @@
 namespace rankdiff {
 
 const Result& Lab::trial(const Case& c) {
-  constexpr double kPatience = 2;
+  const double patience = std::min(build_.timeout, expects_hangs_ ? 2.0 : 10.0);
   auto found = trials_.find(c.id());
   if (found == trials_.end())
-    found =
-        trials_.emplace(c.id(), runner_for(c.world()).run_once(c, std::min(build_.timeout, kPatience))).first;
+    found = trials_.emplace(c.id(), runner_for(c.world()).run_once(c, patience)).first;
   return found->second;
 }
 

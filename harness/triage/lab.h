@@ -8,10 +8,14 @@ namespace rankdiff {
 class Lab {
  public:
   // `cell` gives the build and the backend.
-  Lab(BuildContext& build, Cell cell) : build_(build), cell_(std::move(cell)) {}
+  Lab(BuildContext& build, Cell cell, bool expects_hangs)
+      : build_(build), cell_(std::move(cell)), expects_hangs_(expects_hangs) {}
 
-  // On live ranks, which is quick, and with a short wait for a hang. Each case is run once.
+  // On live ranks, which is quick. Each case is run once. Where hangs are expected, the wait for one is
+  // short.
   const Result& trial(const Case& c);
+
+  void retire_groups() { runners_.clear(); }
 
   // In a fresh group, after these other cases, with the run's own timeout.
   Result afresh(const Case& c, const Strings& earlier = {});
@@ -26,6 +30,7 @@ class Lab {
 
   BuildContext& build_;
   Cell cell_;
+  bool expects_hangs_;
   std::map<int, CaseRunner> runners_;
   std::map<std::string, Result> trials_;
 };

@@ -1,6 +1,7 @@
 #include "harness/triage/shrink.h"
 
 #include "cases/catalog.h"
+#include "cases/model/likeness.h"
 #include "cases/neighbours.h"
 
 namespace rankdiff {

@@ -1,9 +1,9 @@
 #include "harness/triage/triage.h"
 
-#include <atomic>
-#include <thread>
+#include <fmt/core.h>
 
 #include "cases/catalog.h"
+#include "harness/runner/parallel.h"
 #include "harness/triage/lab.h"
 #include "harness/triage/shrink.h"
 #include "matrix/interrupt.h"
@@ -21,12 +21,12 @@ class Investigator {
         found_(*lead.result),
         cell_(run.cell(found_.cell)->cell),
         build_(*contexts.at(cell_.server())),
-        lab_(build_, cell_),
+        lab_(build_, cell_, found_.status == Status::timeout),
         deadline_(deadline),
         made_{found_.cell, found_.case_id, found_} {
     made_.minimal.flaky = lead.kind == FindingKind::flaky ? found_.flaky : "";
     if (lead.passed_in != nullptr && run.cell(lead.passed_in->cell.id()) == lead.passed_in)
-      good_.emplace(*contexts.at(lead.passed_in->cell.server()), lead.passed_in->cell);
+      good_.emplace(*contexts.at(lead.passed_in->cell.server()), lead.passed_in->cell, false);
   }
 
   Investigation finish() && {
@@ -49,10 +49,20 @@ class Investigator {
     };
   }
 
+  [[nodiscard]] std::string repeatability_once_confirmed() const {
+    const auto defect = std::ranges::find(build_.defects, found_.known, &KnownDefect::id);
+    return std::string(defect != build_.defects.end() && defect->sporadic ? kFlaky : kAlways);
+  }
+
   // The smallest case of a regression must be one too.
   bool is_eligible(const Case& c) {
     if (lead_.passed_in == nullptr) return true;
-    if (good_) return good_->trial(c).status == Status::pass;
+    if (good_) {
+      if (cell_.on_gpu()) lab_.retire_groups();  // groups never share a GPU
+      const bool passes = good_->trial(c).status == Status::pass;
+      if (cell_.on_gpu()) good_->retire_groups();
+      return passes;
+    }
     // A stored baseline cannot be asked, so what may not have passed there is avoided.
     if (const std::optional<Result> stored = lead_.passed_in->results.find(c.id()))
       return stored->status == Status::pass;
@@ -74,7 +84,7 @@ class Investigator {
     Result result = lab_.afresh(c);
     if (result.known != found_.known || !is_eligible(c)) return false;
     made_.minimal = std::move(result);
-    made_.repeatability = kAlways;
+    made_.repeatability = repeatability_once_confirmed();
     return true;
   }
 
@@ -90,7 +100,7 @@ class Investigator {
     }
     made_.minimal = std::move(shrunk.result);
     made_.passing = std::move(shrunk.passing);
-    made_.repeatability = kAlways;
+    made_.repeatability = repeatability_once_confirmed();
     return true;
   }
 
@@ -144,21 +154,20 @@ std::vector<Investigation> investigate(const std::vector<Lead>& leads, const Run
                                        const Contexts& contexts, int jobs, double seconds) {
   const Clock::time_point deadline = seconds_from_now(seconds);
   std::vector<std::optional<Investigation>> slots(leads.size());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t i = next++; i < leads.size() && Clock::now() < deadline && !interrupted(); i = next++) {
-      try {
-        slots[i] = Investigator(leads[i], run, contexts, deadline).finish();
-      } catch (const std::exception&) {
-        continue;  // the finding stands as the run left it, and says that it was not confirmed
-      }
-    }
-  };
   const bool on_gpus = std::ranges::any_of(
       leads, [&](const Lead& lead) { return run.cell(lead.result->cell)->cell.on_gpu(); });
-  std::vector<std::jthread> threads;
-  while (std::ssize(threads) < (on_gpus ? 1 : jobs)) threads.emplace_back(work);
-  threads.clear();
+  for_each_in_parallel(leads.size(), on_gpus ? 1 : jobs, [&](std::size_t i) {
+    if (Clock::now() >= deadline || interrupted()) return;
+    try {
+      slots[i] = Investigator(leads[i], run, contexts, deadline).finish();
+    } catch (const RunError&) {
+      return;  // the finding stands as the run left it, and says that it was not confirmed
+    } catch (const std::exception& error) {
+      if (!interrupted())
+        fmt::print(stderr, "rankdiff: cannot shrink {}: {}\n", leads[i].result->case_id,
+                   one_line(error.what()));
+    }
+  });
 
   std::vector<Investigation> investigations;
   for (std::optional<Investigation>& slot : slots) {

@@ -6,8 +6,8 @@
 
 namespace rankdiff {
 
-// Starts no new trial after `seconds`. A lead that there is no time for, or whose build has died, gets no
-// investigation; after Ctrl-C none does.
+// Starts no new trial after `seconds`. A lead that there is no time for, whose build has died, or that
+// Ctrl-C cuts short gets no investigation.
 std::vector<Investigation> investigate(const std::vector<Lead>& leads, const Run& run,
                                        const Contexts& contexts, int jobs, double seconds);
 

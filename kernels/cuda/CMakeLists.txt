@@ -11,8 +11,8 @@ if(RANKDIFF_HAS_CUDA)
   add_custom_command(OUTPUT ${image}
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++20 -O3 --fmad=false --expt-relaxed-constexpr
             $<$<BOOL:${RANKDIFF_WERROR}>:--Werror=all-warnings> -ccbin ${CMAKE_CXX_COMPILER} ${RANKDIFF_CUDA_TARGETS}
-            -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${image}
-    DEPENDS kernels.cu jobs.h ${PROJECT_SOURCE_DIR}/reference/float8.h ${PROJECT_SOURCE_DIR}/reference/patterns.h
+            -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${image} -MD -MF ${image}.d
+    DEPENDS kernels.cu DEPFILE ${image}.d
     COMMAND_EXPAND_LISTS VERBATIM)
   set_source_files_properties(device.cpp PROPERTIES
     OBJECT_DEPENDS ${image} COMPILE_DEFINITIONS RANKDIFF_KERNEL_IMAGE="${image}")

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-
 #include "cases/model/error.h"
 #include "reports/dashboard/result_table.h"
 #include "reports/dashboard/run_data.h"
@@ -43,13 +41,6 @@ void write_page(const fs::path& folder, const std::string& early, const std::str
 }
 
 }  // namespace
-
-void write_text(const fs::path& path, const std::vector<std::string_view>& parts) {
-  std::ofstream file(path);
-  for (const std::string_view part : parts) file << part;
-  file.close();
-  check_written(file, path);
-}
 
 void write_dashboard(const Run& run, const fs::path& folder) {
   write_page(folder, data_element("run", run_data(run, repro_files(run, folder))),

@@ -17,6 +17,4 @@ void write_site_page(const std::string& trend, const std::filesystem::path& site
 // What that page loads for the run that is stored in `folder`. The night's id is the name of `night`.
 void write_night(const Run& run, const std::filesystem::path& folder, const std::filesystem::path& night);
 
-void write_text(const std::filesystem::path& path, const std::vector<std::string_view>& parts);
-
 }  // namespace rankdiff

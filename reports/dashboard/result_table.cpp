@@ -24,20 +24,19 @@ std::int32_t bits_of(const Result& result) {
   return static_cast<std::int32_t>(stable_hash(result.digest) % 999'999'937 + 1);
 }
 
-// Numbers the texts as they first come.
+// Numbers JSON values as they first come, and writes them as a list.
 class Dictionary {
  public:
-  std::int32_t number_of(const std::string& text) {
-    const auto [entry, is_new] = numbers_.try_emplace(text, static_cast<std::int32_t>(texts_.size()));
-    if (is_new) texts_.push_back(text);
+  std::int32_t number_of(const std::string& value) {
+    const auto [entry, is_new] = numbers_.try_emplace(value, static_cast<std::int32_t>(numbers_.size()));
+    if (is_new) list_.append(list_.empty() ? "" : ",").append(value);
     return entry->second;
   }
-  [[nodiscard]] bool has(const std::string& text) const { return numbers_.contains(text); }
-  [[nodiscard]] const Strings& texts() const { return texts_; }
+  [[nodiscard]] const std::string& list() const { return list_; }
 
  private:
   std::unordered_map<std::string, std::int32_t> numbers_;
-  Strings texts_;
+  std::string list_;
 };
 
 class Encoder {
@@ -47,10 +46,12 @@ class Encoder {
   std::string table() && {
     std::map<int, std::vector<std::size_t>> by_world;
     for (std::size_t i = 0; i < run_.cells.size(); ++i) by_world[run_.cells[i].cell.world].push_back(i);
-    Strings sheets;
-    for (const auto& [world, cells] : by_world) sheets.push_back(sheet_of(world, cells));
-    return fmt::format(R"({{"parts":{},"outcomes":[{}],"scheme":{},"sheets":[{}]}})", text_of(parts_.texts()),
-                       fmt::join(outcomes_.texts(), ","), text_of(scheme_), fmt::join(sheets, ","));
+    std::string text = R"({"sheets":[)";
+    for (const auto& [world, cells] : by_world)
+      text.append(text.ends_with('[') ? "" : ",").append(sheet_of(world, cells));
+    text += fmt::format(R"(],"parts":[{}],"outcomes":[{}],"scheme":{}}})", parts_.list(), outcomes_.list(),
+                        text_of(scheme_));
+    return text;
   }
 
  private:
@@ -77,7 +78,7 @@ class Encoder {
     const auto first_new = std::ranges::mismatch(parts, last).in1;
     ids.push_back(static_cast<std::int32_t>(first_new - parts.begin()));
     ids.push_back(static_cast<std::int32_t>(parts.end() - first_new));
-    for (auto part = first_new; part != parts.end(); ++part) ids.push_back(parts_.number_of(*part));
+    for (auto part = first_new; part != parts.end(); ++part) ids.push_back(parts_.number_of(text_of(*part)));
     last = std::move(parts);
   }
 
@@ -91,17 +92,14 @@ class Encoder {
     if (passes) outcome["bits"] = bits_of(result);
     if (!result.known.empty()) outcome["known"] = result.known;
     if (!result.flaky.empty()) outcome["flaky"] = clipped(result.flaky, kLongestSymptom);
-    if (details_ < kRoomForDetails) outcome["detail"] = clipped(result.detail, kLongestDetail);
-    const std::string text = text_of(outcome);
-    if (!outcomes_.has(text)) details_ += text.size();
-    return -1 - outcomes_.number_of(text);
+    if (outcomes_.list().size() < kRoomForDetails) outcome["detail"] = clipped(result.detail, kLongestDetail);
+    return -1 - outcomes_.number_of(text_of(outcome));
   }
 
   const Run& run_;
   Dictionary parts_;
   Dictionary outcomes_;
   std::string scheme_;
-  std::size_t details_ = 0;
 };
 
 }  // namespace

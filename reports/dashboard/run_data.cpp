@@ -3,9 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "reports/entries.h"
 #include "reports/store.h"
 #include "reports/tally.h"
-#include "reports/terminal.h"
+#include "reports/verdict.h"
 
 namespace rankdiff {
 

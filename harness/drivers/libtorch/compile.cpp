@@ -21,12 +21,16 @@ namespace {
 constexpr std::size_t kLongestComplaint = 8000;
 
 std::string find_compiler() {
-  const char* named = std::getenv("CXX");
-  if (named != nullptr && fs::is_regular_file(named)) return named;
-  for (const char* name : {named, "g++", "c++", "clang++"}) {
-    if (const std::optional<fs::path> found =
-            name != nullptr && *name != '\0' ? find_program(name) : std::nullopt)
-      return found->string();
+  if (const std::string named = variable("CXX"); !named.empty()) {
+    // A launcher before it, or flags after it, are left out.
+    for (const std::string& word : fs::is_regular_file(named) ? Strings{named} : split(named, ' ')) {
+      const std::optional<fs::path> found = mentions(word, "/") ? fs::path(word) : find_program(word);
+      if (found && fs::is_regular_file(*found) && !word.ends_with("cache")) return found->string();
+    }
+    throw RunError(fmt::format("CXX is '{}', which names no compiler", named));
+  }
+  for (const char* name : {"g++", "c++", "clang++"}) {
+    if (const std::optional<fs::path> found = find_program(name)) return found->string();
   }
   throw RunError("the LibTorch driver needs a C++20 compiler; install g++, or name one in CXX");
 }

@@ -67,7 +67,8 @@ Driver libtorch_driver() {
           libtorch_program,
           libtorch_dtype_name,
           libtorch_script,
-          ".sh"};
+          ".sh",
+          "torch"};
 }
 
 std::string libtorch_dtype_name(DType dtype) {

@@ -35,22 +35,20 @@ int main(int, char** argv) {{ return run_ranks<Case>(argv[1], {first}, {world}, 
 END
 cat >"$work/parts.h" <<'END'
 {parts}END
-${{CXX:-g++}} -std=c++20 -w -pthread -DUSE_DISTRIBUTED {backend} \
+abi=0
+grep -q __cxx11 "$1/lib/libc10.so" && abi=1
+${{CXX:-g++}} -std=c++20 -w -pthread -D_GLIBCXX_USE_CXX11_ABI=$abi -DUSE_DISTRIBUTED {backend} \
   -isystem "$1/include" -isystem "$1/include/torch/csrc/api/include" ${{CXXFLAGS:-}} "$work/case.cpp" -o "$work/case" \
   -L"$1/lib" -Wl,--disable-new-dtags,--allow-shlib-undefined,--no-as-needed,-rpath,"$1/lib" -ltorch_cpu -lc10{libraries} || exit 2
 timeout {timeout} "$work/case" "$work/store"
 case $? in
   0) echo "PASS: the build is right" ;;
-  2) echo "The case could not be tested"; exit 2 ;;
+  2 | 125 | 126 | 127) echo "The case could not be tested"; exit 2 ;;
   *) echo "FAIL: the build has the defect"; exit 1 ;;
 esac
 )script";
 
-std::string hex_literal(std::string_view bytes) {
-  std::string text = "\"";
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text + "\"";
-}
+std::string hex_literal(std::string_view bytes) { return "\"" + spell_bytes(bytes) + "\""; }
 
 std::string expectation(const std::string& name, const Expected& expected) {
   Strings legal;
@@ -112,9 +110,7 @@ std::string libtorch_script(const ScriptRequest& request, const Program& program
       text += fmt::format("if (rank == {}) {{\n{}}}\n", rank, indented(lines(rank), 2));
     return text;
   };
-  const char* if_it_throws = !plan.must_refuse.empty()                     ? "kRight"
-                             : plan.excuses.empty() || request.must_answer ? "kWrong"
-                                                                           : "kUntested";
+  const std::string if_it_throws = Strings{"kRight", "kWrong", "kUntested"}.at(request.code_if_it_raises());
   std::string body = on_each_rank([&](int rank) { return inputs_on(rank, plan, program); }) +
                      fmt::format("attempt({}, [&] {{\n{}}});\n", if_it_throws, indented(program.body, 2)) +
                      on_each_rank([&](int rank) { return checks_on(rank, plan); });
@@ -130,7 +126,7 @@ std::string libtorch_script(const ScriptRequest& request, const Program& program
                      fmt::arg("on_gpu", on_gpu), fmt::arg("needs_group", !program.setup.empty()),
                      fmt::arg("backend", on_gpu ? "-DUSE_C10D_NCCL" : "-DUSE_C10D_GLOO"),
                      fmt::arg("libraries", on_gpu ? " -ltorch_cuda -lc10_cuda" : ""),
-                     fmt::arg("timeout", std::max(static_cast<int>(request.timeout), 30)));
+                     fmt::arg("timeout", request.seconds()));
 }
 
 }  // namespace rankdiff

@@ -42,7 +42,8 @@ Driver paddle_driver() {
           paddle_program,
           python_dtype_name,
           paddle_script,
-          ".py"};
+          ".py",
+          "paddlepaddle"};
 }
 
 }  // namespace rankdiff

@@ -30,11 +30,9 @@ std::string inputs_text(const Plan& plan, const Program& program) {
   for (int rank = program.first_rank; rank < std::ssize(plan.buffers); ++rank) {
     text += fmt::format("if rank == {}:\n", rank);
     for (const auto& [name, view, writable, placements] : plan.buffers[rank]) {
-      std::string hex;
-      for (const char byte : view.storage) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-      const std::string value =
-          fmt::format("given(\"{}\", {}, {}, {}, \"{}\")", python_dtype_name(view.dtype),
-                      python_list(view.shape), python_list(view.strides), view.offset, hex);
+      const std::string value = fmt::format(
+          "given(\"{}\", {}, {}, {}, \"{}\")", python_dtype_name(view.dtype), python_list(view.shape),
+          python_list(view.strides), view.offset, spell_bytes(view.storage));
       const Tensor tensor = read(view).value_or(Tensor{});
       if (tensor.elements.size() <= 32) text += fmt::format("    # {}\n", values_text({tensor}));
       text += name.ends_with(']') ? fmt::format("    {}.append({})\n", split(name, '[')[0], value)
@@ -99,9 +97,6 @@ std::string paddle_script(const ScriptRequest& request, const Program& program) 
   const Plan& plan = request.plan;
   const std::string idle =
       program.first_rank > 0 ? fmt::format("if rank < {}:\n    return {{}}\n", program.first_rank) : "";
-  const int if_it_raises = !plan.must_refuse.empty()                     ? 0
-                           : plan.excuses.empty() || request.must_answer ? 1
-                                                                         : 2;
   return fmt::format(
       R"(# {}
 # {}
@@ -138,7 +133,7 @@ if __name__ == "__main__":
 )",
       opening_comment(request.title), request.c.id(),
       indented(preload_lines(request.preloads) + program.imports, 4), request.c.world(),
-      request.conventions.backend, std::max(static_cast<int>(request.timeout), 30), if_it_raises,
+      request.conventions.backend, request.seconds(), request.code_if_it_raises(),
       request.must_answer ? 1 : 2,
       indented(
           program.setup + idle + inputs_text(plan, program) + "\n" + program.body + "\n" + results_text(plan),

@@ -100,13 +100,28 @@ def require(need: str, namespace: Namespace) -> None:
         raise MissingError(f"the build's {name} takes no {keyword}")
 
 
+def frames_of(error: BaseException) -> traceback.StackSummary:
+    """Without columns. To mark them Python parses each line, which takes longer than most cases do."""
+    walk = traceback.walk_tb(error.__traceback__)
+    return traceback.StackSummary.from_list(
+        [(f.f_code.co_filename, line, f.f_code.co_name, None) for f, line in walk]
+    )
+
+
+def traceback_of(error: BaseException) -> str:
+    if hasattr(error, "exceptions"):  # a group, whose members have tracebacks too
+        return "".join(traceback.format_exception(type(error), error, error.__traceback__, chain=False))
+    lines = [*frames_of(error).format(), *traceback.format_exception_only(type(error), error)]
+    return "Traceback (most recent call last):\n" + "".join(lines)
+
+
 def report_exception(error: BaseException) -> wire.Header:
     # torch's logger can raise while it handles the real exception, so the cause is the first of the chain.
     chain = [error]
     while (earlier := chain[-1].__cause__ or chain[-1].__context__) is not None and earlier not in chain:
         chain.append(earlier)
     first = chain[-1]
-    frames = traceback.extract_tb(first.__traceback__)
+    frames = frames_of(first)
     message = str(first) or (f"in {frames[-1].name}" if frames else "")
     return {
         "outcome": "raised",
@@ -114,7 +129,7 @@ def report_exception(error: BaseException) -> wire.Header:
         "cause": f"{type(first).__name__}: {message}",
         "origin": "".join(f"{f.name} ({Path(f.filename).name}:{f.lineno})" for f in frames[-1:]),
         "place": place_of(chain[::-1]),
-        "text": "".join(traceback.format_exception(type(error), error, error.__traceback__)),
+        "text": "\nThat exception led to this one:\n\n".join(map(traceback_of, reversed(chain))),
     }
 
 

@@ -1,7 +1,9 @@
 #include "harness/drivers/python/text.h"
-#include "cases/notation.h"
 
 #include <fmt/core.h>
+
+#include "cases/notation.h"
+#include "matrix/config.h"
 
 namespace rankdiff {
 namespace {
@@ -35,16 +37,14 @@ std::string opening_comment(const std::string& text) {
 std::string preload_lines(const Strings& preloads) {
   std::string text;
   for (const std::string& preload : preloads) {
-    const std::size_t colon = preload.rfind(':');
-    const bool calls = colon != std::string::npos && preload.find_first_of("./", colon) == std::string::npos;
-    const std::string target = preload.substr(0, calls ? colon : std::string::npos);
+    const std::string target = target_of_preload(preload);
     if (target.starts_with('/')) {
       text += fmt::format("sys.path.append(os.path.dirname({0}))\npatch = runpy.run_path({0})\n",
                           path_literal(target));
     } else {
       text += fmt::format("patch = vars(importlib.import_module({}))\n", quoted(target));
     }
-    if (calls) text += fmt::format("patch[{}]()\n", quoted(preload.substr(colon + 1)));
+    if (target != preload) text += fmt::format("patch[{}]()\n", quoted(preload.substr(target.size() + 1)));
   }
   return text.empty() ? ""
                       : "\nsys.path.insert(0, os.getcwd())  # for the patches under test\n" + text + "\n";

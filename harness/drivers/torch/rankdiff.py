@@ -55,6 +55,11 @@ def case(
             raise ValueError(f"a case needs a name in ASCII, which {name!r} is not")
         if name in CASES and CASES[name].function.__code__ != function.__code__:
             raise ValueError(f"two cases are called {name}")
+        earlier = CASES.get(name)
+        if earlier and earlier.function is function:
+            raise ValueError(f"{name} has the decorator twice; give it one, with meshes=[...]")
+        if earlier and earlier.function.__code__ is function.__code__:
+            raise ValueError(f"two cases are called {name}; give each function its own __name__")
         CASES[name] = UserCase(function, shapes, expect)
         return function
 

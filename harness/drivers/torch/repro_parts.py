@@ -215,6 +215,14 @@ def main() -> int:
         ranks = [fork.Process(target=run_rank, args=(rank, folder, outcomes, done)) for rank in range(WORLD)]
         for process in ranks:
             process.start()
+        deadline = time.time() + 120
+        while (
+            time.time() < deadline
+            and UNTESTED in outcomes
+            and not any(done)
+            and all(p.is_alive() for p in ranks)
+        ):
+            time.sleep(0.02)  # joining the group is not the case's time
         deadline = time.time() + TIMEOUT
         while time.time() < deadline and not all(done):
             if any(

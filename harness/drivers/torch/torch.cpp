@@ -52,7 +52,8 @@ Driver torch_driver() {
           program,
           python_dtype_name,
           torch_script,
-          ".py"};
+          ".py",
+          "torch"};
 }
 
 std::string torch_placement(const Placement& placement) {

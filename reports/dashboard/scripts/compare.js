@@ -100,9 +100,11 @@ async function compareView(run) {
     builds.findLastIndex(({ night, label }) => night === run.night && run.deciding.includes(label)),
     1,
   );
+  const earlier = builds.findLast(({ label }, i) => i < deciding && !label.endsWith("~stock"));
+  const usual = [earlier ?? builds[deciding - 1], builds[deciding]];
   const chosen = ["a", "b"].map((side, i) => {
     const key = address()[side];
-    const build = key ? builds.find((one) => one.key === key) : builds[deciding - 1 + i];
+    const build = key ? builds.find((one) => one.key === key) : usual[i];
     if (!build) throw new Error(`There is no build '${key}' here.`);
     return build;
   });

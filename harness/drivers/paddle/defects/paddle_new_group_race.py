@@ -1,4 +1,4 @@
-"""new_group may read the addresses that an earlier group left in the store. It is a race, so this tries often.
+"""new_group may read the addresses that an earlier group left in the store.
 
 Exits with 1 if the build has the defect, and then prints:
     bytes.size()
@@ -16,7 +16,7 @@ import paddle
 import paddle.distributed as dist
 
 WORLD = 4
-ATTEMPTS = 100
+ATTEMPTS = 100  # it is a race
 
 
 def join_and_show(rank: int, master: str, joined: Barrier) -> None:
