@@ -1,6 +1,7 @@
 #include "reference/format.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -26,11 +27,22 @@ bool is_nan(const Format& format, Bits bits) {
   return false;
 }
 
+Bits largest_finite(const Format& format) {
+  if (format.specials == Specials::unsigned_zero) return sign_bit(format.dtype) - 1;
+  return (format.specials == Specials::ieee ? infinity_bits(format) : nan_bits(format)) - 1;
+}
+
+// As std::ldexp, whose cost would be most of that of a large tensor.
+double times_two_to(double value, int exponent) {
+  if (std::abs(exponent) > 1022) return std::ldexp(value, exponent);
+  return value * std::bit_cast<double>(static_cast<Bits>(exponent + 1023) << 52U);
+}
+
 // The pattern of a finite, non-negative value, as if the exponent had no upper limit.
 Bits round_magnitude(const Format& format, double magnitude) {
   const int lowest = 1 - format.bias;
   const int exponent = magnitude == 0 ? lowest : std::max(std::ilogb(magnitude), lowest);
-  const double significand = std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent));
+  const double significand = std::nearbyint(times_two_to(magnitude, format.fraction_bits - exponent));
   // The significand's leading 1 carries into the exponent field; a subnormal has none.
   return (static_cast<Bits>(exponent - lowest) << format.fraction_bits) + static_cast<Bits>(significand);
 }
@@ -48,9 +60,7 @@ Bits largest(DType dtype) {
   const Format& format = format_of(dtype);
   if (format.kind == Kind::boolean) return 1;
   if (format.kind == Kind::unsigned_integer) return all_ones(dtype);
-  if (format.kind == Kind::signed_integer || format.specials == Specials::unsigned_zero)
-    return sign_bit(dtype) - 1;
-  return (format.specials == Specials::ieee ? infinity_bits(format) : nan_bits(format)) - 1;
+  return format.kind == Kind::signed_integer ? sign_bit(dtype) - 1 : largest_finite(format);
 }
 
 double decode(DType dtype, Bits bits) {
@@ -58,13 +68,13 @@ double decode(DType dtype, Bits bits) {
   if (is_nan(format, bits)) return std::numeric_limits<double>::quiet_NaN();
   const double sign = (bits & sign_bit(dtype)) != 0 ? -1 : 1;
   const Bits magnitude = bits & ~sign_bit(dtype);
-  if (magnitude > largest(dtype)) return sign * std::numeric_limits<double>::infinity();
+  if (magnitude > largest_finite(format)) return sign * std::numeric_limits<double>::infinity();
 
   const Bits leading_one = Bits{1} << format.fraction_bits;
   const int field = static_cast<int>(magnitude >> format.fraction_bits);
   const Bits significand = magnitude % leading_one + (field == 0 ? 0 : leading_one);
-  return sign * std::ldexp(static_cast<double>(significand),
-                           std::max(field, 1) - format.bias - format.fraction_bits);
+  return sign * times_two_to(static_cast<double>(significand),
+                             std::max(field, 1) - format.bias - format.fraction_bits);
 }
 
 Bits encode(DType dtype, double value) {
@@ -72,7 +82,7 @@ Bits encode(DType dtype, double value) {
   if (std::isnan(value)) return nan_bits(format);
   const Bits sign = std::signbit(value) ? sign_bit(dtype) : 0;
   const Bits magnitude = std::isinf(value) ? ~Bits{0} : round_magnitude(format, std::fabs(value));
-  if (magnitude > largest(dtype)) {
+  if (magnitude > largest_finite(format)) {
     return format.specials == Specials::ieee ? sign | infinity_bits(format) : nan_bits(format);
   }
   if (magnitude == 0 && format.specials == Specials::unsigned_zero) return 0;
