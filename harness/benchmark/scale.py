@@ -21,6 +21,8 @@ SHARDS = 4
 def write_run(real: Path, folder: Path, size: int, shard: int | None = None) -> Path:
     report = json.loads((real / "report.json").read_text())
     lines = (real / "results.jsonl").read_text().splitlines()
+    # In this suite another seed is another module tree, which the result would not fit.
+    lines = [line for line in lines if not json.loads(line)["case"].startswith("names/")]
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     folder.mkdir()
     with (folder / "results.jsonl").open("w") as file:

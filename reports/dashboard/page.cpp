@@ -1,7 +1,5 @@
 #include "reports/dashboard/page.h"
 
-#include <fmt/core.h>
-
 #include "cases/model/error.h"
 #include "reports/dashboard/result_table.h"
 #include "reports/dashboard/run_data.h"
@@ -16,17 +14,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Within a script element, only a "<" can end the data, and JSON has it only in strings.
-std::string data_element(const char* id, const std::string& json) {
-  std::string text = fmt::format(R"(<script type="application/json" id="{}">)", id);
-  text.reserve(json.size() + json.size() / 16);
-  for (const char letter : json) letter == '<' ? text += "\\u003c" : text += letter;
-  text += "</script>\n";
-  return text;
+using Pieces = std::vector<std::string_view>;
+
+// Within a script element, only a "<" can end the data, and JSON has it only in strings. The pieces point
+// into `json`, which is too large to copy.
+Pieces data_element(const char* id, std::string_view json) {
+  Pieces pieces = {R"(<script type="application/json" id=")", id, "\">"};
+  for (std::size_t at = json.find('<'); at != std::string_view::npos; at = json.find('<')) {
+    pieces.insert(pieces.end(), {json.substr(0, at), "\\u003c"});
+    json.remove_prefix(at + 1);
+  }
+  pieces.insert(pieces.end(), {json, "</script>\n"});
+  return pieces;
 }
 
 // `early` is there when the scripts start. `late` is large, and the first screen does not wait for it.
-void write_page(const fs::path& folder, const std::string& early, const std::string& late) {
+void write_page(const fs::path& folder, const Pieces& early, const Pieces& late) {
   const std::map<std::string, std::string> files = dashboard_files();
   std::string styles;
   std::string scripts;
@@ -35,9 +38,12 @@ void write_page(const fs::path& folder, const std::string& early, const std::str
     if (name.ends_with(".js")) scripts += text;
   }
   const Strings frame = split(files.at("page.html"), '@');  // where the styles and the scripts go
-  write_text(folder / "index.html",
-             {frame.at(0), "<style>\n", styles, "</style>", frame.at(1), early, "<script>\n\"use strict\";\n",
-              scripts, "start();\n</script>\n", late, frame.at(2)});
+  Pieces page = {frame.at(0), "<style>\n", styles, "</style>", frame.at(1)};
+  page.insert(page.end(), early.begin(), early.end());
+  page.insert(page.end(), {"<script>\n\"use strict\";\n", scripts, "start();\n</script>\n"});
+  page.insert(page.end(), late.begin(), late.end());
+  page.emplace_back(frame.at(2));
+  write_text(folder / "index.html", page);
 }
 
 }  // namespace
@@ -48,9 +54,10 @@ void write_dashboard(const Run& run, const fs::path& folder) {
 }
 
 void write_site_page(const std::string& trend, const fs::path& site) {
-  write_page(site,
-             data_element("trend", trend) + "<script>\n" + chart_files().begin()->second + "\n</script>\n",
-             "");
+  const std::string chart = chart_files().begin()->second;
+  Pieces early = data_element("trend", trend);
+  early.insert(early.end(), {"<script>\n", chart, "\n</script>\n"});
+  write_page(site, early, {});
 }
 
 // A page that is opened from a file may load scripts, but may not fetch.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
+#include <utility>
 
 #include "reports/markdown.h"
 
@@ -24,18 +25,30 @@ std::int32_t bits_of(const Result& result) {
   return static_cast<std::int32_t>(stable_hash(result.digest) % 999'999'937 + 1);
 }
 
+// A string that grew by doubling would need three times the room.
+std::string concatenated(std::initializer_list<std::string_view> pieces) {
+  std::size_t size = 0;
+  for (const std::string_view piece : pieces) size += piece.size();
+  std::string text;
+  text.reserve(size);
+  for (const std::string_view piece : pieces) text += piece;
+  return text;
+}
+
 // Numbers JSON values as they first come, and writes them as a list.
 class Dictionary {
  public:
   std::int32_t number_of(const std::string& value) {
-    const auto [entry, is_new] = numbers_.try_emplace(value, static_cast<std::int32_t>(numbers_.size()));
+    const auto [entry, is_new] =
+        numbers_.try_emplace(std::hash<std::string>()(value), static_cast<std::int32_t>(numbers_.size()));
     if (is_new) list_.append(list_.empty() ? "" : ",").append(value);
     return entry->second;
   }
-  [[nodiscard]] const std::string& list() const { return list_; }
+  [[nodiscard]] std::size_t bytes() const { return list_.size(); }
+  [[nodiscard]] std::string list() && { return std::move(list_); }
 
  private:
-  std::unordered_map<std::string, std::int32_t> numbers_;
+  std::unordered_map<std::size_t, std::int32_t> numbers_;  // by hash, like the rows
   std::string list_;
 };
 
@@ -46,12 +59,13 @@ class Encoder {
   std::string table() && {
     std::map<int, std::vector<std::size_t>> by_world;
     for (std::size_t i = 0; i < run_.cells.size(); ++i) by_world[run_.cells[i].cell.world].push_back(i);
-    std::string text = R"({"sheets":[)";
-    for (const auto& [world, cells] : by_world)
-      text.append(text.ends_with('[') ? "" : ",").append(sheet_of(world, cells));
-    text += fmt::format(R"(],"parts":[{}],"outcomes":[{}],"scheme":{}}})", parts_.list(), outcomes_.list(),
-                        text_of(scheme_));
-    return text;
+    Strings sheets;
+    sheets.reserve(by_world.size());
+    for (const auto& [world, cells] : by_world) sheets.push_back(sheet_of(world, cells));
+    const std::string parts = std::move(parts_).list();
+    return concatenated({R"({"sheets":[)", join(std::exchange(sheets, {}), ","), R"(],"parts":[)", parts,
+                         R"(],"outcomes":[)", std::move(outcomes_).list(), R"(],"scheme":)", text_of(scheme_),
+                         "}"});
   }
 
  private:
@@ -92,7 +106,7 @@ class Encoder {
     if (passes) outcome["bits"] = bits_of(result);
     if (!result.known.empty()) outcome["known"] = result.known;
     if (!result.flaky.empty()) outcome["flaky"] = clipped(result.flaky, kLongestSymptom);
-    if (outcomes_.list().size() < kRoomForDetails) outcome["detail"] = clipped(result.detail, kLongestDetail);
+    if (outcomes_.bytes() < kRoomForDetails) outcome["detail"] = clipped(result.detail, kLongestDetail);
     return -1 - outcomes_.number_of(text_of(outcome));
   }
 
