@@ -54,6 +54,21 @@ TEST(KnownDefect, MustExplainEverySignOfAMismatch) {
   EXPECT_TRUE(explains("collective/op=broadcast/world=3", with({permuted, "wrong shape in inputs"})));
 }
 
+TEST(KnownDefect, PaddleMayFaultOnItsWayOutOnlyWhereItCommunicates) {
+  const DefectList shipped = load_defects({}, "2027-01-31");
+  const Cell cell{.build = {.version = "3.3.1"}, .driver = "paddle", .backend = "gloo"};
+  const auto is_known = [&](const char* id) {
+    return explain_failure(shipped.defects,
+                           {.status = Status::crash, .symptom = "a rank was killed by SIGSEGV"},
+                           cell.with_traits(parse_case(id).traits()), cell.build) != nullptr;
+  };
+  EXPECT_TRUE(is_known("collective/op=all_reduce/dtype=i16/shape=0"));
+  EXPECT_TRUE(is_known("redistribute/dtype=i16/from=Psum/to=R"));
+  EXPECT_TRUE(is_known("redistribute/dtype=i16/from=S0/to=R"));
+  EXPECT_FALSE(is_known("redistribute/dtype=i16/from=R/to=S0"));
+  EXPECT_FALSE(is_known("redistribute/from=S0/to=R"));
+}
+
 TEST(KnownDefect, ABadEntryIsNamedWithItsLine) {
   const auto complaint = [](const std::string& toml) { return complaint_of([&] { loaded(toml); }); };
   EXPECT_EQ(complaint(std::string("\n") + kEntry + "lnk = 'x'\n"),

@@ -26,7 +26,7 @@ def smoke(build, tmp_path_factory):
 
 
 def test_every_failure_of_smoke_is_a_known_defect(smoke):
-    assert (smoke.code, smoke.unknown(), smoke.findings("flaky")) == (0, [], [])
+    assert (smoke.code, smoke.unknown(), smoke.findings("flaky")) == (0, [], []), smoke.stdout
     passed = {result["case"].split("/")[0] for result in smoke.results if result["status"] == "pass"}
     assert passed == {
         *("redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul"),
