@@ -163,6 +163,14 @@ TEST(Symptom, DropsWhatVariesFromCaseToCase) {
             "a rank was killed by SIGABRT: N vs N");
 }
 
+TEST(Symptom, NamesTheFirstOfSeveralFaults) {
+  const char* output = "Fatal Python error: Floating point exception\n\nFatal Python error: Aborted\n";
+  EXPECT_EQ(symptom_of_crash("was killed by SIGSEGV", output), "a rank was killed by SIGFPE");
+  EXPECT_EQ(symptom_of_crash("was killed by SIGKILL", output), "a rank was killed by SIGKILL");
+  EXPECT_EQ(symptom_of_crash("was killed by SIGABRT", "Fatal Python error: init_fs_encoding\n"),
+            "a rank was killed by SIGABRT");
+}
+
 // Whatever keys a user combines, the id is either refused with a cause or yields a plan and a program.
 TEST(AnyId, IsRefusedOrRuns) {
   Random random(1);

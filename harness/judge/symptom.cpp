@@ -1,5 +1,7 @@
 #include "harness/judge/symptom.h"
 
+#include <algorithm>
+#include <map>
 #include <regex>
 
 #include "cases/model/text.h"
@@ -24,6 +26,25 @@ std::string without_bracketed(std::string_view line) {
   return kept;
 }
 
+// A framework's own handler may fault in turn, by chance. Python's has by then named the first signal.
+std::string first_ending(std::string_view ending, std::string_view output) {
+  constexpr std::string_view kFatal = "Fatal Python error: ";
+  static const std::map<std::string_view, std::string_view> endings = {
+      {"Aborted", "was killed by SIGABRT"},
+      {"Bus error", "was killed by SIGBUS"},
+      {"Floating point exception", "was killed by SIGFPE"},
+      {"Floating-point exception", "was killed by SIGFPE"},
+      {"Illegal instruction", "was killed by SIGILL"},
+      {"Segmentation fault", "was killed by SIGSEGV"}};
+  const bool faulted =
+      std::ranges::any_of(endings, [&](const auto& entry) { return entry.second == ending; });
+  const std::size_t fatal = output.find(kFatal);
+  if (!faulted || fatal == std::string_view::npos) return std::string(ending);
+  output.remove_prefix(fatal + kFatal.size());
+  const auto first = endings.find(output.substr(0, output.find('\n')));
+  return std::string(first == endings.end() ? ending : first->second);
+}
+
 }  // namespace
 
 std::string symptom_of(std::string_view message) {
@@ -36,7 +57,7 @@ std::string symptom_of(std::string_view message) {
 std::string symptom_of_crash(std::string_view ending, std::string_view output) {
   constexpr std::string_view kUncaught = "what():";
   const std::size_t what = output.find(kUncaught);
-  const std::string how = "a rank " + std::string(ending);
+  const std::string how = "a rank " + first_ending(ending, output);
   return what == std::string_view::npos ? how
                                         : how + ": " + symptom_of(output.substr(what + kUncaught.size()));
 }
