@@ -29,7 +29,6 @@ void add_pictures(Run& run, const Contexts& contexts, const std::vector<Finding>
 
 void conclude(Run& run, const Run* baseline, const Config& config, const DefectList& defects,
               const Contexts& contexts, const RunWriter& writer) {
-  run.policy = {config.strict, config.fail_on};
   const std::vector<Finding> of_parts = std::move(run.findings);
   const Knowledge knowledge = knowledge_of(defects);
   std::vector<Lead> leads = analyse(run, baseline, knowledge);

@@ -22,6 +22,7 @@ const std::time_t kStart = std::time(nullptr);
 std::string time_of_start() { return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(kStart)); }
 
 ExitCode publish(Run& run, const RunWriter& writer, const fs::path& folder, const Config& config) {
+  // No sooner than here: a Slurm task counts as finished once its report has a policy.
   const Policy& policy = run.policy.emplace(Policy{config.strict, config.fail_on});
   writer.write_report(run);
   if (run.scan) write_file(folder / "scan.sarif", sarif_of(run, policy));

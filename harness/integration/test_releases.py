@@ -82,8 +82,6 @@ def test_every_failure_is_a_known_defect(smoke, wide):
 def test_every_script_shows_its_finding(smoke, release):
     findings = smoke.findings("failure", release) + smoke.findings("regression", release)
     assert 20 <= len(findings) <= 60
-    sporadic = [defect["id"] for defect in known_defects() if defect.get("sporadic")]
-    findings = [finding for finding in findings if finding["known"] not in sporadic]
     assert {finding["repeatability"] for finding in findings} == {"always"}
     fails = scripts_that_fail(release, smoke.scripts(findings))
     assert [finding["title"] for finding, failed in zip(findings, fails) if not failed] == []
