@@ -64,11 +64,10 @@ std::string not_run_of(const Run& run) {
 }
 
 std::string counts_of(const Run& run) {
+  if (run.request == "scan") return "";
   std::string text;
-  for (const Build& build : run.builds()) {
-    if (run.request != "scan")
-      text += fmt::format("{:<11} {}\n", build.label, counts_in_words(tally_of(run, {build.label}).results));
-  }
+  for (const Build& build : run.builds())
+    text += fmt::format("{:<11} {}\n", build.label, counts_in_words(tally_of(run, {build.label}).results));
   return text;
 }
 

@@ -27,6 +27,11 @@ std::string kind_of(const Case& c, const Result& result) {
 
 }  // namespace
 
+bool BuildContext::is_sporadic(const Result& result) const {
+  const auto defect = std::ranges::find(defects, result.known, &KnownDefect::id);
+  return defect != defects.end() && defect->sporadic;
+}
+
 bool BuildContext::is_confirmed(const std::string& kind) const {
   const std::lock_guard lock(mutex_);
   return confirmed_.contains(kind);
@@ -79,12 +84,8 @@ Result CaseRunner::run(const Case& c) {
   // The machine itself may have struck that attempt, so another failure stands only if it comes twice.
   if (is_failure(alone.status) && alone.status != first.status) first = std::exchange(alone, run_alone());
   if (is_failure(alone.status)) build_.confirm(kind_of(c, alone));
-  const auto is_sporadic = [&](const Result& result) {
-    const auto defect = std::ranges::find(build_.defects, result.known, &KnownDefect::id);
-    return defect != build_.defects.end() && defect->sporadic;
-  };
-  if (is_sporadic(first)) return is_failure(alone.status) ? alone : first;
-  if (is_sporadic(alone)) return first;
+  if (build_.is_sporadic(first)) return is_failure(alone.status) ? alone : first;
+  if (build_.is_sporadic(alone)) return first;
   // Where two known defects meet in one case, either may strike first.
   const bool are_known = !alone.known.empty() && !first.known.empty();
   if (alone.status != first.status && !are_known)

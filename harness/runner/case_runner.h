@@ -24,6 +24,9 @@ class BuildContext {
   // The build before it in the run, which saves the checkpoints that this one must load (T4).
   BuildContext* earlier = nullptr;
 
+  // Whether the known defect behind the result shows in some runs only.
+  [[nodiscard]] bool is_sporadic(const Result& result) const;
+
   // The kinds of failure that have been seen in a fresh group.
   [[nodiscard]] bool is_confirmed(const std::string& kind) const;
   void confirm(const std::string& kind);

@@ -95,9 +95,8 @@ class Arrays {
       all_submitted_ = Clock::now();
     } catch (const RunError&) {
       // The first time, it is a refusal. Later, the controller may be away.
-      if (!has_submitted_all_ || seconds_from_now(-kOutageSeconds) > all_submitted_) throw;
+      if (!all_submitted_ || seconds_from_now(-kOutageSeconds) > *all_submitted_) throw;
     }
-    has_submitted_all_ = true;
     return !std::ranges::all_of(entries_, &Entry::is_over);
   }
 
@@ -180,8 +179,7 @@ class Arrays {
   std::string command_;
   std::vector<Entry> entries_;
   Strings jobs_;
-  bool has_submitted_all_ = false;
-  Clock::time_point all_submitted_;
+  std::optional<Clock::time_point> all_submitted_;
   Clock::time_point last_answer_ = Clock::now();
   Clock::time_point next_line_;
   std::string shown_;

@@ -50,8 +50,7 @@ class Investigator {
   }
 
   [[nodiscard]] std::string repeatability_once_confirmed() const {
-    const auto defect = std::ranges::find(build_.defects, found_.known, &KnownDefect::id);
-    return std::string(defect != build_.defects.end() && defect->sporadic ? kFlaky : kAlways);
+    return std::string(build_.is_sporadic(found_) ? kFlaky : kAlways);
   }
 
   // The smallest case of a regression must be one too.
