@@ -21,6 +21,9 @@ std::optional<Problem> check_buffer(const Buffer& buffer, int rank, const std::v
   try {
     const std::optional<View>& after = held.value(rank).view;
     if (after && *after == buffer.view) return std::nullopt;
+    // A buffer that was given another form and other memory has no guards left to look at.
+    if (after && after->storage.size() != buffer.view.storage.size())
+      require_form(held.on(rank), {after->dtype, after->shape}, buffer.view.dtype, buffer.view.shape);
     if (const std::optional<std::size_t> byte = damaged_guard(buffer.view, after ? after->storage : "")) {
       return Problem{"write outside " + stem_of(buffer.name),
                      fmt::format("M1: {} had byte {} of its storage, which is not in the tensor, overwritten",

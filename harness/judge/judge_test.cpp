@@ -105,6 +105,14 @@ TEST(Judge, ADamagedGuardOrAChangedInputRetiresTheGroup) {
   }
 }
 
+TEST(Judge, AResizedInputIsAChangeAndNoStrayWrite) {
+  const View view = lay_out(numbers({1, 2}), Layout::strided, 0);
+  const Result result =
+      judge({{{{"input", view}}}}, {{Outcome::returned, {{"input", plain(numbers({1}))}}}}).result;
+  EXPECT_EQ(result.symptom, "changed input");
+  EXPECT_EQ(result.detail, "M1: the call must not change it, but input on rank 0 has shape 1, not 2");
+}
+
 TEST(Judge, AnExceptionIsAnErrorUnlessRefusalIsAllowedOrRequired) {
   Plan plan = local_plan({{numbers({1})}});
   EXPECT_EQ(status(plan, {raising("E: no")}), Status::error);
