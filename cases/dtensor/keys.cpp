@@ -139,6 +139,7 @@ Traits tensor_traits(const Case& c, const Strings& keys, const std::vector<Move>
     note("partial_other",
          std::ranges::any_of(partial_ops(placements), [](ReduceOp op) { return op != ReduceOp::sum; }));
     note("missing_dim", !fits(placements, shape.size()));
+    note("empty_" + key, fits(placements, shape.size()) && leaves_a_rank_empty(shape, mesh, placements));
     note("strided_shard", c[key].find("SS") != std::string::npos);
     lists.push_back(placements);
   }

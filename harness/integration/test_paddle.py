@@ -35,6 +35,13 @@ def test_every_failure_of_smoke_is_a_known_defect(smoke):
     assert any("mode=static" in r["case"] and r["status"] == "pass" for r in smoke.results)
 
 
+def test_empty_shards_and_negative_dimensions_are_tried(smoke):
+    results = {result["case"]: result for result in smoke.results}
+    assert results["redistribute/mesh=2/shape=1x5/from=R/to=S0"]["status"] == "pass"
+    assert results["redistribute/mesh=2/shape=1x5/from=S0/to=R"]["known"] == "paddle_empty_shard_crashes"
+    assert "redistribute/mesh=2/shape=1x5/from=R/to=S-1" in results
+
+
 def test_what_has_no_cpu_kernel_is_unsupported(smoke):
     assert {r["status"] for r in smoke.results if "/world=2/op=all_to_all/" in r["case"]} == {"unsupported"}
 

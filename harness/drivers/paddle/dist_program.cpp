@@ -160,14 +160,10 @@ output = paddle.Tensor(paddle.to_tensor(local), dims=shape, process_mesh=mesh, p
   Program program_;
 };
 
-// A dimension that is negative or missing, or a part without elements.
-bool has_foreign_shard(const Case& c) {
-  const Shape shape = c.shape();
+// A dimension that is negative or missing, which Paddle takes as an index out of bounds.
+bool has_foreign_dim(const Case& c) {
   return std::ranges::any_of(Strings{"from", "to", "out", "grad", "incoming"}, [&](const std::string& key) {
-    if (!c.gives(key)) return false;
-    const Placements placements = c.placements(key);
-    return mentions(c[key], "S-") || !fits(placements, shape.size()) ||
-           leaves_a_rank_empty(shape, mesh_of(c), placements);
+    return c.gives(key) && (mentions(c[key], "S-") || !fits(c.placements(key), c.shape().size()));
   });
 }
 
@@ -179,20 +175,17 @@ bool paddle_has_dist_call(const Case& c) {
   const bool torch_only = id.without({"flatten", "forward_dtype", "backward_dtype", "async", "run_check",
                                       "call", "source"}) != id;
   if (torch_only || mentions(c.id(), "SS") || order_of(c) > 1) return false;
-  // P1. Only shard_tensor can be asked for these, and on the plainest mesh at that, since each corrupts a
-  // rank.
-  if (has_foreign_shard(c))
-    return suite == "distribute" && mesh_of(c).shape.size() == 1 && element_count(c.shape()) > 0;
-  if (suite == "local_map")
-    return !c.gives("grad") && shards_evenly(c.shape(), mesh_of(c), c.placements("to"));
-  if (suite == "from_local" && (c.gives("grad") || !shards_evenly(c.shape(), mesh_of(c), c.placements("to"))))
+  // Each of these costs a group, and the fault comes before the mesh matters.
+  if (has_foreign_dim(c) && mesh_of(c).shape.size() > 1) return false;
+  if ((suite == "local_map" || suite == "from_local") &&
+      (c.gives("grad") || !shards_evenly(c.shape(), mesh_of(c), c.placements("to"))))
     return false;
-  return !is_squared(c);
+  return suite == "local_map" || !is_squared(c);
 }
 
 Program paddle_dist_program(const Call& call) {
   Program program = DistWriter(call).finish();
-  program.may_corrupt = has_foreign_shard(call.c);
+  program.may_corrupt = has_foreign_dim(call.c);
   return program;
 }
 

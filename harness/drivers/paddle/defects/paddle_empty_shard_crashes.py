@@ -1,0 +1,58 @@
+"""reshard dies of SIGSEGV on a rank whose shard has no elements.
+
+Exits with 1 if the build has the defect, and then prints:
+    rank 1 ended with -11
+"""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import time
+from multiprocessing.synchronize import Barrier
+
+import paddle
+import paddle.distributed as dist
+
+WORLD = 2
+WITNESS = 1  # the rank whose end is the verdict
+
+
+def show(rank: int) -> None:
+    mesh = dist.ProcessMesh([0, 1])
+    x = dist.shard_tensor(paddle.ones([1, 5]), mesh, [dist.Shard(0)])  # rank 1 gets no row
+    with contextlib.suppress(ValueError):
+        dist.reshard(x, mesh, [dist.Shard(0)])
+
+
+def join_and_show(rank: int, master: str, joined: Barrier) -> None:
+    os.environ.update(PADDLE_TRAINER_ID=str(rank), PADDLE_TRAINERS_NUM=str(WORLD), PADDLE_MASTER=master)
+    os.environ.update(PADDLE_CURRENT_ENDPOINT=master, PADDLE_TRAINER_ENDPOINTS=",".join([master] * WORLD))
+    os.environ.update(PADDLE_DISTRI_BACKEND="gloo", GLOO_SOCKET_IFNAME="lo")
+    time.sleep(0.2 * (rank > 0))  # rank 0 opens the store
+    paddle.set_device("cpu")
+    dist.init_parallel_env()
+    joined.wait()
+    try:
+        show(rank)
+    finally:
+        if rank != WITNESS:
+            signal.pause()  # the witness may still need this rank's connections
+
+
+if __name__ == "__main__":
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        master = f"127.0.0.1:{probe.getsockname()[1]}"
+    fork = multiprocessing.get_context("fork")
+    joined = fork.Barrier(WORLD)
+    ranks = [fork.Process(target=join_and_show, args=(rank, master, joined)) for rank in range(WORLD)]
+    for process in ranks:
+        process.start()
+    ranks[WITNESS].join(60)
+    code = ranks[WITNESS].exitcode
+    for process in ranks:
+        process.kill()
+    print(f"rank {WITNESS} ended with {code}")
+    sys.exit(code != 0)
