@@ -42,6 +42,12 @@ def test_empty_shards_and_negative_dimensions_are_tried(smoke):
     assert "redistribute/mesh=2/shape=1x5/from=R/to=S-1" in results
 
 
+def test_a_rank_dies_without_running_the_handler_that_can_hang(smoke):
+    details = [r["detail"] for r in smoke.results if r.get("symptom") == "a rank was killed by SIGSEGV"]
+    assert any("in reshard" in detail for detail in details)
+    assert not any("is detected by the operating system" in detail for detail in details)
+
+
 def test_what_has_no_cpu_kernel_is_unsupported(smoke):
     assert {r["status"] for r in smoke.results if "/world=2/op=all_to_all/" in r["case"]} == {"unsupported"}
 

@@ -20,6 +20,8 @@ def load() -> tuple[wire.Header, Framework]:
         from rankdiff_paddle import Paddle
     except Exception as error:
         raise fork.UnusableError(f"it cannot import paddle ({fork.describe(error)})") from error
+    # Its handler can fault or hang while it prints a stack, and a crash would then pass for a timeout.
+    paddle.disable_signal_handler()
     has_cuda = paddle.is_compiled_with_cuda()
     return {
         **fork.load_user_code(),

@@ -21,6 +21,7 @@ WITNESS = 0  # the rank whose end is the verdict
 
 
 def show(rank: int) -> None:
+    paddle.disable_signal_handler()  # it prints the C++ stack, but can hang
     with contextlib.suppress(Exception):
         dist.all_gather([], paddle.empty([0]))
 

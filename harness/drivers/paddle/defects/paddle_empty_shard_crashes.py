@@ -21,6 +21,7 @@ WITNESS = 1  # the rank whose end is the verdict
 
 
 def show(rank: int) -> None:
+    paddle.disable_signal_handler()  # it prints the C++ stack, but can hang
     mesh = dist.ProcessMesh([0, 1])
     x = dist.shard_tensor(paddle.ones([1, 5]), mesh, [dist.Shard(0)])  # rank 1 gets no row
     with contextlib.suppress(ValueError):

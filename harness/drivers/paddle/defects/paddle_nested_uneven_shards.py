@@ -20,6 +20,7 @@ WITNESS = 3  # the rank whose end is the verdict
 
 
 def show(rank: int) -> None:
+    paddle.disable_signal_handler()  # it prints the C++ stack, but can hang
     mesh = dist.ProcessMesh([[0, 1], [2, 3]])
     x = dist.shard_tensor(paddle.arange(7), mesh, [dist.Shard(0), dist.Shard(0)])
     got = dist.reshard(x, mesh, [dist.Replicate(), dist.Replicate()])._local_value().tolist()

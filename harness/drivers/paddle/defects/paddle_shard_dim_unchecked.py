@@ -21,6 +21,7 @@ WITNESS = 0  # the rank whose end is the verdict
 
 
 def show(rank: int) -> None:
+    paddle.disable_signal_handler()  # it prints the C++ stack, but can hang
     mesh = dist.ProcessMesh([0, 1])
     x = paddle.ones([2, 2])
     for _ in range(100):
