@@ -1,15 +1,12 @@
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp */*.cpp)
-list(FILTER sources EXCLUDE REGEX "^model/|^write_pair_covers")
-set(tests ${sources})
-list(FILTER tests INCLUDE REGEX "_test[.]cpp$")
-list(FILTER sources EXCLUDE REGEX "_test[.]cpp$")
-rankdiff_library(cases
-  SOURCES ${sources}
-  USES rankdiff::kernels rankdiff::reference rankdiff::model
-  PRIVATE tomlplusplus::tomlplusplus
-  TESTS ${tests})
+rankdiff_library(model FOLDER model USES fmt::fmt)
+rankdiff_library(core FOLDER core USES rankdiff::kernels rankdiff::model)
+rankdiff_library(suites FOLDER suites USES rankdiff::core)
+rankdiff_library(generate FOLDER generate EXCEPT write_pair_covers[.]cpp USES rankdiff::suites)
+rankdiff_library(shrink FOLDER shrink USES rankdiff::suites)
+rankdiff_library(known FOLDER known USES rankdiff::suites PRIVATE tomlplusplus::tomlplusplus)
 file(GLOB known_defects CONFIGURE_DEPENDS known/*.toml)
-rankdiff_embed(rankdiff_cases known_defect_files ${known_defects})
+rankdiff_embed(rankdiff_known known_defect_files ${known_defects})
+rankdiff_tests(cases USES rankdiff::generate rankdiff::shrink rankdiff::known)
 
-add_executable(write_pair_covers write_pair_covers.cpp)
-target_link_libraries(write_pair_covers PRIVATE rankdiff::cases)
+add_executable(write_pair_covers generate/write_pair_covers.cpp)
+target_link_libraries(write_pair_covers PRIVATE rankdiff::generate)

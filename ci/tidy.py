@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 def sources_of(build: Path) -> list[list[str]]:
-    """The bundles of cmake/Bundles.cmake count, and other generated files do not."""
+    """CMake's unity files count, and other generated files do not."""
     files = [Path(entry["file"]) for entry in json.loads((build / "compile_commands.json").read_text())]
     ours = [file for file in files if build not in file.parents or file.parent.name == "Unity"]
     return [["-p", str(build), str(file)] for file in sorted(ours, key=lambda f: f.parent.name != "Unity")]

@@ -15,15 +15,25 @@ else()
   set_target_properties(rankdiff PROPERTIES INSTALL_RPATH $ORIGIN/../lib)  # where ci/gpu-bundle puts them
 endif()
 
-# Its headers include each other as "reference/NAME.h", and users write <rankdiff/reference/NAME.h>.
+# Users write <rankdiff/reference/NAME.h>, so the headers are installed side by side, without their rooms.
 set_target_properties(rankdiff_reference PROPERTIES EXPORT_NAME reference POSITION_INDEPENDENT_CODE ON)
 target_compile_features(rankdiff_reference INTERFACE cxx_std_20)
 target_compile_options(rankdiff_reference PRIVATE -fno-semantic-interposition
                        INTERFACE $<INSTALL_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>>)
 install(TARGETS rankdiff rankdiff_reference EXPORT rankdiff
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${CMAKE_INSTALL_INCLUDEDIR}/rankdiff)
-install(DIRECTORY reference DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rankdiff
-        FILES_MATCHING PATTERN *.h PATTERN testing.h EXCLUDE)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS reference/*.h)
+list(FILTER headers EXCLUDE REGEX /testing[.]h$)
+foreach(header IN LISTS headers)
+  get_filename_component(name ${header} NAME)
+  add_custom_command(OUTPUT include/${name} DEPENDS ${header} VERBATIM
+    COMMAND sed -E "s|\"reference/[a-z0-9]+/|\"reference/|" ${header} > include/${name})
+  list(APPEND public_headers ${PROJECT_BINARY_DIR}/include/${name})
+endforeach()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
+add_custom_target(public_headers ALL DEPENDS ${public_headers})
+add_dependencies(rankdiff public_headers)
+install(FILES ${public_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rankdiff/reference)
 
 set(share ${CMAKE_INSTALL_DATADIR})
 write_basic_package_version_file(rankdiff-config-version.cmake COMPATIBILITY AnyNewerVersion)

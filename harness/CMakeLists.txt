@@ -1,30 +1,38 @@
-file(GLOB harness_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp drivers/*/*.cpp)
-set(harness_tests ${harness_sources})
-list(FILTER harness_tests INCLUDE REGEX "^[a-z]+/[a-z_]+_test[.]cpp$")
+set(json nlohmann_json::nlohmann_json)
 # The LibTorch driver's rank is compiled against each build.
-list(FILTER harness_sources EXCLUDE REGEX "_test[.]cpp$|^cli/|^fuzz/|libtorch/rank[.]cpp$")
-rankdiff_library(harness
-  SOURCES ${harness_sources}
-  USES rankdiff::cases rankdiff::cuda rankdiff::matrix rankdiff::reports
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json Threads::Threads xxhash
-  TESTS ${harness_tests} fuzz/targets.cpp)
-rankdiff_embed(rankdiff_harness specification_files ../docs/specification.md)
-rankdiff_embed(rankdiff_harness torch_script_files drivers/torch/repro_parts.py)
+rankdiff_library(drivers FOLDER drivers EXCEPT libtorch/rank[.]cpp$
+  USES rankdiff::generate rankdiff::cuda rankdiff::matrix PRIVATE ${json} Threads::Threads)
+rankdiff_library(judge FOLDER judge USES rankdiff::core PRIVATE xxhash)
+rankdiff_library(exec FOLDER exec
+  USES rankdiff::drivers rankdiff::judge rankdiff::known rankdiff::store PRIVATE Boost::headers ${json})
+rankdiff_library(triage FOLDER triage USES rankdiff::exec rankdiff::shrink rankdiff::analysis)
+rankdiff_library(tools FOLDER tools USES rankdiff::exec PRIVATE ${json})
+rankdiff_library(session FOLDER session USES rankdiff::triage rankdiff::tools rankdiff::dashboard PRIVATE ${json})
+target_compile_definitions(rankdiff_session PUBLIC RANKDIFF_VERSION="${PROJECT_VERSION}")
+add_custom_command(OUTPUT pair_covers.cpp COMMAND write_pair_covers pair_covers.cpp DEPENDS write_pair_covers)
+target_sources(rankdiff_session PRIVATE pair_covers.cpp)
+rankdiff_tests(harness EXCEPT nccl/api_test USES rankdiff::session)
+if(BUILD_TESTING)
+  target_sources(harness_test PRIVATE selftest/fuzz/targets.cpp)
+endif()
+
+rankdiff_embed(rankdiff_tools specification_files ../docs/specification.md)
+rankdiff_embed(rankdiff_drivers torch_script_files drivers/torch/repro_parts.py)
 foreach(framework torch paddle)
   file(GLOB python_files CONFIGURE_DEPENDS drivers/python/*.py drivers/${framework}/rankdiff*.py)
-  rankdiff_embed(rankdiff_harness ${framework}_driver_files ${python_files})
+  rankdiff_embed(rankdiff_drivers ${framework}_driver_files ${python_files})
 endforeach()
-rankdiff_embed(rankdiff_harness paddle_script_files drivers/paddle/paddle_repro_parts.py)
-file(GLOB scanner CONFIGURE_DEPENDS scan/*.py)
-rankdiff_embed(rankdiff_harness scanner_files ${scanner})
-rankdiff_embed(rankdiff_harness locator_files drivers/native/rankdiff_locate.py)
-rankdiff_embed(rankdiff_harness libtorch_driver_files BASE ${PROJECT_SOURCE_DIR}
+rankdiff_embed(rankdiff_drivers paddle_script_files drivers/paddle/paddle_repro_parts.py)
+file(GLOB scanner CONFIGURE_DEPENDS tools/scan/*.py)
+rankdiff_embed(rankdiff_tools scanner_files ${scanner})
+rankdiff_embed(rankdiff_drivers locator_files drivers/native/rankdiff_locate.py)
+rankdiff_embed(rankdiff_drivers libtorch_driver_files BASE ${PROJECT_SOURCE_DIR}
   drivers/libtorch/calls.h drivers/libtorch/rank.cpp drivers/libtorch/repro_parts.h drivers/libtorch/scope.h
-  drivers/native/server.cpp drivers/native/server.h protocol/frame.h)
+  drivers/native/server.cpp drivers/native/server.h drivers/frame.h)
 # The user's machine need not have them.
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 file(GLOB_RECURSE json_headers ${JSON_INCLUDE_DIR}/nlohmann/*.hpp)
-rankdiff_embed(rankdiff_harness json_header_files BASE ${JSON_INCLUDE_DIR} ${json_headers})
+rankdiff_embed(rankdiff_drivers json_header_files BASE ${JSON_INCLUDE_DIR} ${json_headers})
 
 if(BUILD_TESTING AND RANKDIFF_HAS_CUDA)
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
@@ -43,24 +51,22 @@ endif()
 
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rankdiff ${command_line})
-rankdiff_bundle(rankdiff)
-add_custom_command(OUTPUT pair_covers.cpp COMMAND write_pair_covers pair_covers.cpp DEPENDS write_pair_covers)
-target_sources(rankdiff PRIVATE pair_covers.cpp)
-target_link_libraries(rankdiff PRIVATE rankdiff::harness CLI11::CLI11)
-target_compile_definitions(rankdiff PRIVATE RANKDIFF_VERSION="${PROJECT_VERSION}")
+rankdiff_unity(rankdiff)
+set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # CLI11 is slow to compile
+target_link_libraries(rankdiff PRIVATE rankdiff::session CLI11::CLI11)
 set_target_properties(rankdiff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 rankdiff_embed(rankdiff shell_files cli/shells/rankdiff.bash cli/shells/rankdiff.fish cli/shells/rankdiff.zsh)
 
 # ci/fuzz builds and runs it.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer)
-  add_executable(rankdiff_fuzz fuzz/entry.cpp fuzz/targets.cpp ../cmake/static/fmt.cpp)  # clang cannot link GCC's libfmt
-  target_link_libraries(rankdiff_fuzz PRIVATE rankdiff::harness -fsanitize=fuzzer)
+  add_executable(rankdiff_fuzz selftest/fuzz/entry.cpp selftest/fuzz/targets.cpp ../cmake/static/fmt.cpp)  # clang cannot link GCC's libfmt
+  target_link_libraries(rankdiff_fuzz PRIVATE rankdiff::session -fsanitize=fuzzer)
 endif()
 
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)
   set(RANKDIFF_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/bin/python CACHE FILEPATH "A Python with ci/requirements.txt")
-  file(GLOB integration_tests CONFIGURE_DEPENDS integration/test_*.py)
+  file(GLOB integration_tests CONFIGURE_DEPENDS selftest/integration/test_*.py)
   foreach(file IN LISTS integration_tests)
     string(REGEX REPLACE ".*/test_(.*)[.]py" "\\1" name ${file})
     add_test(NAME integration.${name}
@@ -70,7 +76,7 @@ if(BUILD_TESTING)
   endforeach()
   set_tests_properties(integration.releases PROPERTIES COST 300)
 
-  add_test(NAME integration.gpu COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/integration/gpu_tests.py)
+  add_test(NAME integration.gpu COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/selftest/integration/gpu_tests.py)
   set_tests_properties(integration.gpu PROPERTIES
     LABELS "integration;gpu" TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT RANKDIFF=$<TARGET_FILE:rankdiff>)
 endif()

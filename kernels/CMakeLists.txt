@@ -1,7 +1,8 @@
 rankdiff_library(kernels
   SOURCES casts.cpp gemm.cpp scans.cpp tensors.cpp
-  USES rankdiff::reference hwy::hwy
-  TESTS kernels_test.cpp)
+  USES rankdiff::reference hwy::hwy)
+set_target_properties(rankdiff_kernels PROPERTIES UNITY_BUILD OFF)  # Highway includes each file once for each target
+rankdiff_tests(kernels EXCEPT /cuda/jobs_test USES rankdiff::kernels)
 
 if(BUILD_TESTING)
   # ci/every-cast runs it.

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "reference/format.h"
+#include "reference/numbers/format.h"
 
 namespace rankdiff::kernels {
 

@@ -7,7 +7,7 @@
 
 #include "kernels/instruction_sets.h"
 #include "kernels/tensors.h"
-#include "reference/patterns.h"
+#include "reference/numbers/patterns.h"
 
 namespace rankdiff {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "kernels/kernels.h"
-#include "reference/patterns.h"
+#include "reference/numbers/patterns.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE

@@ -1,7 +1,7 @@
 // The kernels, on the reference's tensors.
 #pragma once
 
-#include "reference/float8.h"
+#include "reference/float8/float8.h"
 
 namespace rankdiff::kernels {
 

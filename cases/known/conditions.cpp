@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cases/catalog.h"
 #include "cases/model/cell.h"
 #include "cases/model/error.h"
+#include "cases/suites/catalog.h"
 
 namespace rankdiff {
 namespace {

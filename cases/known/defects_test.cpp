@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
-#include "cases/catalog.h"
 #include "cases/known/audit.h"
 #include "cases/known/entries.h"
 #include "cases/model/testing.h"
+#include "cases/suites/catalog.h"
 
 namespace rankdiff {
 namespace {

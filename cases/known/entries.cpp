@@ -7,9 +7,9 @@
 #include <cctype>
 #include <map>
 
-#include "cases/catalog.h"
 #include "cases/known/conditions.h"
 #include "cases/model/error.h"
+#include "cases/suites/catalog.h"
 
 namespace rankdiff {
 

@@ -1,11 +1,11 @@
 // rankdiff bisect
-#include "cases/catalog.h"
-#include "harness/bisect/bisection.h"
-#include "harness/bisect/checkout.h"
+#include "cases/suites/catalog.h"
 #include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
-#include "matrix/cells.h"
-#include "matrix/interrupt.h"
+#include "harness/tools/bisect/bisection.h"
+#include "harness/tools/bisect/checkout.h"
+#include "matrix/config/cells.h"
+#include "matrix/os/interrupt.h"
 
 namespace rankdiff {
 namespace {

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "harness/cli/commands.h"
-#include "matrix/build_cache.h"
-#include "matrix/interrupt.h"
+#include "matrix/builds/build_cache.h"
+#include "matrix/os/interrupt.h"
 
 namespace rankdiff {
 

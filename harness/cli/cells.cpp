@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "cases/catalog.h"
+#include "cases/suites/catalog.h"
 #include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
 

@@ -1,23 +1,9 @@
 // The commands, given what the command line and the config file said. Each throws UsageError or RunError.
 #pragma once
 
-#include "cases/selection.h"
-#include "matrix/config.h"
-
-#include "reports/verdict.h"
+#include "harness/session/run.h"
 
 namespace rankdiff {
-
-struct Invocation {
-  Config config;
-  Share share;
-  bool resume = false;
-  std::optional<int> skip_code;
-  bool follows_baseline = false;                    // the baseline is an earlier night of the same builds
-  bool is_shard = false;                            // --shard was given, if only as 1/1
-  Strings arguments;                                // as typed, without the program
-  std::optional<std::pair<std::string, int>> only;  // the backend and world size of a Slurm task
-};
 
 struct BisectRequest {
   Strings cases;
@@ -25,8 +11,6 @@ struct BisectRequest {
   bool names_builds = false;  // with --build or --python
 };
 
-ExitCode run_command(const Invocation& invocation);
-ExitCode night_command(Invocation invocation);
 ExitCode cells_command(const Invocation& invocation);
 ExitCode list_command(const Invocation& invocation);
 ExitCode diff_command(const Config& config, const std::string& old_run, const std::string& new_run);
@@ -42,10 +26,5 @@ ExitCode doctor_command(const Invocation& invocation);
 ExitCode add_builds_command(const Strings& specs, bool gpu);
 ExitCode list_builds_command();
 ExitCode remove_builds_command(const Strings& names);
-
-// Shared by the commands.
-Request request_of(const Invocation& invocation);
-
-void tell(const std::string& message);  // one line on stderr
 
 }  // namespace rankdiff

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "cases/catalog.h"
 #include "cases/model/error.h"
+#include "cases/suites/catalog.h"
 
 namespace rankdiff {
 

@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 
 #include "harness/cli/commands.h"
-#include "harness/cli/known.h"
-#include "reports/analysis.h"
-#include "reports/store.h"
-#include "reports/terminal.h"
+#include "harness/session/known.h"
+#include "reports/analysis/analysis.h"
+#include "reports/store/store.h"
+#include "reports/writers/terminal.h"
 
 namespace rankdiff {
 

@@ -1,14 +1,14 @@
 // rankdiff doctor: can this machine run cases on these builds? It installs nothing.
 #include <fmt/core.h>
 
-#include "cases/catalog.h"
 #include "cases/known/entries.h"
+#include "cases/suites/catalog.h"
 #include "harness/cli/commands.h"
-#include "harness/cli/start.h"
-#include "harness/runner/case_runner.h"
-#include "matrix/build_cache.h"
-#include "matrix/interrupt.h"
-#include "matrix/process.h"
+#include "harness/exec/scheduling/case_runner.h"
+#include "harness/session/start.h"
+#include "matrix/builds/build_cache.h"
+#include "matrix/os/interrupt.h"
+#include "matrix/os/process.h"
 
 namespace rankdiff {
 namespace {

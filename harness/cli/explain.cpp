@@ -1,9 +1,9 @@
 // rankdiff explain and rankdiff repro. Neither needs a build.
-#include "harness/explain/explain.h"
+#include "harness/tools/explain/explain.h"
 
 #include <fmt/core.h>
 
-#include "cases/catalog.h"
+#include "cases/suites/catalog.h"
 #include "harness/cli/commands.h"
 
 namespace rankdiff {

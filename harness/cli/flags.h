@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "cases/catalog.h"
+#include "cases/suites/catalog.h"
 #include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
 

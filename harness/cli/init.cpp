@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "harness/cli/commands.h"
-#include "matrix/project.h"
+#include "matrix/config/project.h"
 
 namespace rankdiff {
 

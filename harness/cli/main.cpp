@@ -3,13 +3,11 @@
 
 #include "harness/cli/flags.h"
 #include "harness/cli/help.h"
-#include "harness/cli/slurm.h"
 #include "harness/drivers/nccl/nccl.h"
-#include "harness/slurm/remote_host.h"
+#include "harness/exec/ranks/remote_host.h"
+#include "harness/session/slurm/slurm.h"
 
 namespace rankdiff {
-
-void tell(const std::string& message) { fmt::print(stderr, "rankdiff: {}\n", one_line(message)); }
 
 namespace {
 

@@ -1,12 +1,12 @@
 // rankdiff merge
-#include "reports/merge.h"
+#include "reports/store/merge.h"
 
-#include "harness/cli/baseline.h"
 #include "harness/cli/commands.h"
-#include "harness/cli/conclusion.h"
-#include "harness/cli/output_folder.h"
-#include "harness/cli/publish.h"
-#include "harness/cli/repro_folder.h"
+#include "harness/session/baseline.h"
+#include "harness/session/conclusion.h"
+#include "harness/session/output_folder.h"
+#include "harness/session/publish.h"
+#include "harness/session/repro_folder.h"
 
 namespace rankdiff {
 

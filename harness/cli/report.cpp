@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "harness/cli/commands.h"
-#include "reports/site.h"
+#include "reports/dashboard/site.h"
 
 namespace rankdiff {
 

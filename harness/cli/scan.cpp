@@ -1,13 +1,13 @@
 // rankdiff scan
-#include "harness/scan/scan.h"
+#include "harness/tools/scan/scan.h"
 
 #include "harness/cli/commands.h"
-#include "harness/cli/output_folder.h"
-#include "harness/cli/publish.h"
-#include "harness/cli/start.h"
-#include "matrix/interrupt.h"
+#include "harness/session/output_folder.h"
+#include "harness/session/publish.h"
+#include "harness/session/start.h"
+#include "matrix/os/interrupt.h"
 #include "reference/revision.h"
-#include "reports/analysis.h"
+#include "reports/analysis/analysis.h"
 
 namespace rankdiff {
 

@@ -7,11 +7,11 @@
 #include <map>
 #include <string>
 
+#include "cases/core/suite.h"
+#include "cases/generate/selection.h"
 #include "cases/model/cell.h"
 #include "cases/model/error.h"
-#include "cases/selection.h"
-#include "cases/suite.h"
-#include "matrix/config.h"
+#include "matrix/config/config.h"
 
 namespace rankdiff {
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cases/model/error.h"
-#include "matrix/process.h"
+#include "matrix/os/process.h"
 
 namespace rankdiff {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "cases/model/text.h"
 #include "harness/drivers/driver.h"
-#include "matrix/files.h"
+#include "matrix/os/files.h"
 
 namespace rankdiff {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 #include "harness/judge/order.h"
 #include "harness/judge/reported.h"
 

@@ -1,7 +1,7 @@
 // What a build chose, where the specification leaves it a choice.
 #pragma once
 
-#include "harness/protocol/messages.h"
+#include "harness/judge/reply.h"
 
 namespace rankdiff {
 

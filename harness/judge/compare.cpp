@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "cases/core/notation.h"
 #include "cases/model/error.h"
-#include "cases/notation.h"
 #include "harness/judge/elements.h"
 #include "harness/judge/models.h"
 #include "harness/judge/reported.h"

@@ -1,7 +1,7 @@
 // Holds what the ranks returned against a plan, bit for bit.
 #pragma once
 
-#include "harness/protocol/messages.h"
+#include "harness/judge/reply.h"
 
 namespace rankdiff {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 
 namespace rankdiff {
 namespace {

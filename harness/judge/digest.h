@@ -1,7 +1,7 @@
 // The digest of a pass covers what was the framework's choice as well as what was contract.
 #pragma once
 
-#include "harness/protocol/messages.h"
+#include "harness/judge/reply.h"
 
 namespace rankdiff {
 

@@ -1,7 +1,7 @@
 // The comparison that every verdict on values rests on (rule N4).
 #pragma once
 
-#include "cases/plan.h"
+#include "cases/core/plan.h"
 
 namespace rankdiff {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cases/model/result.h"
-#include "harness/protocol/messages.h"
+#include "harness/judge/reply.h"
 
 namespace rankdiff {
 

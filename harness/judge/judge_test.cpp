@@ -2,11 +2,11 @@
 
 #include <gmock/gmock.h>
 
-#include "cases/catalog.h"
+#include "cases/generate/search.h"
 #include "cases/model/error.h"
-#include "cases/space/search.h"
+#include "cases/suites/catalog.h"
 #include "harness/judge/symptom.h"
-#include "reference/testing.h"
+#include "reference/numbers/testing.h"
 
 namespace rankdiff {
 namespace {

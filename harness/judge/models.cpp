@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 #include "harness/judge/elements.h"
-#include "reference/arithmetic.h"
+#include "reference/numbers/arithmetic.h"
 
 namespace rankdiff {
 namespace {

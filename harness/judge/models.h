@@ -1,8 +1,8 @@
 // Wrong models: simple mistakes that would give exactly the bits that a rank returned.
 #pragma once
 
+#include "cases/core/plan.h"
 #include "cases/model/text.h"
-#include "cases/plan.h"
 
 namespace rankdiff {
 

@@ -5,7 +5,7 @@
 #include "harness/judge/judge.h"
 #include "harness/judge/order.h"
 #include "harness/judge/symptom.h"
-#include "reference/testing.h"
+#include "reference/numbers/testing.h"
 
 namespace rankdiff {
 namespace {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "cases/model/text.h"
-#include "reference/arithmetic.h"
+#include "reference/numbers/arithmetic.h"
 
 namespace rankdiff {
 namespace {

@@ -1,7 +1,7 @@
 // Names the order in which a rounding reduction combined its terms (rule N7).
 #pragma once
 
-#include "cases/plan.h"
+#include "cases/core/plan.h"
 
 namespace rankdiff {
 

@@ -1,6 +1,6 @@
 #include "harness/judge/picture.h"
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 #include "harness/judge/compare.h"
 #include "harness/judge/elements.h"
 #include "harness/judge/models.h"

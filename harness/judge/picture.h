@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cases/model/picture.h"
-#include "harness/protocol/messages.h"
+#include "harness/judge/reply.h"
 
 namespace rankdiff {
 

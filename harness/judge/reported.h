@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/judge/models.h"
-#include "harness/protocol/messages.h"
+#include "harness/judge/reply.h"
 
 namespace rankdiff {
 

@@ -1,6 +1,6 @@
 #include "harness/triage/lab.h"
 
-#include "cases/catalog.h"
+#include "cases/suites/catalog.h"
 
 namespace rankdiff {
 

@@ -1,7 +1,7 @@
 // Runs single cases on one build and backend, at whatever world size each needs.
 #pragma once
 
-#include "harness/runner/case_runner.h"
+#include "harness/exec/scheduling/case_runner.h"
 
 namespace rankdiff {
 

@@ -1,8 +1,8 @@
 #include "harness/triage/shrink.h"
 
-#include "cases/catalog.h"
 #include "cases/model/likeness.h"
-#include "cases/neighbours.h"
+#include "cases/shrink/neighbours.h"
+#include "cases/suites/catalog.h"
 
 namespace rankdiff {
 namespace {

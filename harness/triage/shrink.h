@@ -1,8 +1,8 @@
 // Walks from a failing case to the simplest one that fails in the same way.
 #pragma once
 
+#include "cases/core/suite.h"
 #include "cases/model/result.h"
-#include "cases/suite.h"
 
 namespace rankdiff {
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "cases/catalog.h"
+#include "cases/suites/catalog.h"
 
 namespace rankdiff {
 namespace {

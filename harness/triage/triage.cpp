@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "cases/catalog.h"
-#include "harness/runner/parallel.h"
+#include "cases/suites/catalog.h"
+#include "harness/exec/scheduling/parallel.h"
 #include "harness/triage/lab.h"
 #include "harness/triage/shrink.h"
-#include "matrix/interrupt.h"
+#include "matrix/os/interrupt.h"
 
 namespace rankdiff {
 namespace {

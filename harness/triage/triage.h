@@ -1,8 +1,8 @@
 // After a run: shrinks each lead on its real build, and finds out how it repeats.
 #pragma once
 
-#include "harness/runner/case_runner.h"
-#include "reports/grouping.h"
+#include "harness/exec/scheduling/case_runner.h"
+#include "reports/analysis/grouping.h"
 
 namespace rankdiff {
 

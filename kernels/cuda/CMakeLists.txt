@@ -1,7 +1,7 @@
 rankdiff_library(cuda
   SOURCES device.cpp
-  USES rankdiff::reference ${CMAKE_DL_LIBS}
-  TESTS jobs_test.cpp)
+  USES rankdiff::reference ${CMAKE_DL_LIBS})
+rankdiff_tests(cuda USES rankdiff::cuda)
 
 # The kernels become an image inside the library, which the driver loads. So nothing links a GPU library.
 if(RANKDIFF_HAS_CUDA)

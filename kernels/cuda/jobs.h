@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "reference/float8.h"
-#include "reference/patterns.h"
+#include "reference/float8/float8.h"
+#include "reference/numbers/patterns.h"
 
 #ifdef __CUDACC__
 #define RANKDIFF_SHARED __host__ __device__

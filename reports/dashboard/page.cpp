@@ -3,7 +3,7 @@
 #include "cases/model/error.h"
 #include "reports/dashboard/result_table.h"
 #include "reports/dashboard/run_data.h"
-#include "reports/draft.h"
+#include "reports/store/draft.h"
 
 namespace rankdiff {
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "reports/run.h"
+#include "reports/store/run.h"
 
 namespace rankdiff {
 

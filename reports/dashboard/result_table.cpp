@@ -7,19 +7,20 @@
 #include <unordered_map>
 #include <utility>
 
-#include "reports/markdown.h"
+#include "reports/writers/markdown.h"
 
 namespace rankdiff {
 namespace {
 
-using nlohmann::json;
 using Codes = std::vector<std::int32_t>;
 
 constexpr std::size_t kLongestSymptom = 300;
 constexpr std::size_t kLongestDetail = 4000;
 constexpr std::size_t kRoomForDetails = 3'000'000;  // results.jsonl has the rest
 
-std::string text_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+std::string text_of(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
 std::int32_t bits_of(const Result& result) {
   return static_cast<std::int32_t>(stable_hash(result.digest) % 999'999'937 + 1);
@@ -102,7 +103,8 @@ class Encoder {
     if (passes && result.flaky.empty()) return bits_of(result);
     // A skip has its reason only in the detail.
     const std::string& symptom = result.status == Status::skipped ? result.detail : result.symptom;
-    json outcome = {{"status", name_of(result.status)}, {"symptom", clipped(symptom, kLongestSymptom)}};
+    nlohmann::json outcome = {{"status", name_of(result.status)},
+                              {"symptom", clipped(symptom, kLongestSymptom)}};
     if (passes) outcome["bits"] = bits_of(result);
     if (!result.known.empty()) outcome["known"] = result.known;
     if (!result.flaky.empty()) outcome["flaky"] = clipped(result.flaky, kLongestSymptom);

@@ -9,7 +9,7 @@
 //                0 for no result, -N for the Nth outcome, and above 0 a hash of a pass's digest
 #pragma once
 
-#include "reports/run.h"
+#include "reports/store/run.h"
 
 namespace rankdiff {
 

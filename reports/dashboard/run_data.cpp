@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "reports/entries.h"
-#include "reports/store.h"
-#include "reports/tally.h"
-#include "reports/verdict.h"
+#include "reports/store/store.h"
+#include "reports/store/verdict.h"
+#include "reports/writers/entries.h"
+#include "reports/writers/tally.h"
 
 namespace rankdiff {
 

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "reports/run.h"
+#include "reports/store/run.h"
 
 namespace rankdiff {
 

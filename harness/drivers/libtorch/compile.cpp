@@ -8,8 +8,8 @@
 #include "harness/drivers/interpreter.h"
 #include "harness/drivers/libtorch/libtorch.h"
 #include "harness/drivers/native/torch_home.h"
-#include "matrix/build_cache.h"
-#include "matrix/process.h"
+#include "matrix/builds/build_cache.h"
+#include "matrix/os/process.h"
 
 namespace rankdiff {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "cases/collective/collective.h"
-#include "cases/notation.h"
+#include "cases/core/notation.h"
+#include "cases/suites/collective/collective.h"
 #include "harness/drivers/libtorch/calls.h"
 
 namespace rankdiff {

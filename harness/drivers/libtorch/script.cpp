@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 #include "harness/drivers/interpreter.h"
 #include "harness/drivers/libtorch/libtorch.h"
 

@@ -17,7 +17,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "harness/protocol/frame.h"
+#include "harness/drivers/frame.h"
 
 namespace rankdiff::native {
 namespace {

@@ -3,7 +3,7 @@
 #include <regex>
 
 #include "harness/drivers/interpreter.h"
-#include "matrix/process.h"
+#include "matrix/os/process.h"
 
 namespace rankdiff {
 

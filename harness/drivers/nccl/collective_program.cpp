@@ -1,7 +1,7 @@
 // The `collective` suite as NCCL calls. Lists of tensors become groups of calls, as they do in torch.
 #include <fmt/core.h>
 
-#include "cases/collective/exchange.h"
+#include "cases/suites/collective/exchange.h"
 #include "harness/drivers/nccl/nccl.h"
 
 namespace rankdiff {

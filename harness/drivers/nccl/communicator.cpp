@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "matrix/files.h"
+#include "matrix/os/files.h"
 
 namespace rankdiff::nccl {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "cases/collective/collective.h"
-#include "cases/notation.h"
+#include "cases/core/notation.h"
+#include "cases/suites/collective/collective.h"
 #include "harness/drivers/native/torch_home.h"
 #include "harness/drivers/nccl/api.h"
-#include "matrix/process.h"
+#include "matrix/os/process.h"
 
 namespace rankdiff {
 namespace {

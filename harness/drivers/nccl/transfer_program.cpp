@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "cases/nccl/transfer.h"
+#include "cases/suites/nccl/transfer.h"
 #include "harness/drivers/nccl/nccl.h"
 
 namespace rankdiff {

@@ -1,8 +1,8 @@
 // The `collective` suite as Paddle programs: the functions of paddle.distributed, under torch's names.
 #include <fmt/core.h>
 
-#include "cases/collective/collective.h"
-#include "cases/notation.h"
+#include "cases/core/notation.h"
+#include "cases/suites/collective/collective.h"
 #include "harness/drivers/paddle/paddle.h"
 
 namespace rankdiff {

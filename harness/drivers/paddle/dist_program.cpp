@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "cases/dtensor/keys.h"
-#include "cases/keys.h"
-#include "cases/local_matmul/layout.h"
-#include "cases/notation.h"
+#include "cases/core/keys.h"
+#include "cases/core/notation.h"
+#include "cases/suites/dtensor/keys.h"
+#include "cases/suites/local_matmul/layout.h"
 #include "harness/drivers/paddle/paddle.h"
 
 namespace rankdiff {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 #include "harness/drivers/interpreter.h"
 #include "harness/drivers/paddle/paddle.h"
 #include "harness/drivers/python/text.h"

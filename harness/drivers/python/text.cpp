@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "cases/notation.h"
-#include "matrix/config.h"
+#include "cases/core/notation.h"
+#include "matrix/config/config.h"
 
 namespace rankdiff {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cases/model/text.h"
-#include "reference/tensor.h"
+#include "reference/numbers/tensor.h"
 
 namespace rankdiff {
 

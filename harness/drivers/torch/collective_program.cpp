@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cases/collective/collective.h"
+#include "cases/suites/collective/collective.h"
 #include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <set>
 
-#include "cases/dtensor/keys.h"
-#include "cases/local_matmul/layout.h"
-#include "cases/notation.h"
+#include "cases/core/notation.h"
+#include "cases/suites/dtensor/keys.h"
+#include "cases/suites/local_matmul/layout.h"
 #include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {
@@ -30,9 +30,11 @@ std::string mesh_setup(const Case& c) {
       c.flag("flatten") ? "mesh._flatten()\n" : "");
 }
 
-class Writer {
+class DTensorWriter {
  public:
-  explicit Writer(const Call& call) : call_(call), case_(call.c) { program_.setup = mesh_setup(case_); }
+  explicit DTensorWriter(const Call& call) : call_(call), case_(call.c) {
+    program_.setup = mesh_setup(case_);
+  }
 
   Program finish() && {
     const std::string& suite = case_.suite().name;
@@ -192,6 +194,6 @@ class Writer {
 
 }  // namespace
 
-Program torch_dtensor_program(const Call& call) { return Writer(call).finish(); }
+Program torch_dtensor_program(const Call& call) { return DTensorWriter(call).finish(); }
 
 }  // namespace rankdiff

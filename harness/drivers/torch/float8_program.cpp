@@ -1,7 +1,7 @@
 // The `float8_linear` suite as torchao programs.
 #include <fmt/core.h>
 
-#include "cases/float8_linear/layer.h"
+#include "cases/suites/float8_linear/layer.h"
 #include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {

@@ -1,10 +1,10 @@
 // The `fsdp` suite as torch programs.
 #include <fmt/core.h>
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 #include "harness/drivers/python/text.h"
 #include "harness/drivers/torch/torch.h"
-#include "reference/training.h"
+#include "reference/modules/training.h"
 
 namespace rankdiff {
 namespace {

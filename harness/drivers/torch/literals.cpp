@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "cases/inputs.h"
-#include "cases/notation.h"
+#include "cases/core/inputs.h"
+#include "cases/core/notation.h"
 #include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {

@@ -1,7 +1,7 @@
 // The `names` suite as torch programs.
 #include <fmt/core.h>
 
-#include "cases/names/tree.h"
+#include "cases/suites/names/tree.h"
 #include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {

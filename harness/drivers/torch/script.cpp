@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 #include "harness/drivers/python/text.h"
 #include "harness/drivers/torch/literals.h"
 #include "harness/drivers/torch/script_parts.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cases/notation.h"
+#include "cases/core/notation.h"
 #include "harness/drivers/interpreter.h"
 
 namespace rankdiff {

@@ -1,0 +1,47 @@
+// The kinds of key, and the keys that every suite has.
+#pragma once
+
+#include <initializer_list>
+
+#include "cases/core/inputs.h"
+#include "cases/core/suite.h"
+
+namespace rankdiff {
+
+// The first choice is the default.
+Key choice_key(std::string name, Strings choices);
+Key flag_key(std::string name);
+Key integer_key(std::string name, int fallback, int least, int most);
+Key seed_key();
+Key mesh_key();
+Key shape_key(std::string fallback);
+Key dtype_key(std::string name, std::string fallback);
+
+// The same key, with "none" as its default and as one more value.
+Key optional_key(Key key);
+
+std::vector<Key> joined(std::initializer_list<std::vector<Key>> groups);
+
+std::vector<Key> layout_keys();    // layout, layout_on, layout_ranks
+std::vector<Key> autograd_keys();  // order, chain
+std::vector<Key> value_keys();     // values, seed
+
+// Which of a call's buffers `layout_on` can single out.
+enum class Side { input, output, grad };
+
+Layout layout_of(const Case& c);
+// `position` counts among the `count` ranks that take part.
+Layout layout_of(const Case& c, Side side, int position, int count);
+int order_of(const Case& c);
+bool is_squared(const Case& c);
+
+// Products must stay exact, so a non-linear chain always gets small values.
+Values values_of(const Case& c);
+Inputs inputs_of(const Case& c);
+
+void validate_autograd(const Case& c);
+
+// Throws UsageError if the key has another value than its default. `call` is as in "op=barrier".
+void require_default(const Case& c, const char* key, const std::string& call);
+
+}  // namespace rankdiff

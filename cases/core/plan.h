@@ -1,0 +1,134 @@
+// Everything that follows from a case id: what each rank is given, and what must hold afterwards.
+// Tensors are named as a program would name them: "input", "outputs[1]".
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cases/core/storage.h"
+#include "reference/dtensor/conventions.h"
+#include "reference/dtensor/dist_tensor.h"
+
+namespace rankdiff {
+
+// Whose API a driver calls.
+enum class Api { torch, c10d, nccl, paddle };
+
+// What, beside the id, an expectation may depend on.
+struct Conventions {
+  std::string backend = "gloo";
+  Api api = Api::torch;
+
+  [[nodiscard]] const FrameworkRules& rules() const {
+    return api == Api::paddle ? kPaddleRules : kTorchRules;
+  }
+  [[nodiscard]] bool on_gpu() const { return backend == "nccl"; }
+};
+
+struct Buffer {
+  std::string name;
+  View view;
+  bool writable = false;  // if not, the call must leave it unchanged
+  Placements placements;  // set where the buffer is one rank's part of a distributed tensor
+};
+
+// A value is right if each of its elements equals that element of one of the alternatives.
+struct Expected {
+  std::vector<Tensor> alternatives;
+  bool signed_zero = true;
+  // What was reduced to give it, before any cast. These decide nothing; they help to explain a result.
+  std::vector<Tensor> terms;
+  ReduceOp op = ReduceOp::sum;
+  // An element that shows which way the framework chose, and what it was made from.
+  std::optional<std::pair<std::size_t, std::string>> choice;
+  // F10: where this holds a NaN, any value is right.
+  std::optional<Tensor> unsure;
+};
+
+inline Expected part_of(const Expected& expected, const Region& region) {
+  Expected part{{}, expected.signed_zero, {}, expected.op};
+  for (const Tensor& legal : expected.alternatives) part.alternatives.push_back(take(legal, region));
+  for (const Tensor& term : expected.terms) part.terms.push_back(take(term, region));
+  if (expected.unsure) part.unsure = take(*expected.unsure, region);
+  return part;
+}
+
+// One rank has a plain tensor with this value.
+struct LocalCheck {
+  int rank = 0;
+  Expected value;
+};
+
+// The ranks together hold this logical value.
+struct LogicalCheck {
+  Mesh mesh;
+  Placements placements;
+  std::vector<bool> open;  // the mesh dimensions on which the placement is the framework's choice
+  Expected value;
+  bool plain = false;  // the ranks have plain tensors, which are read as having these placements
+};
+
+// The ranks have exactly this distributed tensor, down to the terms of a Partial.
+struct LabelCheck {
+  DistTensor value;
+  bool signed_zero = true;
+};
+
+// These ranks have the same bits.
+struct AgreementCheck {
+  std::vector<int> ranks;
+};
+
+// One rank has a truth value or a number, given as Python prints it.
+struct FactCheck {
+  int rank = 0;
+  std::string value;
+};
+
+// Every rank has returned values of its own choosing, under the check's name. Those that it also gives under
+// kExpectedByUser must be equal.
+struct UserCheck {};
+inline constexpr std::string_view kExpectedByUser = "expected";
+
+struct Check {
+  std::string name;
+  std::string rule;
+  std::variant<LocalCheck, LogicalCheck, LabelCheck, AgreementCheck, FactCheck, UserCheck> what;
+
+  [[nodiscard]] bool concerns(int rank) const {
+    if (const auto* local = std::get_if<LocalCheck>(&what)) return local->rank == rank;
+    if (const auto* fact = std::get_if<FactCheck>(&what)) return fact->rank == rank;
+    const auto* agreement = std::get_if<AgreementCheck>(&what);
+    return agreement == nullptr || std::ranges::count(agreement->ranks, rank) > 0;
+  }
+};
+
+// A reason for which a framework may raise instead of answering.
+struct Excuse {
+  std::string reason;             // begins with the rule
+  std::string after;              // if set, the excuse holds only once this tensor has been produced
+  bool covers_accidents = false;  // whether even a missing attribute will do as a refusal
+};
+
+// A number for the call, or a list of them for each member of the group.
+using Argument = std::variant<std::int64_t, std::vector<Indices>>;
+
+struct Plan {
+  std::vector<std::vector<Buffer>> buffers;  // by rank
+  std::map<std::string, Argument> arguments;
+  std::vector<Check> checks;
+  std::vector<Excuse> excuses;
+  std::string must_refuse;  // if set, why the only right answer is an exception
+
+  void may_refuse_if(bool condition, const std::string& reason, const std::string& after = "") {
+    if (condition) excuses.push_back({reason, after});
+  }
+  void must_refuse_if(bool condition, const std::string& reason) {
+    if (condition && must_refuse.empty()) must_refuse = reason;
+  }
+};
+
+}  // namespace rankdiff

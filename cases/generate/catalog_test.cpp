@@ -1,0 +1,133 @@
+#include "cases/suites/catalog.h"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <set>
+
+#include "cases/core/notation.h"
+#include "cases/generate/tiers.h"
+#include "cases/model/testing.h"
+
+namespace rankdiff {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Catalog, PrintsTheCanonicalForm) {
+  EXPECT_EQ(
+      parse_case("redistribute/order=1/to=R,S1/dtype=f32/from=S0,Psum/shape=5x3/mesh=2x2/ranks=0,1,2,3").id(),
+      "redistribute/mesh=2x2/shape=5x3/from=S0,Psum/to=R,S1/order=1");
+  EXPECT_EQ(parse_case("to_local/mesh=2/shape=4x6/dtype=f32/from=S1/grad=Psum").id(),
+            "to_local/mesh=2/shape=4x6/from=S1/grad=Psum");
+  EXPECT_EQ(parse_case("collective/world=2/op=all_reduce/reduce=sum/dtype=bf16/shape=3x4/layout=transposed/"
+                       "group=raw/entry=function")
+                .id(),
+            "collective/world=2/op=all_reduce/dtype=bf16/shape=3x4/layout=transposed/group=raw");
+  EXPECT_EQ(parse_case("local_map/shape=04").id(), "local_map/mesh=2/shape=4/from=S0/to=S0");
+}
+
+TEST(Catalog, TakesTheFrameworksNamesOfTypes) {
+  for (const auto& [typed, ours] : {std::pair<std::string, std::string>{"bfloat16", "bf16"},
+                                    {"BF16", "bf16"},
+                                    {"torch.float8_e4m3fn", "e4m3fn"},
+                                    {"half", "f16"},
+                                    {"float", "f32"},
+                                    {"uint8", "u8"},
+                                    {"int64", "i64"}})
+    EXPECT_EQ(parse_case("collective/dtype=" + typed)["dtype"], ours);
+}
+
+TEST(Catalog, NamesTheCauseOfAMalformedId) {
+  const std::vector<std::pair<std::string, std::string>> rows = {
+      {"colective", "did you mean 'collective'?"},
+      {"collective/dtpe=f32", "did you mean 'dtype'?"},
+      {"collective/shape=3xx4", "bad value in shape=3xx4"},
+      {"collective/shape=99999x99999", "multiply to more than"},
+      {"collective/world=64/shape=8192x8192", "times its ranks is more than"},
+      {"collective/op=broadcast/root=2", "must be below 2"},
+      {"collective/op=broadcast/reduce=max", "reduce=max does not apply to op=broadcast"},
+      {"redistribute/mesh=2x2/from=S0", "one placement for each dimension"},
+      {"redistribute/from=S2", "shards a dimension that shape=4x4 lacks"},
+      {"redistribute/from=Pmedian", "'Pmedian' is not a placement"},
+      {"redistribute/ranks=1,1", "each of 0 to 1 once"},
+      {"redistribute/dtype=i32/order=1", "no gradient"}};
+  for (const auto& row : rows)
+    EXPECT_THAT(complaint_of([&] { parse_case(row.first); }), HasSubstr(row.second));
+}
+
+TEST(Catalog, EveryGeneratedIdIsCanonicalAndCitesRulesThatExist) {
+  std::set<std::string> written;
+  std::ifstream specification(RANKDIFF_SOURCE_DIR "/docs/specification.md");
+  for (std::string line; std::getline(specification, line);)
+    written.insert(last_line(split(line + "|", '|')[1]));
+
+  std::set<std::string> cited;
+  for (const Suite& suite : suites()) {
+    for (const Case& c : listed_cases(suite, Tier::smoke, {1, 2, 3, 4}, std::nullopt)) {
+      ASSERT_EQ(parse_case(c.id()).id(), c.id());
+      if (std::stoll(c.traits().at("elements")) > 10000) continue;
+      const Plan plan = suite.plan(c, {});
+      ASSERT_TRUE(!plan.checks.empty() || !plan.must_refuse.empty()) << c.id();
+      for (const Check& check : plan.checks) cited.insert(check.rule);
+      for (const Excuse& excuse : plan.excuses) cited.insert(split(excuse.reason, ':')[0]);
+      if (!plan.must_refuse.empty()) cited.insert(split(plan.must_refuse, ':')[0]);
+    }
+  }
+  EXPECT_THAT(cited, testing::IsSubsetOf(written));
+}
+
+// Not a test of the values, which others are, but of the promise that a released id keeps its inputs for
+// good. If it fails, give the new inputs a new `values=` name. Add lines to the file; never change one.
+TEST(Catalog, ReleasedIdsKeepTheirInputs) {
+  std::ifstream pinned(RANKDIFF_SOURCE_DIR "/cases/generate/pinned_inputs.txt");
+  int count = 0;
+  for (std::string hash, id; pinned >> hash >> id; ++count) {
+    const Case c = parse_case(id);
+    std::string bytes;
+    for (const std::vector<Buffer>& buffers : c.suite().plan(c, {}).buffers) {
+      for (const Buffer& buffer : buffers) bytes += buffer.name + buffer.view.storage;
+    }
+    EXPECT_EQ(std::to_string(stable_hash(bytes)) + " " + c.id(), hash.append(" ").append(id));
+  }
+  EXPECT_GE(count, 100);
+}
+
+std::string bytes_of(const std::vector<Tensor>& tensors) {
+  std::string text;
+  for (const Tensor& tensor : tensors) {
+    text += spell(tensor.dtype) + spell_shape(tensor.shape);
+    for (const Bits element : tensor.elements) text += " " + std::to_string(element);
+  }
+  return text;
+}
+
+std::string expectation_of(const Plan& plan) {
+  std::string text = plan.must_refuse.empty() ? "" : "refused";
+  for (const Check& check : plan.checks) {
+    text += "\n" + check.name + check.rule;
+    if (const auto* local = std::get_if<LocalCheck>(&check.what))
+      text += std::to_string(local->rank) + bytes_of(local->value.alternatives);
+    if (const auto* logical = std::get_if<LogicalCheck>(&check.what))
+      text += spell(logical->placements) + bytes_of(logical->value.alternatives);
+    if (const auto* label = std::get_if<LabelCheck>(&check.what))
+      text += spell(label->value.placements) + bytes_of(label->value.locals);
+    if (const auto* fact = std::get_if<FactCheck>(&check.what)) text += fact->value;
+  }
+  return text;
+}
+
+// The same for what they expect. Only a new revision of the specification may change a line.
+TEST(Catalog, ReleasedIdsKeepTheirExpectations) {
+  std::ifstream pinned(RANKDIFF_SOURCE_DIR "/cases/generate/pinned_expectations.txt");
+  int count = 0;
+  for (std::string hash, id; pinned >> hash >> id; ++count) {
+    const Case c = parse_case(id);
+    EXPECT_EQ(std::to_string(stable_hash(expectation_of(c.suite().plan(c, {})))) + " " + c.id(),
+              hash.append(" ").append(id));
+  }
+  EXPECT_GE(count, 100);
+}
+
+}  // namespace
+}  // namespace rankdiff

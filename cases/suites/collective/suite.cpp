@@ -1,0 +1,133 @@
+// The keys of the `collective` suite, and which of them go together.
+#include <fmt/core.h>
+
+#include "cases/core/fewer_dims.h"
+#include "cases/core/notation.h"
+#include "cases/model/error.h"
+#include "cases/suites/catalog.h"
+#include "cases/suites/collective/collective.h"
+
+namespace rankdiff {
+namespace {
+
+Key entry_key() {
+  Key key = choice_key("entry", entry_names());
+  key.fallback = [](const Case& c) { return operation_of(c).entries[0]; };
+  return key;
+}
+
+void validate_arguments(const Case& c) {
+  const Operation& op = operation_of(c);
+  const std::string& entry = c["entry"];
+  const auto only_if = [&](bool applies, const char* key) {
+    if (!applies) require_default(c, key, "op=" + op.name + " with entry=" + entry);
+  };
+  if (op.pattern > Pattern::scatter && op.form != Form::point_to_point &&
+      element_count(c.shape()) * c.world() * c.world() > kMostElementsInAll)
+    throw UsageError(
+        fmt::format("its shape times its pairs of ranks is more than {} elements", kMostElementsInAll));
+  only_if(op.reduces(), "reduce");
+  only_if(has_root(op.pattern) || op.form == Form::barrier, "root");
+  only_if(op.pattern == Pattern::permute, "shift");
+  only_if(op.names_peers() && entry == "function", "addressing");
+  only_if(op.takes_dim(entry), "dim");
+  only_if(op.can_stack(entry), "form");
+  only_if(c["splits"] == "explicit" ? op.takes_splits() : op.can_be_uneven(entry), "splits");
+  only_if(op.coalesced, "dtype2");
+  only_if(op.has_output_buffers(entry) && !returns_results(entry) && op.form != Form::point_to_point,
+          "out_dtype");
+  only_if(op.is_differentiable(entry), "order");
+  only_if(entry != "nn", "async");
+  only_if(op.can_be_invalid(c["invalid"], entry), "invalid");
+}
+
+void validate_collective(const Case& c) {
+  const Operation& op = operation_of(c);
+  const Shape shape = c.shape();
+  const int size = group_size(c);
+  require(size > 0, "group=sub leaves out rank 0, so it needs world=2 or more");
+  validate_arguments(c);
+  validate_autograd(c);
+  require(c.integer("root") < size,
+          fmt::format("root counts within the group, so it must be below {}", size));
+  require(c["dim"] == "0" || names_a_dim(c.integer("dim"), shape.size()),
+          "dim must name a dimension of shape; see invalid=dim");
+  require(!shape.empty() || c["splits"] != "uneven", "a scalar cannot be split unevenly");
+  require(!shape.empty() || c["entry"] != "functional" || op.pattern != Pattern::reduce_scatter,
+          "the functional reduce-scatter never returns a scalar; use shape=1");
+  require(op.form != Form::point_to_point || op.pattern != Pattern::permute || c.integer("shift") % size != 0,
+          "a member cannot send to itself; shift must not be a multiple of the group's size");
+  require(!c.gives("out_dtype") ||
+              (is_floating(c.dtype()) && is_floating(c.dtype("out_dtype")) && !c.gives("dtype2")),
+          "out_dtype converts between floating types only, and not together with dtype2");
+  require(!depends_on_order(values_of(c)) || !op.reduces() || size <= kMostRoundingTerms,
+          fmt::format("every order of a reduction can be tried for at most {} members", kMostRoundingTerms));
+  if (order_of(c) > 0) {
+    require(!c.gives("dtype2") || is_floating(c.dtype("dtype2")), "only floating types have gradients");
+    require(!is_squared(c) || !c.gives("dtype2"), "chain=square is exact only without dtype2");
+    require(
+        is_linear(reduce_op_of(c)) || (!is_bitwise(reduce_op_of(c)) && !is_squared(c) && !c.gives("dtype2") &&
+                                       (c.dtype() == DType::f32 || c.dtype() == DType::f64)),
+        "the gradient of max, min or prod is exact only with dtype=f32 or f64 and chain=linear");
+  }
+  if (c.gives("invalid")) {
+    require(size > 1 && !shape.empty() && element_count(shape) > 0,
+            "invalid= needs two members and a shape with elements");
+    require(order_of(c) == 0 && c["splits"] == "even" && c["form"] == "concat",
+            "invalid= spoils a plain call; leave order, splits and form out");
+  }
+}
+
+Traits derived_traits(const Case& c) { return {{"members", std::to_string(group_size(c))}}; }
+
+std::vector<CaseId> variations(const Case& c) {
+  const CaseId id = parse_case_id(c.id());
+  std::vector<CaseId> ids;
+  for (int world = 2; world < std::max(c.world(), 3); ++world) {
+    const std::string last = std::to_string(std::min(c.integer("root"), world - first_member(c) - 1));
+    ids.push_back(id.with("world", std::to_string(world)).with("root", last).without({"shift"}));
+  }
+  if (c["group"] == "sub") {  // the same members, or the same global root
+    ids.push_back(id.without({"group"}).with("world", std::to_string(group_size(c))));
+    ids.push_back(id.without({"group"}).with("root", std::to_string(c.integer("root") + 1)));
+  }
+  const Shape shape = c.shape();
+  for (std::size_t gone = 0; shape.size() > 1 && gone < shape.size(); ++gone) {
+    ids.push_back(id.with("shape", spell_shape(without_dim(shape, gone)))
+                      .with("dim", std::to_string(dim_after_removal(c.integer("dim"), gone, shape.size()))));
+  }
+  // The same collective under its other names, and for one tensor instead of two.
+  const Operation& op = operation_of(c);
+  for (const Operation& other : operations()) {
+    if (&other == &op || (op.form != Form::tensors && !op.coalesced)) continue;
+    if (other.pattern == op.pattern && other.form == op.form && contains(other.entries, c["entry"]))
+      ids.push_back(id.with("op", other.name).with("entry", c["entry"]));
+  }
+  return ids;
+}
+
+}  // namespace
+
+Suite collective_suite() {
+  return {
+      "collective",
+      joined({{integer_key("world", 2, 1, kMostRanks), choice_key("op", operation_names()),
+               choice_key("reduce", {kReduceOpNames.begin(), kReduceOpNames.end()}),
+               dtype_key("dtype", "f32"), shape_key("4")},
+              layout_keys(),
+              {choice_key("group", {"default", "sub", "raw"}), entry_key(),
+               integer_key("root", 0, 0, kMostRanks), integer_key("shift", 1, 0, kMostRanks),
+               choice_key("addressing", {"global", "group"}), integer_key("dim", 0, -kMostDims, kMostDims),
+               choice_key("form", {"concat", "stack"}), choice_key("splits", {"even", "explicit", "uneven"}),
+               optional_key(dtype_key("dtype2", "")), optional_key(dtype_key("out_dtype", ""))},
+              autograd_keys(),
+              {flag_key("async"), optional_key(choice_key("invalid", invalid_kinds()))},
+              value_keys()}),
+      validate_collective,
+      plan_collective,
+      collective_space,
+      derived_traits,
+      variations};
+}
+
+}  // namespace rankdiff

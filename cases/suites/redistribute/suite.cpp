@@ -1,0 +1,208 @@
+// DTensor.redistribute, with its backward and double backward.
+#include <algorithm>
+
+#include "cases/suites/catalog.h"
+#include "cases/suites/dtensor/factors.h"
+#include "cases/suites/dtensor/scene.h"
+#include "cases/suites/dtensor/variations.h"
+#include "reference/dtensor/redistribute.h"
+
+namespace rankdiff {
+namespace redistribute_cases {
+namespace {
+
+void validate(const Case& c) {
+  validate_tensor_case(c, order_of(c) > 0 ? Strings{"from", "to", "incoming", "incoming2"} : Strings{"from"},
+                       {"to", "incoming", "incoming2"});
+  require(c["mode"] == "dynamic" || order_of(c) == 0, "mode=static has only the forward; use order=0");
+  for (const char* key : {"forward_dtype", "backward_dtype"}) {
+    if (!c.gives(key)) continue;
+    require(is_floating(c.dtype()) && is_floating(c.dtype(key)),
+            "forward_dtype and backward_dtype convert between floating types only");
+    require(!is_squared(c), "chain=square is exact only without forward_dtype and backward_dtype");
+  }
+}
+
+// Whether the forward reduces with one operation and leaves nothing pending, so that N7 can list its results.
+bool can_round(const Case& c) {
+  const Placements from = c.placements("from");
+  return order_of(c) == 0 && has_partial(from) && !has_partial(c.placements("to")) &&
+         !c.gives("forward_dtype") && std::ranges::count(from, Placement{Partial{ReduceOp::avg}}) == 0 &&
+         !mixes_partials(from) && term_count(mesh_of(c), from) <= kMostRoundingTerms;
+}
+
+void plan_double_backward(Scene& scene, const Case& c, const DistTensor& output, const DistTensor& gradient,
+                          const DistTensor& input) {
+  Recipe recipe = scene.recipe();
+  recipe.exact_in = {gradient.dtype(), c.stated_dtype("backward_dtype").value_or(scene.dtype)};
+  const DistTensor second = scene.feed_drawn("second", c.placements("incoming2"), recipe);
+  scene.plan.may_refuse_if(changes_partial(second.placements, input.placements),
+                           "R4: one Partial operation meets another", "output");
+
+  const DistTensor carried = redistribute_double_backward(second, gradient);
+  scene.expect("gradient_grad", "R6", scene.through_chain(output, carried), Holder::any_dtensor);
+  if (scene.squared) {
+    scene.expect("input_grad2", "R6", redistribute_backward(scene.through_chain(carried, gradient), input),
+                 Holder::any_dtensor);
+  }
+}
+
+void plan_backward(Scene& scene, const Case& c, const DistTensor& input, const DistTensor& output) {
+  const DType working_dtype = c.stated_dtype("backward_dtype").value_or(scene.dtype);
+  scene.consider(working_dtype);
+  Recipe recipe = scene.recipe();
+  recipe.dtype = output.dtype();
+  recipe.rounds_to = working_dtype;
+  // A gradient that stays Partial is cast term by term, and fp8 overflow is a choice: neither may round at
+  // the end.
+  if (has_partial(input.placements) || is_fp8(scene.dtype)) recipe.exact_in = {scene.dtype};
+  const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), recipe);
+  scene.plan.may_refuse_if(changes_partial(gradient.placements, input.placements),
+                           "R4: one Partial operation meets another", "output");
+
+  scene.expect("input_grad", c.gives("backward_dtype") ? "R5" : "R4",
+               redistribute_backward(scene.through_chain(output, gradient), input, working_dtype),
+               Holder::dtensor, input.placements);
+  if (scene.order == 2) plan_double_backward(scene, c, output, gradient, input);
+}
+
+Plan plan(const Case& c, const Conventions& conventions) {
+  Scene scene(c, conventions);
+  const Placements from = c.placements("from");
+  const Placements to = c.placements("to");
+  const std::optional<DType> forward_dtype = c.stated_dtype("forward_dtype");
+  scene.consider(forward_dtype.value_or(scene.dtype));
+  scene.consider(to);
+  scene.plan.may_refuse_if(creates_partial(from, to), "R3: the target has a new Partial");
+  if (creates_partial(from, to)) {
+    scene.spread();
+    scene.lose_sign_of_zero();
+  }
+
+  Recipe recipe = scene.recipe();
+  recipe.rounds_to = forward_dtype;
+  const bool rounds = depends_on_order(recipe.values) && can_round(c);
+  const DistTensor input = scene.draw(from, recipe, rounds);
+  scene.feed("input", input);
+  if (!scene.can_reach(to)) return scene.plan;
+
+  const DistTensor output = redistribute(input, to, forward_dtype);
+  Expected& expected = scene.expect("output", forward_dtype ? "R2" : "R1", output, Holder::dtensor);
+  if (rounds) expected.alternatives = legal_reductions(partial_ops(from)[0], terms_of(input));
+  if (scene.order > 0) plan_backward(scene, c, input, output);
+  return scene.plan;
+}
+
+// A Partial target is kept from the source or made from a shard. On a mesh of one dimension it may also be
+// one to refuse.
+bool is_worth_asking(const Picks& picks, std::string_view target, int mesh_dim) {
+  if (!target.starts_with('P')) return true;
+  if (dims_in(picks["mesh"]) == 1) return true;
+  const std::string_view source = placement_at(picks, "from", mesh_dim);
+  return source == target || (target == "Psum" && source.starts_with('S'));
+}
+
+Strings placement_keys() { return {"from", "to", "incoming", "incoming2"}; }
+
+std::vector<Move> moves(const Case& c) {
+  std::vector<Move> made = {{c.placements("from"), c.placements("to")}};
+  if (order_of(c) > 0) made.push_back({c.placements("incoming"), gradient_placements(c.placements("from"))});
+  if (order_of(c) > 1)
+    made.push_back({c.placements("incoming2"), gradient_placements(c.placements("incoming"))});
+  return made;
+}
+
+std::vector<CaseId> parts(const Case& c) {
+  std::vector<CaseId> ids = redistributions(c, moves(c));
+  for (const char* op : {"all_gather_tensor", "all_reduce", "reduce_scatter_tensor"}) {
+    if (has_partial(c.placements("from")) == (std::string_view(op) == "all_gather_tensor")) continue;
+    ids.push_back(collective_like(c, op).with("entry", "functional"));
+    if (std::string_view(op) != "all_reduce")
+      ids.push_back(ids.back().with("op", op[0] == 'a' ? "all_gather_single" : "reduce_scatter_single"));
+  }
+  return ids;
+}
+
+Space space(const std::vector<int>& worlds) {
+  Space space{tensor_factors(worlds)};
+  auto& factors = space.factors;
+  append(factors, placement_factors("from", true));
+  append(factors, target_factors(is_worth_asking));
+  append(factors, autograd_factors([](const Picks&) { return true; }));
+  append(factors, placement_factors("incoming", false, [](const Picks& picks, std::string_view, int) {
+           return picks["order"] != "0";
+         }));
+  append(factors, placement_factors("incoming2", false, [](const Picks& picks, std::string_view value, int) {
+           return picks["order"] == "2" && (value == "R" || value == "S0" || value == "Psum");
+         }));
+  const auto converts = [](const Picks& picks) { return has_float_dtype(picks) && !picks.gives("chain"); };
+  factors.push_back(factor_if("forward_dtype", {"bf16", "f16", "f32", "f64", "e4m3fn"}, converts));
+  factors.back().isolated = {"e4m3fn"};
+  factors.push_back(factor_if("backward_dtype", {"bf16", "f16", "f32", "f64"},
+                              [=](const Picks& picks) { return picks["order"] != "0" && converts(picks); }));
+  factors.push_back({"async", {"0", "1"}});
+  append(factors, closing_factors(true));
+  factors.back().values.emplace_back("rounding");
+  narrow(factors, "values", [](const Picks& picks, std::string_view value) {
+    return value != "rounding" || (has_float_dtype(picks) && picks["order"] == "0" &&
+                                   placement_at(picks, "from", 0).starts_with('P'));
+  });
+  narrow(factors, "order", [](const Picks& picks, std::string_view value) {
+    return value == "0" || !tries_missing_dims(picks);
+  });
+
+  const std::string from = "from=" + kOrdinary;
+  const std::string to = "to=" + kOrdinary;
+  space.smoke = {{"mesh=2", from, to, "order=2", "incoming=" + kOrdinary},
+                 {"mesh=2", "dtype=f32|bf16", "from=S0|R", "order=1", "incoming=R|Psum",
+                  "forward_dtype=-|bf16|f32", "backward_dtype=-|bf16|f32"},
+                 {"mesh=2x2", "flatten", "shape=2|4|7", "from=R|S0|SS0x2|Psum", "to=R|S0"},
+                 {"mesh=2", "shape=1x5", "from=R|S0|Psum", "to"}};
+  space.nightly = {
+      {"mesh=2|3|4", "shape=1|7|5x3|0x4", "from=" + kEveryKind, "to=" + kEveryKind, "order=1"},
+      {"mesh=2x2", "flatten", "shape=2|4|5x3|4x4", "from=R|S0|S1|SS0x2|Psum", "to=R|S0|S1|SS0x2"},
+      {"mesh=2|3", "dtype=f32|bf16|f64", "from=S0|Psum", "order=1|2", "incoming=R|Psum", "forward_dtype",
+       "backward_dtype"}};
+  space.full = {"mesh",     "flatten", "shape=scalar|1|4|7|0x4|5x3", "from=" + kEveryKind, "to=" + kEveryKind,
+                "order=0|2"};
+  space.nightly_samples = 9000;
+  return space;
+}
+
+void list_static(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
+  if (listing.part != Listing::Part::smoke || listing.world == 1 || listing.world > 4) return;
+  for (const std::string& from : split(kOrdinary, '|')) {
+    for (const char* to : {"R", "S0", "S1"})
+      visit({"redistribute",
+             {{"mesh", std::to_string(listing.world)},
+              {"shape", "12x12"},
+              {"from", from},
+              {"to", to},
+              {"mode", "static"}}});
+  }
+}
+
+}  // namespace
+}  // namespace redistribute_cases
+
+Suite redistribute_suite() {
+  using namespace redistribute_cases;
+  return {"redistribute",
+          joined({tensor_keys(),
+                  {sharded_key("from"), replicated_key("to")},
+                  autograd_keys(),
+                  {gradient_key("incoming", "to"), gradient_key("incoming2", "from"),
+                   optional_key(dtype_key("forward_dtype", "")),
+                   optional_key(dtype_key("backward_dtype", "")), flag_key("async")},
+                  layout_keys(),
+                  value_keys(),
+                  {choice_key("mode", {"dynamic", "static"})}}),
+          validate,
+          plan,
+          space,
+          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          list_static};
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,32 @@
+// The user's own cases. The builds say which there are, so no tier lists any.
+#include <algorithm>
+#include <cctype>
+
+#include "cases/core/keys.h"
+#include "cases/core/notation.h"
+#include "cases/suites/catalog.h"
+
+namespace rankdiff {
+namespace {
+
+std::string checked_function_name(std::string_view text) {
+  require(std::ranges::all_of(
+              text, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }),
+          "it must be the name of a function, in ASCII");
+  return std::string(text);
+}
+
+}  // namespace
+
+Suite user_suite() {
+  return {
+      .name = kUserSuite,
+      .keys = {mesh_key(), {"name", checked_function_name, [](const Case&) { return "case"; }}},
+      .validate = [](const Case&) {},
+      .plan =
+          [](const Case& c, const Conventions&) {
+            return Plan{std::vector<std::vector<Buffer>>(c.world()), {}, {{"returned", "U1", UserCheck{}}}};
+          }};
+}
+
+}  // namespace rankdiff

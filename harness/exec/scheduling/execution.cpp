@@ -1,0 +1,76 @@
+#include "harness/exec/scheduling/execution.h"
+
+#include "harness/exec/scheduling/progress.h"
+#include "harness/exec/scheduling/scheduler.h"
+
+namespace rankdiff {
+
+Execution::Execution(const Selection& selection, const std::vector<Coverage>& drivers, int jobs)
+    : selection_(selection), jobs_(jobs) {
+  for (const Coverage& driver : drivers) {
+    std::map<int, std::size_t>& counts = counts_[driver.driver];
+    if (drivers.size() == 1) {
+      counts = selection.counts();
+      continue;
+    }
+    for (const auto& [world, count] : selection.counts()) {
+      selection.for_each(world, [&](const Case& c) {
+        if (driver.covers(c)) ++counts[c.world()];
+      });
+    }
+  }
+}
+
+std::vector<int> Execution::worlds_of(const std::string& driver) const {
+  std::vector<int> worlds;
+  for (const auto& [world, count] : counts_.at(driver)) worlds.push_back(world);
+  return worlds;
+}
+
+std::size_t Execution::count_for(const Cell& cell) const { return counts_.at(cell.driver).at(cell.world); }
+
+void Execution::drop_unselected(Run& run) const {
+  for (CellResults& entry : run.cells) {
+    const Results earlier = std::exchange(entry.results, {});
+    selection_.for_each(entry.cell.world, [&](const Case& c) {
+      if (std::optional<Result> result = earlier.find(c.id())) entry.results.put(std::move(*result));
+    });
+  }
+}
+
+void Execution::run(Run& run, const Contexts& contexts, RunWriter& writer) const {
+  std::size_t left = 0;
+  for (const CellResults& entry : run.cells) {
+    if (entry.cell.skip_reason.empty() && entry.cell.driver != kScan)
+      left += count_for(entry.cell) - entry.results.size();
+  }
+  Progress progress(left);
+
+  for (CellResults& entry : run.cells) {
+    Cell& cell = entry.cell;
+    if (cell.driver == kScan || entry.results.size() == count_for(cell)) continue;
+    const Results done = entry.results;  // a copy, since the workers add to the results
+    const auto cases = [&, &driver = driver_named(cell.driver)](const CaseVisitor& visit) {
+      selection_.for_each(cell.world, [&](const Case& c) {
+        if (driver.covers(c) && !done.contains(c.id())) visit(c);
+      });
+    };
+    const auto record = [&](Result result) {
+      writer.append(result);
+      entry.results.put(std::move(result));
+    };
+    if (!cell.skip_reason.empty()) {
+      cases([&](const Case& c) { record(skipped(c, cell, cell.skip_reason)); });
+      continue;
+    }
+    cell.skip_reason = run_cell(*contexts.at(cell.server()), cell, jobs_, cases, [&](Result result) {
+      progress.count(result);
+      record(std::move(result));
+    });
+    cell.required = cell.required || !cell.skip_reason.empty();  // a cell that broke is never a quiet skip
+    if (entry.counts().back() == entry.results.size()) cell.evidence.kind = "not_run";
+    progress.finish_cell(cell.id());
+  }
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,10 @@
+"""Every planted fault. `rankdiff run --preload harness/selftest/detection/faults.py:NAME` plants one."""
+
+import collective_faults
+import dtensor_faults
+import float8_faults
+import fsdp_faults
+
+FAULTS = [*collective_faults.FAULTS, *dtensor_faults.FAULTS, *float8_faults.FAULTS, *fsdp_faults.FAULTS]
+
+globals().update({fault.name: fault.plant for fault in FAULTS})

@@ -1,0 +1,100 @@
+#include "harness/session/known.h"
+
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include "cases/known/audit.h"
+#include "cases/model/error.h"
+#include "cases/suites/catalog.h"
+#include "cases/suites/wording.h"
+#include "harness/drivers/driver.h"
+
+namespace rankdiff {
+namespace {
+
+// A stored run may come from a later release, with suites and keys that this one lacks.
+Traits traits_of(const std::string& id) {
+  try {
+    return parse_case(id).traits();
+  } catch (const UsageError&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+DefectList defects_of(const Config& config) {
+  std::vector<DefectFile> files;
+  for (const Strings* names : {&config.known, &config.waive}) {
+    for (const std::string& name : *names) {
+      if (!fs::is_regular_file(name))
+        throw UsageError(fmt::format("there is no file '{}' of known defects", name));
+      files.push_back({name, read_file(name), names == &config.waive});
+    }
+  }
+  const std::time_t now = std::time(nullptr);
+  DefectList list = load_defects(files, fmt::format("{:%Y-%m-%d}", *std::localtime(&now)));
+  for (const KnownDefect& defect : list.defects) {
+    try {
+      std::ranges::for_each(defect.drivers, driver_named);
+    } catch (const UsageError& error) {
+      list.notes.push_back(fmt::format("in the entry {} in {}: {}", defect.id, defect.file, error.what()));
+    }
+  }
+  return list;
+}
+
+Knowledge knowledge_of(const DefectList& list) {
+  Knowledge knowledge{{},
+                      traits_of,
+                      trait_phrases(),
+                      {{"torch", "torch's Python"}, {"libtorch", "LibTorch"}, {"nccl", "bare NCCL"}},
+                      calls_behind};
+  for (const KnownDefect& defect : list.defects) {
+    knowledge.defects[defect.id] = {
+        defect.title,  defect.package.empty() ? defect.since.value_or(Release{}) : Release{},
+        defect.waives, defect.when.size() == 1 ? to_string(defect.when[0]) : "",
+        defect.reason, defect.link};
+    if (defect.sporadic)
+      knowledge.defects[defect.id].strikes_by_chance = [defect](const Build& build) {
+        return defect.affects(build);
+      };
+  }
+  return knowledge;
+}
+
+void match_again(Run& run, const DefectList& list) {
+  for (CellResults& entry : run.cells) {
+    if (entry.cell.driver == kScan) continue;
+    std::vector<Result> changed;
+    for (const auto& [id, result] : entry.results) {
+      if (result.status == Status::pass || result.status == Status::skipped) continue;
+      // Results from before mismatches had signs keep the shipped defect that they were given.
+      const bool kept =
+          result.signs.empty() && std::ranges::count(shipped_defects(), result.known, &KnownDefect::id) > 0;
+      const KnownDefect* defect =
+          explain_failure(list.defects, result, entry.cell.with_traits(traits_of(id)), entry.cell.build);
+      const std::string known = defect != nullptr ? defect->id : kept ? result.known : "";
+      if (known != result.known) changed.emplace_back(result).known = known;
+    }
+    for (Result& result : changed) entry.results.put(std::move(result));
+  }
+}
+
+void audit_entries(Run& run, const DefectList& list) {
+  run.entry_notes = list.notes;
+  for (const Build& build : run.builds()) {
+    if (!build.gates || !build.problem.empty()) continue;
+    Audit audit(list.defects, build);
+    for (const CellResults& entry : run.cells) {
+      if (entry.cell.build.label != build.label) continue;
+      for (const auto& [id, result] : entry.results) {
+        if (result.status == Status::pass || !result.known.empty())
+          audit.count(result, entry.cell.with_traits(traits_of(id)));
+      }
+    }
+    for (std::string& note : audit.notes(build.label)) run.entry_notes.push_back(std::move(note));
+  }
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,22 @@
+// The known defects that a command works with, and what they say about a run.
+#pragma once
+
+#include "cases/known/entries.h"
+#include "matrix/config/config.h"
+#include "reports/analysis/knowledge.h"
+#include "reports/store/run.h"
+
+namespace rankdiff {
+
+// The shipped ones and those of --known and --waive. Throws UsageError.
+DefectList defects_of(const Config& config);
+
+Knowledge knowledge_of(const DefectList& list);
+
+// For stored results: asks the user's entries, as they are today, about each failure.
+void match_again(Run& run, const DefectList& list);
+
+// Notes the entries that have expired, or are stale or over-broad on a build that gates.
+void audit_entries(Run& run, const DefectList& list);
+
+}  // namespace rankdiff

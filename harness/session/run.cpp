@@ -1,0 +1,141 @@
+// rankdiff run
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+
+#include "harness/exec/scheduling/execution.h"
+#include "harness/session/baseline.h"
+#include "harness/session/conclusion.h"
+#include "harness/session/known.h"
+#include "harness/session/output_folder.h"
+#include "harness/session/publish.h"
+#include "harness/session/repro_folder.h"
+#include "harness/session/resume.h"
+#include "harness/session/run.h"
+#include "harness/session/skip_code.h"
+#include "harness/session/slurm/slurm.h"
+#include "harness/session/start.h"
+#include "harness/session/user_cases.h"
+#include "harness/tools/scan/scan.h"
+#include "matrix/os/interrupt.h"
+#include "matrix/os/process.h"
+#include "reference/revision.h"
+#include "reports/store/store.h"
+
+namespace rankdiff {
+namespace {
+
+Run plan_run(const Invocation& invocation, const Execution& execution, const std::vector<Started>& started) {
+  const Config& config = invocation.config;
+  Run run{RANKDIFF_VERSION, kSpecificationRevision};
+  identify(run, invocation);
+  run.started = time_of_start();
+  run.named = !config.selectors.empty() || !config.cases.empty();
+  for (const Started& entry : started) {
+    for (Cell& cell : plan_cells(config, entry.probe, execution.worlds_of(entry.probe.driver))) {
+      if (!invocation.only || invocation.only == std::pair(cell.backend, cell.world))
+        run.cells.push_back({std::move(cell)});
+    }
+  }
+  return run;
+}
+
+void check_placing(const Invocation& invocation, const Selection& selection) {
+  const Config& config = invocation.config;
+  const int world = invocation.only ? invocation.only->second : selection.counts().rbegin()->first;
+  if (world > kMostRanksAHost * config.hosts)
+    throw UsageError(fmt::format("world size {} is more than {} ranks a host; spread it with --hosts", world,
+                                 kMostRanksAHost));
+  if (config.on_slurm()) return;
+  if (config.hosts > 1 && variable("SLURM_JOB_ID").empty())
+    throw UsageError("--hosts needs a Slurm allocation; add --executor slurm, or run under salloc or sbatch");
+}
+
+// One for each that the user named.
+std::vector<Build> labelled_builds(const std::vector<Started>& started) {
+  Run named;
+  for (const Started& entry : started) named.cells.push_back({{entry.probe.build}});
+  return named.builds();
+}
+
+}  // namespace
+
+ExitCode run_command(const Invocation& invocation) {
+  // Everything that the user can get wrong is checked before anything is installed.
+  const Config& config = invocation.config;
+  check_output_folder(invocation);
+  check_scannable(config.sources);
+  const DefectList defects = defects_of(config);
+  const std::optional<Run> baseline = baseline_of(invocation, defects);
+  Request request = request_of(invocation);
+  std::vector<Provided> provided;
+  const bool installs =
+      std::ranges::any_of(config.builds, [](const BuildSource& build) { return build.spec.has_value(); });
+  // Generating the cases and importing the framework take seconds each.
+  auto starting = std::async(installs || config.hosts > 1 ? std::launch::deferred : std::launch::async, [&] {
+    catch_interrupts();
+    return start_builds(config, provided = provide_builds(config));
+  });
+  std::optional<Selection> selection;
+  if (config.code.cases.empty())
+    check_placing(invocation, selection.emplace(request));  // else only the builds know all the cases
+
+  const std::vector<Started> started = starting.get();
+  Contexts contexts;
+  std::map<std::pair<std::string, bool>, BuildContext*> latest;  // by driver, with and without the patches
+  std::vector<Coverage> drivers;
+  for (const auto& [probe, server, second] : started) {
+    if (!probe.build.problem.empty()) tell(probe.build.problem);
+    if (server) {
+      auto& context = contexts[Cell{probe.build, probe.driver}.server()] =
+          std::make_unique<BuildContext>(*server, config.timeout, defects.defects);
+      context->second_server = second.get();
+      context->earlier = std::exchange(latest[{probe.driver, probe.build.stock_of.empty()}], context.get());
+    }
+    if (std::ranges::count(drivers, probe.driver, &Coverage::driver) == 0)
+      drivers.push_back(driver_named(probe.driver));
+  }
+  // A history records such a night too, or its dashboard would still show the one before.
+  const bool has_a_build =
+      std::ranges::any_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; });
+  if (!has_a_build && config.history.empty()) return ExitCode::not_run;
+  request.user_cases = user_cases_of(config, started, baseline);
+  if (!selection) check_placing(invocation, selection.emplace(request));
+  selection->narrow_to(drivers);
+  std::optional<ScanAnswer> scan;
+  if (!config.sources.empty() && has_a_build) scan.emplace(config.sources, pythons_of(provided));
+  const Execution execution(*selection, drivers, jobs_of(config));
+
+  const auto [folder, lock] = claim_output_folder(invocation);
+  Run run = plan_run(invocation, execution, started);
+  if (invocation.resume && holds_a_run(folder)) {
+    take_over(run, load_run(folder), folder);
+    execution.drop_unselected(run);
+  }
+  match_again(run, defects);
+  if (scan) scan->add_to(run, labelled_builds(started));
+  RunWriter writer(folder, run);
+  try {
+    if (config.on_slurm()) {
+      run_on_slurm(run, invocation, provided, *selection, execution, folder);
+      writer = RunWriter(folder, run);
+    }
+    execution.run(run, contexts, writer);
+    run.complete = true;
+  } catch (const Interrupted& interruption) {
+    tell(interruption.what());
+    if (config.on_slurm()) writer = RunWriter(folder, run);
+  }
+
+  if (config.on_slurm()) contexts.clear();  // no case runs where the tasks were submitted
+  conclude(run, baseline ? &*baseline : nullptr, config, defects, contexts, writer);
+  write_repro_folder(folder, run, config, knowledge_of(defects));
+  const ExitCode code = publish(run, writer, folder, config);
+  if (code == ExitCode::not_run && invocation.skip_code &&
+      only_lacks_something(run, plan_run(invocation, execution, started), baseline ? &*baseline : nullptr))
+    return static_cast<ExitCode>(*invocation.skip_code);
+  return code;
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,34 @@
+// From the builds that the user named to running fork servers.
+#pragma once
+
+#include <memory>
+
+#include "harness/exec/ranks/fork_server.h"
+
+namespace rankdiff {
+
+// A build whose `python` is set, unless it could not be installed.
+struct Provided {
+  BuildSource source;
+  std::string problem;
+};
+
+// Installs what is missing, one build at a time. Throws only Interrupted.
+std::vector<Provided> provide_builds(const Config& config);
+// Empty for a build that has none.
+Strings pythons_of(const std::vector<Provided>& builds);
+
+// One build, through one driver.
+struct Started {
+  Probe probe;                         // labelled; an unusable build has its problem set
+  std::unique_ptr<ForkServer> server;  // null if it is unusable
+  std::unique_ptr<ForkServer> second;  // only if the user has cases of their own
+};
+
+// Starts the servers side by side. Those of one build stand together, after the one without the patches, if
+// there are any. Throws only Interrupted.
+std::vector<Started> start_builds(const Config& config, const std::vector<Provided>& builds);
+
+int jobs_of(const Config& config);
+
+}  // namespace rankdiff

@@ -1,0 +1,132 @@
+#include "harness/tools/bisect/bisection.h"
+
+#include <fmt/core.h>
+
+#include "cases/model/version.h"
+#include "harness/exec/scheduling/case_runner.h"
+#include "harness/tools/bisect/pin.h"
+#include "matrix/os/interrupt.h"
+
+namespace rankdiff {
+namespace {
+
+class Bisection {
+ public:
+  Bisection(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates)
+      : config_(config),
+        cases_(std::move(cases)),
+        candidates_(std::move(candidates)),
+        builds_(candidates_.size()) {}
+
+  ExitCode run(bool suggests_pin) {
+    const Boundaries found =
+        find_boundaries(candidates_.size(), [&](std::size_t index) { return test(index); });
+    if (!found.tested_any) throw RunError("no build could be tested");
+    if (!found.first_bad || !found.last_bad) {
+      fmt::print("\nNo build that could be tested fails.\n");
+      return ExitCode::ok;
+    }
+    if (found.last_good) {
+      fmt::print("\nFIRST BAD   {}\n  last good   {}\n", name(*found.first_bad), name(*found.last_good));
+      note_gap("or earlier", *found.last_good, *found.first_bad);
+    } else {
+      fmt::print("\nALREADY BAD {}, the oldest build that could be tested; start from an older one\n",
+                 name(*found.first_bad));
+    }
+    if (found.fixed) {
+      fmt::print("  fixed in    {}\n", name(*found.fixed));
+      note_gap("or earlier", *found.last_bad, *found.fixed);
+    }
+    if (const std::string specifiers = pin_round(found, versions());
+        suggests_pin && !package_.empty() && !specifiers.empty())
+      fmt::print("  pin         {}{}\n", package_, specifiers);
+    return ExitCode::failures;
+  }
+
+ private:
+  [[nodiscard]] std::string name(std::size_t index) const {
+    const std::string& own = candidates_[index].name;
+    return one_line(!own.empty()                      ? own
+                    : !builds_[index].version.empty() ? builds_[index].versions()
+                                                      : fmt::format("build {}", index + 1));
+  }
+
+  // A name that is no version is the user's label, and then the build has to say.
+  [[nodiscard]] std::string version(std::size_t index) const {
+    const std::string& own = candidates_[index].name;
+    return split(release_of(own) != Release{} ? own : builds_[index].version, '+')[0];
+  }
+
+  void note_gap(const char* label, std::size_t low, std::size_t high) const {
+    Strings names;
+    for (std::size_t index = low + 1; index < high; ++index) names.push_back(name(index));
+    if (!names.empty()) fmt::print("  {:<11} {}, which could not be tested\n", label, join(names, ", "));
+  }
+
+  [[nodiscard]] Strings versions() const {
+    Strings all;
+    while (all.size() < candidates_.size()) all.push_back(version(all.size()));
+    return all;
+  }
+
+  Health test(std::size_t index) {
+    Result worst{.status = Status::pass};
+    try {
+      candidates_[index].provide([&](const std::string& python) { worst = run_on(index, python); });
+    } catch (const std::runtime_error& error) {
+      throw_if_interrupted();
+      worst = {.status = Status::skipped, .symptom = error.what()};
+    }
+    // Losing a feature is a regression. Not having it yet says nothing.
+    const bool lost = worst.status == Status::unsupported && first_good_ < index;
+    const Health health = worst.status == Status::pass       ? Health::good
+                          : is_failure(worst.status) || lost ? Health::bad
+                                                             : Health::untested;
+    if (health == Health::good) first_good_ = std::min(first_good_, index);
+    static const Strings words = {"good", "bad", "skipped"};
+    fmt::print("{:<8}{}{}{}\n", words.at(static_cast<std::size_t>(health)), name(index),
+               worst.symptom.empty() ? "" : "   ", one_line(worst.symptom));
+    static_cast<void>(std::fflush(stdout));
+    return health;
+  }
+
+  Result run_on(std::size_t index, const std::string& python) {
+    const BuildSource source{.python = python, .is_library = config_.builds.at(0).is_library};
+    const Driver& driver = *drivers_for(config_, source).at(0);
+    for (const Case& c : cases_) require_covered(c, {static_cast<const Coverage&>(driver)});
+    package_ = driver.package;
+    ForkServer server(driver, python, config_.code);
+    builds_[index] = server.probe().build;
+    const std::vector<KnownDefect> none;
+    BuildContext context(server, config_.timeout, none);
+    Result worst{.status = Status::pass};
+    for (const Case& c : cases_) {
+      for (const Cell& cell : plan_cells(config_, server.probe(), {c.world()})) {
+        if (!cell.required) continue;
+        if (!cell.skip_reason.empty()) throw RunError(cell.skip_reason);
+        Result result = CaseRunner(context, cell).run(c);
+        if (!result.flaky.empty() && !is_failure(result.status))
+          return {.status = Status::error, .symptom = "not repeatable; at first " + result.flaky};
+        if (is_failure(result.status)) return result;
+        if (result.status != Status::pass) worst = std::move(result);
+      }
+    }
+    return worst;
+  }
+
+  const Config& config_;
+  std::vector<Case> cases_;
+  std::vector<Candidate> candidates_;
+  std::vector<Build> builds_;  // of the candidates that were started
+  std::string package_;
+  std::size_t first_good_ = SIZE_MAX;
+};
+
+}  // namespace
+
+ExitCode bisect(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates,
+                bool suggests_pin) {
+  return Bisection(config, std::move(cases), std::move(candidates)).run(suggests_pin);
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,78 @@
+#include "harness/tools/explain/rules.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <utility>
+
+namespace rankdiff {
+
+std::map<std::string, std::string> specification_files();
+
+namespace {
+
+constexpr std::size_t kWidth = 104;
+
+std::string wrapped(const std::string& label, const std::string& sentence) {
+  std::string text;
+  std::string line = fmt::format("  {:<4}", label);
+  for (const std::string& word : split(sentence, ' ')) {
+    if (line.size() + word.size() >= kWidth) text += std::exchange(line, "      ") + "\n";
+    line += " " + word;
+  }
+  return text + line + "\n";
+}
+
+}  // namespace
+
+std::string rules_behind(const Case& c, const Plan& plan) {
+  std::set<std::string> cited = {split(plan.must_refuse, ':')[0]};
+  for (const Check& check : plan.checks) {
+    cited.insert(check.rule);
+    const auto* local = std::get_if<LocalCheck>(&check.what);
+    const auto* logical = std::get_if<LogicalCheck>(&check.what);
+    const Expected* expected = local != nullptr     ? &local->value
+                               : logical != nullptr ? &logical->value
+                                                    : nullptr;
+    if (expected != nullptr && expected->unsure) cited.insert("F10");
+    if (expected != nullptr && !expected->terms.empty()) cited.insert(c.has("mesh") ? "D5" : "N6");
+    if (expected != nullptr && expected->alternatives.size() > 1)
+      cited.insert(expected->choice            ? "N9"
+                   : expected->terms.empty()   ? "F3"
+                   : is_extremum(expected->op) ? "N8"
+                                               : "N7");
+  }
+  for (const Excuse& excuse : plan.excuses) cited.insert(split(excuse.reason, ':')[0]);
+  const Traits traits = c.traits();
+  for (const auto& [condition, rule] :
+       {std::pair{"sharded_from=1", "D2"},
+        {"sharded_to=1", "D2"},
+        {"nested=1", "D3"},
+        {"strided_shard=1", "D4"},
+        {"falling_ranks=1", "D1"},
+        {"flatten=1", "D1"},
+        {"chain=square", "G1"},
+        {"suite=names", "W1"},
+        {"suite=names wrapper!=none", "W2"},
+        {"suite=names inner!=none", "W2"},
+        {"data_parallel=fsdp1 api=named_parameters context=none orig_params=0", "W7"},
+        {"suite=fsdp", "W6"},
+        {"suite=fsdp wrapper=fsdp1 orig_params=0", "W7"},
+        {"suite=cast", "N2"},
+        {"output_gemm=fp8|high", "F5"},
+        {"output_gemm=fp8|high", "F7"},
+        {"output_gemm=fp8", "F1"},
+        {"output_gemm=fp8", "F2"}}) {
+    if (holds(parse_condition(condition), traits)) cited.insert(rule);
+  }
+  std::string text;
+  for (const std::string& line : split(specification_files().at("specification.md"), '\n')) {
+    const Strings cells = split(line, '|');
+    if (cells.size() >= 6 && cited.contains(last_line(cells[1])) && !last_line(cells[1]).empty())
+      text += wrapped(last_line(cells[1]), fmt::format("{} ({}; {})", last_line(cells[2]),
+                                                       last_line(cells[3]), last_line(cells[4])));
+  }
+  return text;
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,34 @@
+// Plans the cells of a run: builds by backends by world sizes.
+#pragma once
+
+#include <vector>
+
+#include "cases/model/cell.h"
+#include "matrix/config/config.h"
+
+namespace rankdiff {
+
+// What a build says, through one driver, of itself and of this machine.
+struct Probe {
+  Build build;  // without a label yet
+  Strings backends;
+  int gpus = 0;
+  Evidence gpu;                              // for the cells that run on them
+  std::map<std::string, std::string> lacks;  // why a backend is not among them, if there is more to say
+  std::string driver = "torch";
+  Strings possible_backends = {"gloo", "nccl"};  // of the driver; the first must run
+  std::optional<Fault> fault;
+  Strings user_cases;        // by id
+  std::string user_problem;  // why a file of them did not load
+};
+
+// Gives each build its label and says whether it gates. `probes` follow `config.builds`.
+void label_builds(const Config& config, std::vector<Probe>& probes);
+
+// The cells of one build and driver, including those that must be skipped.
+std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std::vector<int>& worlds);
+
+// Whether a GPU build is worth installing: the user asked for NCCL, and the machine has NVIDIA's driver.
+bool wants_gpu_build(const Config& config);
+
+}  // namespace rankdiff

@@ -1,0 +1,200 @@
+// Reads rankdiff.toml.
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "cases/model/error.h"
+#include "matrix/config/config.h"
+
+namespace rankdiff {
+namespace {
+
+class Reader {
+ public:
+  Reader(const fs::path& file, std::function<void(const Config&)> check)
+      : base_(file.parent_path()), check_(std::move(check)) {}
+
+  [[nodiscard]] std::size_t line() const { return line_; }
+
+  Config read(const toml::table& table) {
+    Config& config = config_;
+    const auto path = [&](const toml::node& node) { return located(value<std::string>(node, "a path")); };
+    read_keys(
+        table,
+        {
+            {"build", [&](const toml::node& node) { config.builds = builds(node); }},
+            {"backends",
+             [&](const toml::node& node) { config.backends = list<std::string>(node, "a list of names"); }},
+            {"worlds", [&](const toml::node& node) { config.worlds = worlds(node); }},
+            {"driver",
+             [&](const toml::node& node) { config.drivers = list<std::string>(node, "a list of names"); }},
+            {"share_gpu",
+             [&](const toml::node& node) { config.share_gpu = value<std::string>(node, "a name"); }},
+            {"tier", [&](const toml::node& node) { config.tier = value<std::string>(node, "a name"); }},
+            {"select",
+             [&](const toml::node& node) {
+               config.selectors = list<std::string>(node, "a list of selectors");
+             }},
+            {"cases",
+             [&](const toml::node& node) { config.cases = list<std::string>(node, "a list of case ids"); }},
+            {"preload", [&](const toml::node& node) { config.code.preloads = preloads(node); }},
+            {"patches", [&](const toml::node& node) { config.code.patches = preloads(node); }},
+            {"user_cases", [&](const toml::node& node) { config.code.cases = preloads(node); }},
+            {"sources", [&](const toml::node& node) { config.sources = sources(node); }},
+            {"baseline", [&](const toml::node& node) { config.baseline = path(node); }},
+            {"out", [&](const toml::node& node) { config.out = path(node); }},
+            {"history", [&](const toml::node& node) { config.history = path(node); }},
+            {"keep", [&](const toml::node& node) { config.keep = value<int>(node, "a whole number"); }},
+            {"jobs", [&](const toml::node& node) { config.jobs = value<int>(node, "a whole number"); }},
+            {"timeout",
+             [&](const toml::node& node) { config.timeout = value<double>(node, "a number of seconds"); }},
+            {"seed",
+             [&](const toml::node& node) { config.seed = value<std::int64_t>(node, "a whole number"); }},
+            {"known", [&](const toml::node& node) { config.known = paths(node); }},
+            {"waive", [&](const toml::node& node) { config.waive = paths(node); }},
+            {"shrink",
+             [&](const toml::node& node) { config.shrink = value<double>(node, "a number of seconds"); }},
+            {"executor",
+             [&](const toml::node& node) { config.executor = value<std::string>(node, "a name"); }},
+            {"split", [&](const toml::node& node) { config.split = value<int>(node, "a whole number"); }},
+            {"slurm_options",
+             [&](const toml::node& node) {
+               config.slurm_options = list<std::string>(node, "a list of sbatch's options");
+             }},
+            {"hosts", [&](const toml::node& node) { config.hosts = value<int>(node, "a whole number"); }},
+            {"strict", [&](const toml::node& node) { config.strict = value<bool>(node, "true or false"); }},
+            {"fail_on",
+             [&](const toml::node& node) { config.fail_on = list<std::string>(node, "a list of names"); }},
+        });
+    return config;
+  }
+
+ private:
+  using Handlers = std::vector<std::pair<std::string, std::function<void(const toml::node&)>>>;
+
+  void read_keys(const toml::table& table, const Handlers& handlers) {
+    Strings names;
+    for (const auto& [name, handler] : handlers) names.push_back(name);
+    for (const auto& [key, node] : table) {
+      line_ = key.source().begin.line;
+      key_ = key.str();
+      if (!contains(names, key_))
+        throw UsageError(fmt::format("unknown key '{}'; {}", key_, hint(key_, names)));
+      handlers[std::ranges::find(names, key_) - names.begin()].second(node);
+      normalize(config_);
+      if (check_) check_(config_);
+    }
+  }
+
+  [[nodiscard]] std::string located(const std::string& path) const {
+    return path.empty() ? path : (base_ / with_home(path)).string();
+  }
+
+  [[nodiscard]] std::vector<int> worlds(const toml::node& node) const {
+    constexpr std::string_view kWanted = "a list of whole numbers";
+    if (!node.is_string() && !(node.is_array() && node.as_array()->is_homogeneous<std::string>()))
+      return list<int>(node, kWanted);
+    std::vector<int> sizes;
+    for (const std::string& word : words_in(list<std::string>(node, kWanted))) {
+      const std::optional<std::int64_t> size = parse_integer(word);
+      if (!size || static_cast<int>(*size) != *size)
+        throw UsageError(fmt::format("'{}' must be {}", key_, kWanted));
+      sizes.push_back(static_cast<int>(*size));
+    }
+    return sizes;
+  }
+
+  template <typename T>
+  T value(const toml::node& node, std::string_view wanted) const {
+    const std::optional<T> result = node.value<T>();
+    if (!result || node.is_boolean() != std::is_same_v<T, bool>)
+      throw UsageError(fmt::format("'{}' must be {}", key_, wanted));
+    return *result;
+  }
+
+  // A single value stands for a list of one.
+  template <typename T>
+  std::vector<T> list(const toml::node& node, std::string_view wanted) const {
+    if (!node.is_array()) return {value<T>(node, wanted)};
+    std::vector<T> values;
+    for (const toml::node& element : *node.as_array()) values.push_back(value<T>(element, wanted));
+    return values;
+  }
+
+  [[nodiscard]] Strings paths(const toml::node& node) const {
+    Strings files = list<std::string>(node, "a list of paths");
+    for (std::string& file : files) file = located(file);
+    return files;
+  }
+
+  // What is no path may be the name of an installed package.
+  [[nodiscard]] Strings sources(const toml::node& node) const {
+    Strings found = list<std::string>(node, "a list of paths");
+    for (std::string& source : found) {
+      if (fs::exists(base_ / source) || source.find('/') != std::string::npos)
+        source = fs::path(located(source)).lexically_normal().string();
+    }
+    return found;
+  }
+
+  [[nodiscard]] Strings preloads(const toml::node& node) const {
+    Strings resolved = list<std::string>(node, "a list of files or modules");
+    for (std::string& preload : resolved) preload = resolve_preload(preload, base_);
+    return resolved;
+  }
+
+  std::vector<BuildSource> builds(const toml::node& node) {
+    if (!node.is_array_of_tables()) throw UsageError("write each build as a [[build]] table");
+    std::vector<BuildSource> sources;
+    for (const toml::node& table : *node.as_array()) {
+      BuildSource& source = sources.emplace_back();
+      std::string library;
+      read_keys(
+          *table.as_table(),
+          {
+              {"label", [&](const toml::node& item) { source.label = value<std::string>(item, "a string"); }},
+              {"python", [&](const toml::node& item) { source.python = value<std::string>(item, "a path"); }},
+              {"library", [&](const toml::node& item) { library = value<std::string>(item, "a path"); }},
+              {"spec",
+               [&](const toml::node& item) {
+                 source.spec = parse_build_spec(value<std::string>(item, "a string"), base_);
+               }},
+              {"gate", [&](const toml::node& item) { source.gate = value<bool>(item, "true or false"); }},
+          });
+      line_ = table.source().begin.line;
+      if ((source.python.empty() ? 0 : 1) + (source.spec ? 1 : 0) + (library.empty() ? 0 : 1) != 1)
+        throw UsageError("a [[build]] needs either 'python' or 'spec', or else 'library'");
+      if (source.python.find('/') != std::string::npos) source.python = located(source.python);
+      if (!library.empty()) source = library_at(located(library), source);
+    }
+    return sources;
+  }
+
+  fs::path base_;
+  std::function<void(const Config&)> check_;
+  Config config_;
+  std::size_t line_ = 1;
+  std::string key_;
+};
+
+}  // namespace
+
+Config read_config(const fs::path& file, const std::function<void(const Config&)>& check) {
+  if (!fs::is_regular_file(file))
+    throw UsageError(fmt::format("there is no config file '{}'", file.string()));
+  const std::string text = read_file(file);
+  if (text.find('\0') != std::string::npos)
+    throw UsageError(
+        fmt::format("{}:1: it looks like UTF-16, or is no text; save it as UTF-8", file.string()));
+  Reader reader(file, check);
+  try {
+    return reader.read(toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    throw UsageError(fmt::format("{}:{}: {}", file.string(), error.source().begin.line, error.description()));
+  } catch (const std::runtime_error& error) {
+    throw UsageError(fmt::format("{}:{}: {}", file.string(), reader.line(), error.what()));
+  }
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,108 @@
+#include "matrix/config/config.h"
+
+#include <gmock/gmock.h>
+
+#include "cases/model/testing.h"
+#include "matrix/os/process.h"
+
+namespace rankdiff {
+namespace {
+
+using testing::EndsWith;
+using testing::HasSubstr;
+
+class ConfigFile : public testing::Test {
+ protected:
+  [[nodiscard]] Config read(const std::string& text) const {
+    write_file(folder.path() / "rankdiff.toml", text);
+    return read_config(folder.path() / "rankdiff.toml");
+  }
+
+  [[nodiscard]] std::string complaint(const std::string& text) const {
+    return complaint_of([&] { validate(read(text)); });
+  }
+
+  TemporaryFolder folder;
+};
+
+TEST_F(ConfigFile, PathsStartAtTheFile) {
+  write_file(folder.path() / "patch.py", "");
+  const Config config = read(
+      "preload = ['patch.py:apply', 'a.b:c']\nout = 'runs'\n[[build]]\npython = "
+      "'env/bin/python'\n[[build]]\npython = 'python3'\n");
+  EXPECT_EQ(config.code.preloads, (Strings{(folder.path() / "patch.py:apply").string(), "a.b:c"}));
+  EXPECT_EQ(config.out, folder.path() / "runs");
+  EXPECT_EQ(config.builds.at(0).python, folder.path() / "env/bin/python");
+  EXPECT_EQ(config.builds.at(1).python, "python3");
+}
+
+TEST_F(ConfigFile, TakesWhatPeopleAndWindowsWrite) {
+  const Config config = read(
+      "\xef\xbb\xbf"
+      "backends = 'gloo'\r\nworlds = [2, 4,]\r\ntimeout = 5\r\n");
+  EXPECT_EQ(config.backends, Strings{"gloo"});
+  EXPECT_EQ(config.worlds, (std::vector{2, 4}));
+  EXPECT_EQ(config.timeout, 5);
+}
+
+TEST_F(ConfigFile, TakesCapitalsCommasAndTheHomeFolder) {
+  const Config config = read(
+      "backends = 'GLOO, Nccl'\nworlds = '2, 4'\ntier = 'Nightly '\nout = '~/my runs'\n[[build]]\npython = "
+      "'~/env/python'");
+  EXPECT_EQ(config.backends, (Strings{"gloo", "nccl"}));
+  EXPECT_EQ(config.worlds, (std::vector{2, 4}));
+  EXPECT_EQ(config.tier, "nightly");
+  EXPECT_EQ(config.out, variable("HOME") + "/my runs");
+  EXPECT_EQ(config.builds.at(0).python, variable("HOME") + "/env/python");
+}
+
+// Add to the samples; never change one.
+TEST(ConfigSample, TheFirstFormatStillOpens) {
+  const fs::path folder = RANKDIFF_SOURCE_DIR "/matrix/samples";
+  const Config config = read_config(folder / "format-1.toml");
+  validate(config);
+  EXPECT_EQ(config.selectors, Strings{"collective/op=all_reduce"});
+  EXPECT_EQ(config.cases, Strings{"cast/from=f32/to=e4m3fn"});
+  EXPECT_EQ(std::tie(config.tier, config.worlds, config.seed), std::tuple("nightly", std::vector{2, 4}, 7));
+  EXPECT_EQ(std::tie(config.jobs, config.timeout, config.shrink, config.strict),
+            std::tuple(3, 12.5, 60, true));
+  EXPECT_EQ((std::vector{config.backends, config.drivers, config.fail_on, config.code.preloads}),
+            (std::vector<Strings>{{"gloo"}, {"torch"}, {"drift"}, {"mylib.patches:apply"}}));
+  EXPECT_EQ(
+      (Strings{config.baseline, config.out, config.known.at(0), config.waive.at(0)}),
+      (Strings{folder / "runs/good", folder / "runs/next", folder / "known.toml", folder / "waivers.toml"}));
+  const std::vector<BuildSource>& builds = config.builds;
+  EXPECT_EQ((Strings{builds.at(0).label, builds.at(0).python}),
+            (Strings{"production", "/opt/venv/bin/python"}));
+  EXPECT_EQ(builds.at(1).spec.value_or(BuildSpec{}).packages, Strings{"torch==2.14.1"});
+  EXPECT_EQ(builds.at(1).gate, false);
+}
+
+TEST_F(ConfigFile, NamesTheLineAndTheCause) {
+  EXPECT_THAT(complaint("tier = 'smoke'\nbackend = ['gloo']"),
+              EndsWith("rankdiff.toml:2: unknown key 'backend'; did you mean 'backends'?"));
+  EXPECT_THAT(complaint("[[build]]\npyton = 'x'"),
+              EndsWith(":2: unknown key 'pyton'; did you mean 'python'?"));
+  EXPECT_THAT(complaint("worlds = ['two']"), EndsWith(":1: 'worlds' must be a list of whole numbers"));
+  EXPECT_THAT(complaint("jobs = true"), HasSubstr("must be a whole number"));
+  EXPECT_THAT(complaint("strict = 1"), HasSubstr("must be true or false"));
+  EXPECT_THAT(complaint("\n[[build]]\nlabel = 'a'"),
+              EndsWith(":2: a [[build]] needs either 'python' or 'spec', or else 'library'"));
+  EXPECT_THAT(complaint("\n\ntier = smoke"), HasSubstr("rankdiff.toml:3: "));
+  EXPECT_THAT(complaint("timeout = nan"), HasSubstr("timeout must be"));
+  EXPECT_THAT(complaint("backends = ['mpi']"), HasSubstr("unknown backend 'mpi'"));
+  EXPECT_THAT(complaint("[[build]]\nlabel = 'a/b'\npython = 'x'"), HasSubstr("may hold only"));
+}
+
+TEST(BuildFlag, ALabelIsNotTakenFromARequirement) {
+  EXPECT_EQ(parse_build_flag("torch==2.13.0").label, "");
+  EXPECT_EQ(parse_build_flag("conda:pytorch=2.13").label, "");
+  EXPECT_EQ(parse_build_flag("next=torch==2.13.0").label, "next");
+  EXPECT_EQ(parse_python_flag("old=/nowhere/python").python, "/nowhere/python");
+  EXPECT_EQ(parse_python_flag("old=2.12/bin/python").python, "2.12/bin/python");
+  EXPECT_EQ(parse_python_flag("python=/nowhere/python").label, "python");
+  EXPECT_EQ(parse_build_flag("python=3.12 torch").label, "");
+}
+
+}  // namespace
+}  // namespace rankdiff

@@ -1,0 +1,71 @@
+#include "reports/analysis/wording.h"
+
+#include <fmt/core.h>
+
+namespace rankdiff {
+namespace {
+
+std::string verb_of(FindingKind kind, Status status) {
+  switch (kind) {
+    case FindingKind::drift: return "changes its bits";
+    case FindingKind::flaky: return "is not repeatable";
+    case FindingKind::fixed: return "no longer fails";
+    default: break;
+  }
+  static const Strings verbs = {
+      "changes its bits", "gives a wrong result", "fails", "crashes", "hangs", "is no longer supported",
+      "is skipped"};
+  return verbs.at(static_cast<std::size_t>(status));
+}
+
+}  // namespace
+
+std::string title_in_words(const Description& description, FindingKind kind, Status status,
+                           const Knowledge& knowledge) {
+  std::string title = join(description.subject.back().values, " or ") + " " + verb_of(kind, status);
+  Strings clauses;
+  for (const Clause& clause : description.condition) {
+    const auto phrase = knowledge.phrases.find(to_string(clause));
+    clauses.push_back(phrase != knowledge.phrases.end() ? phrase->second : to_string(clause));
+  }
+  if (kind != FindingKind::flaky) {
+    if (!clauses.empty())
+      title += (description.exact ? " whenever " : " in some cases where ") + join(clauses, " and ");
+    if (clauses.empty()) title += description.informed ? " in some cases" : " in every case tried";
+  }
+  const std::set<std::string>& others = description.other_suites;
+  return others.empty()
+             ? title
+             : fmt::format("{} (seen through {})", title, join({others.begin(), others.end()}, ", "));
+}
+
+std::string title_of_user_case(const std::string& name, FindingKind kind, Status status) {
+  return fmt::format("your case {} {}", name, verb_of(kind, status));
+}
+
+std::string symptom_in_words(const Change& change, const Result& minimal) {
+  if (is_user_case(minimal.case_id) && change.kind == FindingKind::flaky)
+    return "another attempt gave " + change.after->flaky;
+  if (change.kind == FindingKind::regression && minimal.status == Status::pass)
+    return first_change(*change.before, *change.after);
+  if (change.kind == FindingKind::flaky) return "at first " + change.after->flaky;
+  if (change.kind != FindingKind::drift) return minimal.symptom;
+  if (change.before->choice != change.after->choice) return "still right, but the rule for overflow changed";
+  return change.before->order != change.after->order
+             ? "still right, but the order of a reduction changed"
+             : "still right, but a stride, a placement or a rounding differs";
+}
+
+std::string diagnosis_in_words(const Change& change, const Result& minimal) {
+  if (change.kind == FindingKind::drift && change.before->order != change.after->order)
+    return fmt::format("the order was {} and is now {}",
+                       change.before->order.empty() ? "not recorded" : change.before->order,
+                       change.after->order);
+  if (change.kind == FindingKind::drift && change.before->choice != change.after->choice)
+    return fmt::format("before, {}; now {}", change.before->choice, change.after->choice);
+  if (minimal.status == Status::mismatch) return split(minimal.detail, '\n')[0];
+  if (minimal.origin.empty() || minimal.status == Status::timeout) return minimal.origin;
+  return (minimal.status == Status::crash ? "the rank died in " : "raised in ") + minimal.origin;
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,27 @@
+// The sentences of a finding.
+#pragma once
+
+#include <set>
+
+#include "reports/analysis/clusters.h"
+
+namespace rankdiff {
+
+struct Description {
+  Condition subject;  // the suite, and the operations if they are few
+  Condition condition;
+  bool exact = false;     // whether no case that meets both passes
+  bool informed = false;  // whether any case of the subject passes
+  std::set<std::string> other_suites;
+};
+
+// "all_reduce gives a wrong result whenever dtype=bf16 and the tensor is not empty"
+std::string title_in_words(const Description& description, FindingKind kind, Status status,
+                           const Knowledge& knowledge);
+
+std::string title_of_user_case(const std::string& name, FindingKind kind, Status status);
+
+std::string symptom_in_words(const Change& change, const Result& minimal);
+std::string diagnosis_in_words(const Change& change, const Result& minimal);
+
+}  // namespace rankdiff

@@ -1,0 +1,86 @@
+// A run in memory: its cells, their results, and what was found.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cases/model/cell.h"
+#include "cases/model/finding.h"
+#include "cases/model/investigation.h"
+#include "reports/store/results.h"
+
+namespace rankdiff {
+
+using Counts = std::array<std::size_t, kStatusNames.size()>;
+
+struct CellResults {
+  Cell cell;
+  Results results;
+
+  [[nodiscard]] Counts counts() const;
+  // Nothing if the case is not there, or was skipped.
+  [[nodiscard]] std::optional<Result> ran(const std::string& case_id) const;
+};
+
+// What a scan of the user's source gave, beside the results in its cells.
+struct Scan {
+  std::size_t files = 0;
+  std::size_t unresolved = 0;  // uses
+  Strings skipped;             // "FILE: REASON"
+  Strings calls;               // the bare names that may be torch's
+  std::vector<Finding> findings;
+};
+
+struct Policy {
+  bool strict = false;
+  Strings fail_on;  // further kinds of finding, by name
+};
+
+// What `merge` needs to know of a run that took a part of its selection.
+struct RunShard {
+  std::uint64_t index = 1;  // from 1
+  std::uint64_t count = 1;
+  std::string whole;  // `Run::request`, had it taken everything
+  std::string scope;  // a fingerprint of the world sizes, backends and drivers asked for
+  Strings preloads;
+  Strings patches;
+};
+
+struct Run {
+  std::string program_version;
+  int specification = 0;  // its revision
+  std::string request;    // a fingerprint of the cases and preloads asked for
+  bool complete = false;
+  std::vector<CellResults> cells;  // those of one build stand together
+  std::vector<Finding> findings;
+  Strings not_run;  // requested work that was left undone, one reason a line
+  Strings caveats;  // where a comparison says less than it seems to
+
+  std::vector<Investigation> investigations;
+  bool named = false;   // whether the user picked the cases, by selector or by id
+  Strings entry_notes;  // on known defects that are stale, over-broad or expired
+
+  Strings patch_notes;  // on what the user's patches cure, and on what changed under them
+  std::optional<Scan> scan;
+
+  std::string started;           // "2026-01-31T02:00:00Z"; early runs did not record it
+  std::optional<Policy> policy;  // the one that it ended under
+
+  std::optional<RunShard> shard;
+  Strings missing_shards;  // of a merged run, as "2/4"
+
+  // Without those that only stand beside a patched one.
+  [[nodiscard]] std::vector<Build> builds() const;
+  // The same cell without the patches, or null.
+  [[nodiscard]] const CellResults* stock_cell(const Cell& cell) const;
+
+  // Drops the cells of every other build.
+  void keep_only(const std::string& label);
+
+  // Null if there is none.
+  [[nodiscard]] const CellResults* cell(const std::string& id) const;
+};
+
+}  // namespace rankdiff

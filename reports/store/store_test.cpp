@@ -1,0 +1,98 @@
+#include "reports/store/store.h"
+
+#include <gmock/gmock.h>
+
+#include "cases/model/testing.h"
+
+namespace rankdiff {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+
+class Store : public testing::Test {
+ protected:
+  void TearDown() override { fs::remove_all(folder); }
+
+  void write(bool complete) {
+    rankdiff::Run run{"0.1.0", 1, "request", complete, {{{{"a", "2.13.0"}, "torch", "gloo", 2}}}};
+    run.cells[0].results.put(result);
+    fs::create_directories(folder);
+    const RunWriter writer(folder, run);
+  }
+
+  void append(const std::string& text) const {
+    std::ofstream(folder / "results.jsonl", std::ios::app) << text;
+  }
+
+  fs::path folder = fs::path(testing::TempDir()) / ("rankdiff-" + std::to_string(::getpid()));
+  Result result{"s/op=x", "a/torch/gloo/w2", Status::error, "",      "symptom",  "two\n\"lines\"",
+                "known",  "crash",           "origin",      "model", {"a", "b"}, "order"};
+};
+
+TEST_F(Store, ReadsBackWhatItWrote) {
+  write(true);
+  EXPECT_EQ(load_run(folder).cells.at(0).results.keep("s/op=x"), result);
+}
+
+TEST_F(Store, KeepsAMessageThatIsNotUtf8) {
+  result.detail = "bad \xff byte";
+  write(true);
+  EXPECT_EQ(load_run(folder).cells.at(0).results.keep("s/op=x").detail, "bad \xef\xbf\xbd byte");
+}
+
+TEST_F(Store, PassesOverOnlyTheLastLineOfAnUnfinishedRun) {
+  write(false);
+  append(R"({"case": "s/op)");
+  EXPECT_EQ(load_run(folder).cells.at(0).results.size(), 1U);
+  append("\n");
+  EXPECT_THAT(complaint_of([&] { load_run(folder); }), HasSubstr("results.jsonl:2"));
+}
+
+TEST_F(Store, NoticesLostResults) {
+  write(true);
+  fs::resize_file(folder / "results.jsonl", 0);
+  EXPECT_THAT(complaint_of([&] { load_run(folder); }),
+              HasSubstr("before all the results of a/torch/gloo/w2"));
+}
+
+TEST_F(Store, RefusesWhatItCannotRead) {
+  EXPECT_THAT(complaint_of([&] { load_run(folder); }), HasSubstr("is not a run directory"));
+  write(true);
+  std::ofstream(folder / "report.json") << R"({"schema": 99})";
+  EXPECT_THAT(complaint_of([&] { load_run(folder); }), HasSubstr("upgrade rankdiff"));
+}
+
+// Every later release must open this directory as it stands.
+TEST(StoredRun, Schema1OpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1");
+  EXPECT_TRUE(run.complete);
+  ASSERT_EQ(run.builds().size(), 2U);
+  EXPECT_EQ(run.builds()[1].version, "2.13.0");
+  const std::string id = "collective/world=2/op=all_to_all_single/shape=4/group=raw";
+  EXPECT_EQ(run.cells.at(0).results.keep(id).status, Status::pass);
+  EXPECT_EQ(run.cells.at(2).results.keep(id).status, Status::error);
+  EXPECT_EQ(run.cells.at(3).results.keep(id).status, Status::skipped);
+  EXPECT_EQ(run.findings.at(0).minimal, id);
+}
+
+TEST(StoredRun, Schema1WithInvestigationsOpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-shrunk");
+  EXPECT_EQ(run.investigations.at(0).minimal.case_id, run.findings.at(0).minimal);
+  EXPECT_EQ(run.findings.at(0).model, "strides ignored");
+  EXPECT_EQ(run.findings.at(0).repro, "repro/in_place_ignores_strides.py");
+  EXPECT_EQ((*run.cells.at(0).results.begin()).second.choice, "f32 500 becomes 448");
+}
+
+TEST(StoredRun, Schema1WithAPictureOpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-pictured");
+  EXPECT_THAT(run.started, testing::EndsWith("Z"));
+  EXPECT_TRUE(run.policy.value_or(Policy()).strict);
+  const Finding& finding = run.findings.at(0);
+  EXPECT_EQ(finding.spread.at("2.14.1/torch/gloo/w2").at("collective"), 1U);
+  EXPECT_EQ(finding.picture.at(1).title, "inputs[0] on rank 1");
+  EXPECT_THAT(finding.picture.at(1).marks, testing::ElementsAre(1));
+}
+
+}  // namespace
+}  // namespace rankdiff

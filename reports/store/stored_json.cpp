@@ -1,0 +1,315 @@
+#include "reports/store/stored_json.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cases/model/cell_id.h"
+#include "cases/model/error.h"
+#include "reports/store/picture_json.h"
+#include "reports/store/verdict.h"
+
+namespace rankdiff {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Messages come from the framework, and need not be UTF-8.
+std::string text_of(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+template <typename Value>
+void set_if_given(Json& object, const char* key, const Value& value) {
+  if (!value.empty()) object[key] = value;
+}
+
+Json to_json(const Result& result) {
+  Json line = {{"case", result.case_id},
+               {"cell", result.cell},
+               {"status", name_of(result.status)},
+               {"digest", nullptr}};
+  set_if_given(line, "digest", result.digest);
+  set_if_given(line, "symptom", result.symptom);
+  set_if_given(line, "detail", result.detail);
+  set_if_given(line, "known", result.known);
+  set_if_given(line, "flaky", result.flaky);
+  set_if_given(line, "origin", result.origin);
+  set_if_given(line, "model", result.model);
+  set_if_given(line, "signs", result.signs);
+  set_if_given(line, "order", result.order);
+  set_if_given(line, "choice", result.choice);
+  set_if_given(line, "place", result.place);
+  set_if_given(line, "returned", result.returned);
+  return line;
+}
+
+Result result_from(const Json& line) {
+  const std::optional<Status> status = status_named(line.at("status").get<std::string>());
+  if (!status) throw UsageError("unknown status " + line["status"].dump());
+  const bool has_digest = line.contains("digest") && !line["digest"].is_null();
+  return {line.at("case"),
+          line.at("cell"),
+          *status,
+          has_digest ? line["digest"].get<std::string>() : "",
+          line.value("symptom", ""),
+          line.value("detail", ""),
+          line.value("known", ""),
+          line.value("flaky", ""),
+          line.value("origin", ""),
+          line.value("model", ""),
+          line.value("signs", Strings()),
+          line.value("order", ""),
+          line.value("choice", ""),
+          line.value("place", ""),
+          line.value("returned", Strings())};
+}
+
+Json to_json(const Investigation& investigation) {
+  Json json = {{"cell", investigation.cell},
+               {"case", investigation.case_id},
+               {"minimal", to_json(investigation.minimal)}};
+  set_if_given(json, "repeatability", investigation.repeatability);
+  set_if_given(json, "after", investigation.after);
+  set_if_given(json, "passing", investigation.passing);
+  return json;
+}
+
+Investigation investigation_from(const Json& json) {
+  return {json.at("cell"),
+          json.at("case"),
+          result_from(json.at("minimal")),
+          json.value("repeatability", ""),
+          json.value("after", ""),
+          json.value("passing", Strings())};
+}
+
+Json to_json(const CellResults& entry) {
+  const Cell& cell = entry.cell;
+  Json build = {{"label", cell.build.label}, {"version", cell.build.version}, {"gates", cell.build.gates}};
+  set_if_given(build, "commit", cell.build.commit);
+  set_if_given(build, "python", cell.build.python_version);
+  set_if_given(build, "problem", cell.build.problem);
+  set_if_given(build, "packages", cell.build.packages);
+  set_if_given(build, "stock_of", cell.build.stock_of);
+  for (const auto& [name, place, upstream] : cell.build.replacements)
+    build["replacements"].push_back({{"name", name}, {"place", place}, {"upstream", upstream}});
+  Json json = {{"id", cell.id()},         {"build", build},      {"driver", cell.driver},
+               {"backend", cell.backend}, {"world", cell.world}, {"required", cell.required}};
+  set_if_given(json, "skip_reason", cell.skip_reason);
+  Json& evidence = json["evidence"] = {{"kind", cell.evidence.kind}};
+  set_if_given(evidence, "device", cell.evidence.device);
+  set_if_given(evidence, "driver", cell.evidence.driver);
+  set_if_given(evidence, "nccl", cell.evidence.nccl);
+  if (cell.evidence.hosts > 1) evidence["hosts"] = cell.evidence.hosts;
+  if (cell.fault)
+    json["fault"] = {
+        {"title", cell.fault->title}, {"symptom", cell.fault->symptom}, {"detail", cell.fault->detail}};
+  const Counts counts = entry.counts();
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    json["counts"][std::string(kStatusNames.at(i))] = counts.at(i);
+  return json;
+}
+
+// Early runs did not record it, and could not share a GPU.
+Evidence evidence_from(const Json& cell) {
+  if (!cell.contains("evidence"))
+    return {cell.contains("skip_reason") ? "not_run" : cell.at("backend") == "nccl" ? "gpus" : "cpu"};
+  const Json& json = cell["evidence"];
+  return {json.at("kind"), json.value("device", ""), json.value("driver", ""), json.value("nccl", ""),
+          json.value("hosts", 1)};
+}
+
+std::optional<Fault> fault_from(const Json& cell) {
+  if (!cell.contains("fault")) return std::nullopt;
+  const Json& json = cell["fault"];
+  return Fault{json.at("title"), json.at("symptom"), json.at("detail")};
+}
+
+Cell cell_from(const Json& json) {
+  const Json& build = json.at("build");
+  std::vector<Replacement> replacements;
+  for (const Json& entry : build.value("replacements", Json::array()))
+    replacements.push_back({entry.at("name"), entry.at("place"), entry.at("upstream")});
+  return {{build.at("label"), build.at("version"), build.value("commit", ""), build.value("python", ""),
+           build.at("gates"), build.value("problem", ""),
+           build.value("packages", std::map<std::string, std::string>()), build.value("stock_of", ""),
+           replacements},
+          json.at("driver"),
+          json.at("backend"),
+          json.at("world"),
+          json.at("required"),
+          json.value("skip_reason", ""),
+          evidence_from(json),
+          fault_from(json)};
+}
+
+// The texts of a finding that may be empty.
+constexpr std::array<std::pair<const char*, std::string Finding::*>, 17> kFindingTexts = {{
+    {"baseline", &Finding::baseline},
+    {"symptom", &Finding::symptom},
+    {"known", &Finding::known},
+    {"condition", &Finding::condition},
+    {"status", &Finding::status},
+    {"diagnosis", &Finding::diagnosis},
+    {"model", &Finding::model},
+    {"repeatability", &Finding::repeatability},
+    {"after", &Finding::after},
+    {"detail", &Finding::detail},
+    {"repro", &Finding::repro},
+    {"bug_report", &Finding::bug_report},
+    {"layer", &Finding::layer},
+    {"blame", &Finding::blame},
+    {"blame_evidence", &Finding::blame_evidence},
+    {"change", &Finding::change},
+    {"layer_evidence", &Finding::layer_evidence},
+}};
+
+Json to_json(const Finding& finding) {
+  Json json = {{"kind", name_of(finding.kind)}, {"title", finding.title}, {"cases", finding.cases},
+               {"minimal", finding.minimal},    {"cells", finding.cells}, {"build", finding.build}};
+  for (const auto& [key, text] : kFindingTexts) set_if_given(json, key, finding.*text);
+  set_if_given(json, "affected", finding.affected);
+  set_if_given(json, "unaffected", finding.unaffected);
+  set_if_given(json, "used", finding.used);
+  for (const auto& [file, line, column, text] : finding.locations)
+    json["locations"].push_back({{"file", file}, {"line", line}, {"column", column}, {"text", text}});
+  set_if_given(json, "spread", finding.spread);
+  set_if_given(json, "picture", finding.picture);
+  if (finding.inherited) json["inherited"] = true;
+  if (finding.waived) json["waived"] = true;
+  return json;
+}
+
+Finding finding_from(const Json& json) {
+  const auto* kind = std::ranges::find(kFindingKindNames, json.at("kind").get<std::string>());
+  if (kind == kFindingKindNames.end()) throw UsageError("unknown kind of finding " + json["kind"].dump());
+  Finding finding{.kind = static_cast<FindingKind>(kind - kFindingKindNames.begin()),
+                  .title = json.at("title"),
+                  .cases = json.at("cases"),
+                  .minimal = json.at("minimal"),
+                  .cells = json.at("cells"),
+                  .build = json.at("build"),
+                  .inherited = json.value("inherited", false),
+                  .waived = json.value("waived", false),
+                  .affected = json.value("affected", Strings()),
+                  .unaffected = json.value("unaffected", Strings())};
+  for (const auto& [key, text] : kFindingTexts) finding.*text = json.value(key, "");
+  finding.used = json.value("used", Strings());
+  finding.spread = json.value("spread", finding.spread);
+  finding.picture = json.value("picture", Picture());
+  for (const Json& at : json.value("locations", Json::array()))
+    finding.locations.push_back({at.at("file"), at.at("line"), at.at("column"), at.at("text")});
+  return finding;
+}
+
+Run run_from(const Json& report) {
+  if (report.at("schema") != kReportSchema) {
+    throw UsageError(fmt::format("its schema is {}, and this rankdiff reads {}; upgrade rankdiff",
+                                 report["schema"].dump(), kReportSchema));
+  }
+  Run run{report.at("rankdiff"), report.at("specification"), report.at("request"), report.at("complete")};
+  for (const Json& cell : report.at("cells")) run.cells.push_back({cell_from(cell)});
+  for (const Json& finding : report.at("findings")) run.findings.push_back(finding_from(finding));
+  run.not_run = report.at("not_run");
+  run.caveats = report.value("caveats", Strings());
+  run.named = report.value("named", false);
+  run.entry_notes = report.value("entry_notes", Strings());
+  run.patch_notes = report.value("patch_notes", Strings());
+  run.started = report.value("started", "");
+  run.missing_shards = report.value("missing_shards", Strings());
+  if (report.contains("shard")) {
+    const Json& shard = report["shard"];
+    run.shard = {shard.at("index"), shard.at("count"),    shard.at("whole"),
+                 shard.at("scope"), shard.at("preloads"), shard.at("patches")};
+  }
+  if (report.contains("policy")) run.policy = {report["policy"].at("strict"), report["policy"].at("fail_on")};
+  if (report.contains("scan")) {
+    const Json& scan = report["scan"];
+    run.scan = {scan.at("files"), scan.at("unresolved"), scan.at("skipped"), scan.at("calls")};
+    std::ranges::copy_if(run.findings, std::back_inserter(run.scan->findings),
+                         [](const Finding& finding) { return !finding.change.empty(); });
+  }
+  for (const Json& json : report.value("investigations", Json::array()))
+    run.investigations.push_back(investigation_from(json));
+  return run;
+}
+
+// The JSON library copies values recursively.
+Json parse_shallow(const std::string& text) {
+  static constexpr int kMostDepth = 32;
+  if (std::ranges::count_if(text, [](char letter) { return letter == '[' || letter == '{'; }) <= kMostDepth)
+    return Json::parse(text);
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+    if (depth > kMostDepth) throw UsageError(fmt::format("it nests more than {} deep", kMostDepth));
+    return true;
+  });
+}
+
+// Everything that the analysis and the writers take for granted.
+void check_references(const Run& run) {
+  for (const CellResults& entry : run.cells) {
+    if (run.cell(CellId(entry.cell.id()).text()) != &entry)
+      throw UsageError(fmt::format("the cell '{}' is there twice", entry.cell.id()));
+  }
+  const auto check = [&](const Strings& cells, const std::string& case_id) {
+    if (cells.empty() || !std::ranges::all_of(cells, [&](const std::string& id) { return run.cell(id); }))
+      throw UsageError(fmt::format("'{}' is given for a cell that the run lacks", case_id));
+  };
+  for (const Finding& finding : run.findings) check(finding.cells, finding.minimal);
+  for (const Investigation& made : run.investigations) {
+    check({made.cell}, made.minimal.case_id);
+    static_cast<void>(CellId(made.minimal.cell));
+  }
+}
+
+}  // namespace
+
+std::string line_of(const Result& result) { return text_of(to_json(result)); }
+
+Result parse_line(const std::string& line) { return result_from(parse_shallow(line)); }
+
+bool is_whole_line(const std::string& line) { return Json::accept(line); }
+
+StoredReport parse_report(const std::string& text) {
+  const Json report = parse_shallow(text);
+  StoredReport stored{run_from(report)};
+  check_references(stored.run);
+  for (const Json& cell : report["cells"]) {
+    std::size_t& promised = stored.result_counts.emplace_back();
+    for (const Json& count : cell.at("counts")) promised += count.get<std::size_t>();
+  }
+  return stored;
+}
+
+std::string report_of(const Run& run) {
+  Json report = {
+      {"schema", kReportSchema}, {"rankdiff", run.program_version}, {"specification", run.specification},
+      {"request", run.request},  {"complete", run.complete},        {"not_run", run.not_run},
+      {"caveats", run.caveats},  {"cells", Json::array()},          {"findings", Json::array()}};
+  for (const CellResults& entry : run.cells) report["cells"].push_back(to_json(entry));
+  for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
+  set_if_given(report, "started", run.started);
+  set_if_given(report, "missing_shards", run.missing_shards);
+  if (const std::optional<RunShard>& shard = run.shard)
+    report["shard"] = {{"index", shard->index}, {"count", shard->count},       {"whole", shard->whole},
+                       {"scope", shard->scope}, {"preloads", shard->preloads}, {"patches", shard->patches}};
+  if (run.policy) {
+    report["policy"] = {{"strict", run.policy->strict}, {"fail_on", run.policy->fail_on}};
+    report["verdict"] = ruling_on(run, *run.policy).verdict;
+  }
+  if (run.named) report["named"] = true;
+  set_if_given(report, "entry_notes", run.entry_notes);
+  set_if_given(report, "patch_notes", run.patch_notes);
+  if (run.scan)
+    report["scan"] = {{"files", run.scan->files},
+                      {"unresolved", run.scan->unresolved},
+                      {"skipped", run.scan->skipped},
+                      {"calls", run.scan->calls}};
+  for (const Investigation& investigation : run.investigations)
+    report["investigations"].push_back(to_json(investigation));
+  return text_of(report, 2);
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,47 @@
+#include "reports/store/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rankdiff {
+
+bool blocks(const Run& run, const Finding& finding, const Policy& policy) {
+  const auto gates = [&](const CellResults& entry) {
+    return entry.cell.build.gates && entry.cell.build.label == finding.build;
+  };
+  if (std::ranges::none_of(run.cells, gates)) return false;
+  if (finding.kind == FindingKind::failure)
+    return policy.strict || (finding.known.empty() && !finding.inherited);
+  if (finding.kind == FindingKind::regression)
+    return !finding.waived || (policy.strict && finding.status != name_of(Status::unsupported));
+  return contains(policy.fail_on, name_of(finding.kind));
+}
+
+ExitCode exit_code_of(const Run& run, const Policy& policy) {
+  if (std::ranges::any_of(run.findings, [&](const Finding& finding) { return blocks(run, finding, policy); }))
+    return ExitCode::failures;
+  return run.not_run.empty() ? ExitCode::ok : ExitCode::not_run;
+}
+
+Ruling ruling_on(const Run& run, const Policy& policy) {
+  std::map<FindingKind, std::size_t> blocking;
+  for (const Finding& finding : run.findings) {
+    if (blocks(run, finding, policy)) ++blocking[finding.kind];
+  }
+  Strings parts;
+  for (const auto& [kind, count] : blocking) {
+    parts.push_back(counted(count, kind <= FindingKind::failure ? std::string(name_of(kind))
+                                                                : fmt::format("{} finding", name_of(kind))));
+  }
+  Strings gates;
+  for (const Build& build : run.builds()) {
+    if (build.gates) gates.push_back(build.label);
+  }
+  if (!parts.empty()) return {"fail", fmt::format("{} in {}", join(parts, ", "), join(gates, ", "))};
+  if (!run.not_run.empty() || !run.complete)
+    return {"incomplete", "some of the requested work could not be run"};
+  return {"ok", gates.empty() ? "no build gates this run" : "nothing new is wrong in " + join(gates, ", ")};
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,23 @@
+// From findings to an exit code.
+#pragma once
+
+#include "cases/model/error.h"
+#include "reports/store/run.h"
+
+namespace rankdiff {
+
+// Whether the finding alone makes the run fail.
+bool blocks(const Run& run, const Finding& finding, const Policy& policy);
+
+ExitCode exit_code_of(const Run& run, const Policy& policy);
+
+// The exit code in words.
+struct Ruling {
+  std::string verdict;  // "ok", "fail" or "incomplete"
+  std::string reason;   // "2 regressions in 2.13.0"
+};
+
+// A run that was killed before it could note what it left undone is incomplete too.
+Ruling ruling_on(const Run& run, const Policy& policy);
+
+}  // namespace rankdiff
