@@ -5,6 +5,7 @@
 #include "cases/generate/search.h"
 #include "cases/model/error.h"
 #include "cases/suites/catalog.h"
+#include "harness/drivers/driver.h"
 #include "harness/judge/symptom.h"
 #include "reference/numbers/testing.h"
 

@@ -3,6 +3,7 @@
 #include "cases/model/version.h"
 #include "cases/suites/catalog.h"
 #include "harness/exec/protocol/frame_reader.h"
+#include "harness/exec/protocol/messages.h"
 #include "harness/judge/judge.h"
 #include "matrix/builds/build_spec.h"
 #include "reports/analysis/analysis.h"
