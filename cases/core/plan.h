@@ -116,12 +116,22 @@ struct Excuse {
 // A number for the call, or a list of them for each member of the group.
 using Argument = std::variant<std::int64_t, std::vector<Indices>>;
 
+// One run of the case's program.
+enum class Step {
+  twin,                // in one process, on whole tensors; what it returns is what the ranks must return
+  on_earlier_build,    // on the build before this one, which leaves files for the next step
+  on_live_ranks,       // on ranks that may have run other cases
+  on_new_ranks,        // on ranks that run nothing else
+  in_new_interpreter,  // on new ranks of a second interpreter, which has another hash seed
+};
+
 struct Plan {
   std::vector<std::vector<Buffer>> buffers;  // by rank
   std::map<std::string, Argument> arguments;
   std::vector<Check> checks;
   std::vector<Excuse> excuses;
   std::string must_refuse;  // if set, why the only right answer is an exception
+  std::vector<Step> steps = {Step::on_live_ranks};
 
   void may_refuse_if(bool condition, const std::string& reason, const std::string& after = "") {
     if (condition) excuses.push_back({reason, after});

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -55,7 +56,7 @@ struct Finding {
 
   std::string layer;  // the driver of the layer at fault, if the run has lower ones, and how that shows
   std::string layer_evidence;
-  std::string blame;  // "torch" or "patch", if the run has the build with and without patches
+  std::string blame;  // the framework's name, "patch" or "environment", where the run can tell
   std::string blame_evidence;
   std::string change;  // for a finding of the source scan, its kind
   std::vector<Location> locations;
@@ -63,6 +64,11 @@ struct Finding {
 
   std::map<std::string, std::map<std::string, std::size_t>> spread;  // its cases, by cell and suite
   Picture picture;                                                   // of the minimal case, if a mismatch
+
+  std::string began;  // for a regression, the label of the first build after `baseline` that shows it
+  // For a regression: whether its script failed on `build` and passed on `baseline`, and what it did there.
+  std::optional<bool> confirmed;
+  std::string confirmation;
 };
 
 }  // namespace rankdiff

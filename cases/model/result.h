@@ -29,16 +29,21 @@ struct Result {
   std::string symptom;  // one line without ranks, sizes or addresses, shared by failures of one kind
   std::string detail;
   std::string known;  // the id of the known defect that explains a failure
-  std::string flaky;  // what a first attempt gave, if the rerun in a fresh group gave another status
+  std::string flaky;  // what another attempt gave, if the attempts disagreed
 
   std::string origin;  // where the exception was raised or the rank died; for a hang, where each rank waits
-  std::string model;   // the wrong model that explains the first difference
-  Strings signs;       // each thing that a mismatch has wrong, with every model that explains it
+  std::string model;   // the mistake that would give the first difference
+  Strings signs;       // each thing that a mismatch has wrong, with every mistake that would give it
   std::string order;   // the order of a rounding reduction that gives these bits
   std::string choice;  // what became of an element for which the specification allows several results
 
   std::string place;  // the innermost line of the user's own code in the traceback
   Strings returned;   // for a case of the user's own, a line on each value
+
+  bool absent = false;  // it is `unsupported` because the build lacks the API, and not because of a refusal
+  // What an exception came from or could not find, if that is not the framework: "python", "numpy".
+  std::string package;
+  std::string judged;  // "bits" or "bound", for a case that is compared with a single process
 
   bool operator==(const Result&) const = default;
 };
