@@ -9,7 +9,7 @@
 
 namespace rankdiff {
 
-// Bounds on what an id may ask for, so that a slip of the finger cannot exhaust the machine.
+// Bounds on what an id may ask for, so that a typing mistake cannot exhaust the machine.
 inline constexpr int kMostRanks = 4096;
 inline constexpr int kMostDims = 8;
 inline constexpr std::int64_t kMostElements = std::int64_t{1} << 26;

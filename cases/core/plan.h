@@ -46,12 +46,16 @@ struct Expected {
   std::optional<std::pair<std::size_t, std::string>> choice;
   // F10: where this holds a NaN, any value is right.
   std::optional<Tensor> unsure;
+  // If set, the names of the methods by which the value may be computed. The alternatives then fall into runs
+  // of equal length, one for each method, and all elements must keep to one run.
+  std::vector<std::string> methods;
 };
 
 inline Expected part_of(const Expected& expected, const Region& region) {
   Expected part{{}, expected.signed_zero, {}, expected.op};
   for (const Tensor& legal : expected.alternatives) part.alternatives.push_back(take(legal, region));
   for (const Tensor& term : expected.terms) part.terms.push_back(take(term, region));
+  part.methods = expected.methods;
   if (expected.unsure) part.unsure = take(*expected.unsure, region);
   return part;
 }
@@ -106,11 +110,11 @@ struct Check {
   }
 };
 
-// A reason for which a framework may raise instead of answering.
-struct Excuse {
-  std::string reason;             // begins with the rule
-  std::string after;              // if set, the excuse holds only once this tensor has been produced
-  bool covers_accidents = false;  // whether even a missing attribute will do as a refusal
+// A reason for which the specification lets a framework raise an exception instead of answering.
+struct AllowedRefusal {
+  std::string reason;                   // begins with the rule
+  std::string after;                    // if set, it applies only after this tensor has been produced
+  bool includes_lookup_errors = false;  // whether an AttributeError, ImportError or NameError counts too
 };
 
 // A number for the call, or a list of them for each member of the group.
@@ -129,12 +133,12 @@ struct Plan {
   std::vector<std::vector<Buffer>> buffers;  // by rank
   std::map<std::string, Argument> arguments;
   std::vector<Check> checks;
-  std::vector<Excuse> excuses;
+  std::vector<AllowedRefusal> allowed_refusals;
   std::string must_refuse;  // if set, why the only right answer is an exception
   std::vector<Step> steps = {Step::on_live_ranks};
 
   void may_refuse_if(bool condition, const std::string& reason, const std::string& after = "") {
-    if (condition) excuses.push_back({reason, after});
+    if (condition) allowed_refusals.push_back({reason, after});
   }
   void must_refuse_if(bool condition, const std::string& reason) {
     if (condition && must_refuse.empty()) must_refuse = reason;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -60,6 +61,12 @@ struct Suite {
   // For each revision of the suite's rules after the first, a condition on the cases whose status it may have
   // changed. Such a case's status is not compared with one from an earlier revision.
   Strings revisions;
+  // The names by which source code calls what a case tests, so that a finding can point to the user's calls.
+  std::function<Strings(const CaseId&)> calls = [](const CaseId& id) { return Strings{subject_of(id)}; };
+  // Clauses on the derived traits, in words: "uneven=1" is "a shard is uneven".
+  std::map<std::string, std::string> trait_phrases;
+  // A failing case may shrink to one of a suite with a lower layer, which tests the calls that it is made of.
+  int layer = 2;
 
   // Throws UsageError if there is no such key.
   [[nodiscard]] const Key& key(std::string_view key_name) const;

@@ -1,5 +1,6 @@
 #include "cases/suites/catalog.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -70,27 +71,19 @@ TEST(Catalog, EveryGeneratedIdIsCanonicalAndCitesRulesThatExist) {
       const Plan plan = suite.plan(c, {});
       ASSERT_TRUE(!plan.checks.empty() || !plan.must_refuse.empty()) << c.id();
       for (const Check& check : plan.checks) cited.insert(check.rule);
-      for (const Excuse& excuse : plan.excuses) cited.insert(split(excuse.reason, ':')[0]);
+      for (const AllowedRefusal& allowed : plan.allowed_refusals) cited.insert(split(allowed.reason, ':')[0]);
       if (!plan.must_refuse.empty()) cited.insert(split(plan.must_refuse, ':')[0]);
     }
   }
   EXPECT_THAT(cited, testing::IsSubsetOf(written));
 }
 
-// Not a test of the values, which others are, but of the promise that a released id keeps its inputs for
-// good. If it fails, give the new inputs a new `values=` name. Add lines to the file; never change one.
-TEST(Catalog, ReleasedIdsKeepTheirInputs) {
-  std::ifstream pinned(RANKDIFF_SOURCE_DIR "/cases/generate/pinned_inputs.txt");
-  int count = 0;
-  for (std::string hash, id; pinned >> hash >> id; ++count) {
-    const Case c = parse_case(id);
-    std::string bytes;
-    for (const std::vector<Buffer>& buffers : c.suite().plan(c, {}).buffers) {
-      for (const Buffer& buffer : buffers) bytes += buffer.name + buffer.view.storage;
-    }
-    EXPECT_EQ(std::to_string(stable_hash(bytes)) + " " + c.id(), hash.append(" ").append(id));
+std::string inputs_of(const Plan& plan) {
+  std::string bytes;
+  for (const std::vector<Buffer>& buffers : plan.buffers) {
+    for (const Buffer& buffer : buffers) bytes += buffer.name + buffer.view.storage;
   }
-  EXPECT_GE(count, 100);
+  return bytes;
 }
 
 std::string bytes_of(const std::vector<Tensor>& tensors) {
@@ -117,16 +110,24 @@ std::string expectation_of(const Plan& plan) {
   return text;
 }
 
-// The same for what they expect. Only a new revision of the specification may change a line.
-TEST(Catalog, ReleasedIdsKeepTheirExpectations) {
-  std::ifstream pinned(RANKDIFF_SOURCE_DIR "/cases/generate/pinned_expectations.txt");
-  int count = 0;
-  for (std::string hash, id; pinned >> hash >> id; ++count) {
-    const Case c = parse_case(id);
-    EXPECT_EQ(std::to_string(stable_hash(expectation_of(c.suite().plan(c, {})))) + " " + c.id(),
-              hash.append(" ").append(id));
+// Each line of a suite's pinned.txt has a hash of a case's inputs, one of its expectation, and its id. The
+// first never changes: new inputs get a new `values=` name. The second changes only with a revision of the
+// rules.
+TEST(Catalog, ReleasedIdsKeepTheirInputsAndExpectations) {
+  for (const Suite& suite : suites()) {
+    std::ifstream pinned(RANKDIFF_SOURCE_DIR "/cases/suites/" + suite.name + "/pinned.txt");
+    int count = 0;
+    for (std::string line; std::getline(pinned, line); ++count) {
+      const Case c = parse_case(split(line, ' ').back());
+      const Plan plan = suite.plan(c, {});
+      EXPECT_EQ(
+          fmt::format("{} {} {}", stable_hash(inputs_of(plan)), stable_hash(expectation_of(plan)), c.id()),
+          line);
+    }
+    const bool has_cases =
+        !listed_cases(suite, Tier::smoke, {1, 2}, std::nullopt, {{suite.name, ""}}).empty();
+    EXPECT_TRUE(count > 0 || !has_cases) << "pin a few ids of " << suite.name;
   }
-  EXPECT_GE(count, 100);
 }
 
 }  // namespace

@@ -53,7 +53,6 @@ double weight_of_value(const Key& key, const std::string& value) {
 
 // One rank, a scalar and an empty tensor are corner cases, which read worse than small ones.
 std::vector<double> weight_of(const Case& c) {
-  static const Strings layers = {"collective", "redistribute"};  // other suites are built on these
   const CaseId id = parse_case_id(c.id()).without({"values", "seed", "first", "count", "input", "depth"});
   const Shape shape = c.has("shape") ? c.shape() : Shape{parse_integer(c.traits()["elements"]).value_or(1)};
   const bool lone_corner = c.world() == 1 && Case(c.suite(), {}).world() > 1;
@@ -61,8 +60,7 @@ std::vector<double> weight_of(const Case& c) {
   double values = 0;
   for (const auto& [key, value] : id.without({"shape"}).settings)
     values += weight_of_value(c.suite().key(key), value);
-  return {id.suite == "local_map" ? 3.0
-                                  : static_cast<double>(std::ranges::find(layers, id.suite) - layers.begin()),
+  return {static_cast<double>(c.suite().layer),
           lone_corner ? 2.5 : c.world(),
           c.has("mesh") ? static_cast<double>(split(c["mesh"], 'x').size()) : 0,
           static_cast<double>(id.settings.size()),

@@ -6,15 +6,6 @@
 
 namespace rankdiff {
 
-const std::vector<Suite>& suites() {
-  static const std::vector<Suite> all = {redistribute_suite(),  to_local_suite(),  from_local_suite(),
-                                         distribute_suite(),    local_map_suite(), collective_suite(),
-                                         float8_linear_suite(), cast_suite(),      scaled_mm_suite(),
-                                         local_matmul_suite(),  names_suite(),     fsdp_suite(),
-                                         nccl_suite(),          user_suite()};
-  return all;
-}
-
 const Suite& suite_named(std::string_view name) {
   Strings names;
   for (const Suite& suite : suites()) {

@@ -5,21 +5,7 @@
 
 namespace rankdiff {
 
-Suite redistribute_suite();
-Suite to_local_suite();
-Suite from_local_suite();
-Suite distribute_suite();
-Suite local_map_suite();
-Suite collective_suite();
-Suite float8_linear_suite();
-Suite cast_suite();
-Suite scaled_mm_suite();
-Suite local_matmul_suite();
-Suite names_suite();
-Suite fsdp_suite();
-Suite nccl_suite();
-Suite user_suite();
-
+// Those of catalog.txt, from which the build generates this function.
 const std::vector<Suite>& suites();
 
 // Both throw UsageError.

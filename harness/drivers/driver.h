@@ -51,7 +51,7 @@ struct ScriptRequest {
 
   // The script's exit code if the call raises.
   [[nodiscard]] int code_if_it_raises() const {
-    return !plan.must_refuse.empty() ? 0 : plan.excuses.empty() || must_answer ? 1 : 2;
+    return !plan.must_refuse.empty() ? 0 : plan.allowed_refusals.empty() || must_answer ? 1 : 2;
   }
   [[nodiscard]] int seconds() const { return std::max(static_cast<int>(timeout), 30); }
 };

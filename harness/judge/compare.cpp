@@ -6,8 +6,8 @@
 
 #include "cases/core/notation.h"
 #include "cases/model/error.h"
+#include "harness/judge/diagnosis.h"
 #include "harness/judge/elements.h"
-#include "harness/judge/models.h"
 #include "harness/judge/reported.h"
 
 namespace rankdiff {
@@ -151,9 +151,9 @@ std::vector<Problem> check_some(const Plan& plan, const std::vector<Reply>& repl
   for (const Check& check : plan.checks) {
     if (!wanted(check)) continue;
     for (const Wrong& wrong : Checker(check.name, replies).run(check)) {
-      problems.push_back({fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)),
-                          check.rule + ": " + wrong.text,
-                          wrong.discrepancy ? models_of(*wrong.discrepancy, plan, check.name) : Strings{}});
+      problems.push_back(
+          {fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)), check.rule + ": " + wrong.text,
+           wrong.discrepancy ? diagnoses_of(*wrong.discrepancy, plan, check.name) : Strings{}});
     }
   }
   return problems;

@@ -8,7 +8,7 @@ namespace rankdiff {
 struct Problem {
   std::string symptom;  // "wrong values in output"
   std::string text;     // with the rank, the index and the bits
-  Strings models;
+  Strings diagnoses;
 };
 
 // The first problem with each check, on each rank.

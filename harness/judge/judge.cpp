@@ -53,7 +53,7 @@ bool are_in_step(const std::vector<Reply>& replies, const Reply& quitter) {
 }
 
 std::string sign_of(const Problem& problem) {
-  return problem.symptom + (problem.models.empty() ? "" : ": ") + join(problem.models, ", ");
+  return problem.symptom + (problem.diagnoses.empty() ? "" : ": ") + join(problem.diagnoses, ", ");
 }
 
 Result mismatch(std::vector<Problem> problems, const SignTest& is_known) {
@@ -65,7 +65,7 @@ Result mismatch(std::vector<Problem> problems, const SignTest& is_known) {
   if (problems.size() > lines.size())
     lines.push_back(fmt::format("and {} more", problems.size() - lines.size()));
   Result result{.status = Status::mismatch, .symptom = problems.at(0).symptom, .detail = join(lines, "\n")};
-  if (!problems[0].models.empty()) result.model = problems[0].models[0];
+  if (!problems[0].diagnoses.empty()) result.model = problems[0].diagnoses[0];
   for (const Problem& problem : problems) {
     if (!contains(result.signs, sign_of(problem))) result.signs.push_back(sign_of(problem));
   }
@@ -88,13 +88,13 @@ Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const 
   if (!plan.must_refuse.empty() && !raiser.accident)
     return {.status = Status::pass, .digest = digest_of_refusal()};
   const std::string symptom = symptom_of(raiser.cause);
-  for (const Excuse& excuse : plan.excuses) {
-    if ((raiser.accident && !excuse.covers_accidents) ||
-        (!excuse.after.empty() && !raiser.values.contains(excuse.after)))
+  for (const AllowedRefusal& allowed : plan.allowed_refusals) {
+    if ((raiser.accident && !allowed.includes_lookup_errors) ||
+        (!allowed.after.empty() && !raiser.values.contains(allowed.after)))
       continue;
     return {.status = Status::unsupported,
             .symptom = symptom,
-            .detail = fmt::format("refused, as the specification allows ({})\n{}", excuse.reason,
+            .detail = fmt::format("refused, as the specification allows ({})\n{}", allowed.reason,
                                   split(raiser.cause, '\n')[0]),
             .origin = raiser.origin};
   }

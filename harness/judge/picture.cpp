@@ -2,8 +2,8 @@
 
 #include "cases/core/notation.h"
 #include "harness/judge/compare.h"
+#include "harness/judge/diagnosis.h"
 #include "harness/judge/elements.h"
-#include "harness/judge/models.h"
 
 namespace rankdiff {
 namespace {

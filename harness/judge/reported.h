@@ -1,7 +1,7 @@
 // Reading what the ranks reported under one name. Everything here throws Wrong if that is not as it must be.
 #pragma once
 
-#include "harness/judge/models.h"
+#include "harness/judge/diagnosis.h"
 #include "harness/judge/reply.h"
 
 namespace rankdiff {

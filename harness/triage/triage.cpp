@@ -70,7 +70,7 @@ class Investigator {
       return defect.affects(lead_.passed_in->cell.build) && defect.covers(traits);
     };
     return found_.status != Status::unsupported &&
-           c.suite().plan(c, build_.server.driver().conventions(cell_.backend)).excuses.empty() &&
+           c.suite().plan(c, build_.server.driver().conventions(cell_.backend)).allowed_refusals.empty() &&
            std::ranges::none_of(build_.defects, had_it);
   }
 

@@ -7,7 +7,6 @@
 #include "cases/core/notation.h"
 #include "cases/model/error.h"
 #include "cases/suites/cast/inputs.h"
-#include "cases/suites/catalog.h"
 #include "kernels/tensors.h"
 
 namespace rankdiff {
@@ -122,6 +121,11 @@ std::vector<CaseId> cast_variations(const Case& c) {
       id.with("first", std::to_string(first + count / 2)).with("count", std::to_string(count - count / 2))};
 }
 
+Strings cast_calls(const CaseId& id) {
+  const std::string& to = *id.find("to");
+  return {to.starts_with('e') ? "float8_" + to : to == "bf16" ? "bfloat16" : "float" + to.substr(1)};
+}
+
 }  // namespace
 
 Suite cast_suite() {
@@ -136,7 +140,9 @@ Suite cast_suite() {
       .plan = plan_cast,
       .derived_traits = cast_traits,
       .variations = cast_variations,
-      .list = list_casts};
+      .list = list_casts,
+      .calls = cast_calls,
+      .trait_phrases = {{"overflows=1", "an input overflows"}}};
 }
 
 }  // namespace rankdiff

@@ -38,7 +38,8 @@ void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& 
         returns_results(entry) || op.name == "batch_isend_irecv" ||
         (entry == "function" && (op.name == "send" || (op.form == Form::barrier && conventions.on_gpu())));
     if (by_global_rank || needs_registry)
-      plan.excuses.push_back({"B4: a raw group has no global ranks and no registered name", "", true});
+      plan.allowed_refusals.push_back(
+          {"B4: a raw group has no global ranks and no registered name", "", true});
   }
   if (op.form == Form::barrier) return;
   plan.may_refuse_if(conventions.on_gpu() && op.name == "all_gather_coalesced",

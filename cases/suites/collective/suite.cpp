@@ -4,7 +4,6 @@
 #include "cases/core/fewer_dims.h"
 #include "cases/core/notation.h"
 #include "cases/model/error.h"
-#include "cases/suites/catalog.h"
 #include "cases/suites/collective/collective.h"
 
 namespace rankdiff {
@@ -106,28 +105,36 @@ std::vector<CaseId> variations(const Case& c) {
   return ids;
 }
 
+Strings collective_calls(const CaseId& id) {
+  const std::string op = subject_of(id);
+  return op == "send" ? Strings{op, "recv"} : op == "isend" ? Strings{op, "irecv"} : Strings{op};
+}
+
 }  // namespace
 
 Suite collective_suite() {
-  return {
-      "collective",
-      joined({{integer_key("world", 2, 1, kMostRanks), choice_key("op", operation_names()),
-               choice_key("reduce", {kReduceOpNames.begin(), kReduceOpNames.end()}),
-               dtype_key("dtype", "f32"), shape_key("4")},
-              layout_keys(),
-              {choice_key("group", {"default", "sub", "raw"}), entry_key(),
-               integer_key("root", 0, 0, kMostRanks), integer_key("shift", 1, 0, kMostRanks),
-               choice_key("addressing", {"global", "group"}), integer_key("dim", 0, -kMostDims, kMostDims),
-               choice_key("form", {"concat", "stack"}), choice_key("splits", {"even", "explicit", "uneven"}),
-               optional_key(dtype_key("dtype2", "")), optional_key(dtype_key("out_dtype", ""))},
-              autograd_keys(),
-              {flag_key("async"), optional_key(choice_key("invalid", invalid_kinds()))},
-              value_keys()}),
-      validate_collective,
-      plan_collective,
-      collective_space,
-      derived_traits,
-      variations};
+  return {.name = "collective",
+          .keys = joined(
+              {{integer_key("world", 2, 1, kMostRanks), choice_key("op", operation_names()),
+                choice_key("reduce", {kReduceOpNames.begin(), kReduceOpNames.end()}),
+                dtype_key("dtype", "f32"), shape_key("4")},
+               layout_keys(),
+               {choice_key("group", {"default", "sub", "raw"}), entry_key(),
+                integer_key("root", 0, 0, kMostRanks), integer_key("shift", 1, 0, kMostRanks),
+                choice_key("addressing", {"global", "group"}), integer_key("dim", 0, -kMostDims, kMostDims),
+                choice_key("form", {"concat", "stack"}), choice_key("splits", {"even", "explicit", "uneven"}),
+                optional_key(dtype_key("dtype2", "")), optional_key(dtype_key("out_dtype", ""))},
+               autograd_keys(),
+               {flag_key("async"), optional_key(choice_key("invalid", invalid_kinds()))},
+               value_keys()}),
+          .validate = validate_collective,
+          .plan = plan_collective,
+          .space = collective_space,
+          .derived_traits = derived_traits,
+          .variations = variations,
+          .calls = collective_calls,
+          .trait_phrases = {{"members>=2", "the group has several members"}},
+          .layer = 0};
 }
 
 }  // namespace rankdiff

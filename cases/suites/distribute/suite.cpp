@@ -2,9 +2,8 @@
 #include <algorithm>
 
 #include "cases/core/notation.h"
-#include "cases/suites/catalog.h"
 #include "cases/suites/dtensor/factors.h"
-#include "cases/suites/dtensor/scene.h"
+#include "cases/suites/dtensor/planner.h"
 #include "cases/suites/dtensor/variations.h"
 
 namespace rankdiff {
@@ -26,35 +25,35 @@ void validate(const Case& c) {
 }
 
 Plan plan(const Case& c, const Conventions& conventions) {
-  Scene scene(c, conventions);
+  DTensorPlanner planner(c, conventions);
   const Placements to = c.placements("to");
   const Placements replicated(to.size(), Replicate{});
-  scene.consider(to);
-  scene.plan.may_refuse_if(std::ranges::count(partial_ops(to), ReduceOp::prod) > 0,
-                           "D7: a product need not be split");
-  if (std::ranges::any_of(partial_ops(to), is_linear)) scene.spread();
-  if (has_partial(to) && conventions.rules().pads_with_zeros) scene.lose_sign_of_zero();
+  planner.consider(to);
+  planner.plan.may_refuse_if(std::ranges::count(partial_ops(to), ReduceOp::prod) > 0,
+                             "D7: a product need not be split");
+  if (std::ranges::any_of(partial_ops(to), is_linear)) planner.spread();
+  if (has_partial(to) && conventions.rules().pads_with_zeros) planner.lose_sign_of_zero();
 
   // D7: only the source's values count, so the other ranks start with others, which may be overwritten.
-  DistTensor given = scene.draw(replicated, scene.recipe());
+  DistTensor given = planner.draw(replicated, planner.recipe());
   const Tensor value = given.locals[0];
   std::vector<int> receivers;
-  for (int rank = 0; c.gives("source") && rank < scene.mesh.size(); ++rank) {
-    if (coordinate_of(scene.mesh, rank) == Indices(to.size(), c.integer("source"))) continue;
+  for (int rank = 0; c.gives("source") && rank < planner.mesh.size(); ++rank) {
+    if (coordinate_of(planner.mesh, rank) == Indices(to.size(), c.integer("source"))) continue;
     receivers.push_back(rank);
-    if (rises_along_every_dim(scene.mesh) && conventions.rules().broadcasts_source)
-      given.locals[rank] = scene.draw(replicated, scene.recipe()).locals[0];
+    if (rises_along_every_dim(planner.mesh) && conventions.rules().broadcasts_source)
+      given.locals[rank] = planner.draw(replicated, planner.recipe()).locals[0];
   }
-  scene.feed("input", given, receivers);
-  if (!scene.can_reach(to)) return scene.plan;
+  planner.feed("input", given, receivers);
+  if (!planner.can_reach(to)) return planner.plan;
 
-  scene.expect("output", "D7", distribute(value, scene.mesh, to), Holder::dtensor);
-  for (int rank = 0; rank < scene.mesh.size(); ++rank) {
+  planner.expect("output", "D7", distribute(value, planner.mesh, to), Holder::dtensor);
+  for (int rank = 0; rank < planner.mesh.size(); ++rank) {
     // The name is part of the digest, so torch's stays.
-    scene.plan.checks.push_back({conventions.api == Api::torch ? "output.requires_grad" : "requires_grad",
-                                 "D7", FactCheck{rank, c.flag("requires_grad") ? "True" : "False"}});
+    planner.plan.checks.push_back({conventions.api == Api::torch ? "output.requires_grad" : "requires_grad",
+                                   "D7", FactCheck{rank, c.flag("requires_grad") ? "True" : "False"}});
   }
-  return scene.plan;
+  return planner.plan;
 }
 
 Strings placement_keys() { return {"to"}; }
@@ -92,16 +91,21 @@ Space space(const std::vector<int>& worlds) {
 
 Suite distribute_suite() {
   using namespace distribute_cases;
-  return {"distribute",
-          joined({tensor_keys(),
-                  {sharded_key("to"), source_key(), flag_key("requires_grad")},
-                  layout_keys(),
-                  value_keys()}),
-          validate,
-          plan,
-          space,
-          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
+  return {.name = "distribute",
+          .keys = joined({tensor_keys(),
+                          {sharded_key("to"), source_key(), flag_key("requires_grad")},
+                          layout_keys(),
+                          value_keys()}),
+          .validate = validate,
+          .plan = plan,
+          .space = space,
+          .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          .calls =
+              [](const CaseId&) {
+                return Strings{"distribute_tensor", "distribute_module", "parallelize_module"};
+              },
+          .trait_phrases = tensor_trait_phrases()};
 }
 
 }  // namespace rankdiff

@@ -148,4 +148,20 @@ Traits tensor_traits(const Case& c, const Strings& keys, const std::vector<Move>
   return traits;
 }
 
+std::map<std::string, std::string> tensor_trait_phrases() {
+  return {{"uneven=1", "a shard is uneven"},
+          {"uneven=0", "all shards are even"},
+          {"nested=1", "shards are nested"},
+          {"nested_strided=1", "a strided shard is nested"},
+          {"unit_axis=1", "a mesh dimension has one rank"},
+          {"strided_shard=1", "a shard is strided"},
+          {"falling_ranks=1", "the mesh's ranks do not ascend"},
+          {"partial_sum=1", "a placement is Psum"},
+          {"partial_avg=1", "a placement is Pavg"},
+          {"partial_prod=1", "a placement is Pprod"},
+          {"gathers>=1", "shards are gathered"},
+          {"reduces>=1", "a Partial is reduced"},
+          {"cuts>=1", "shards are cut"}};
+}
+
 }  // namespace rankdiff

@@ -32,5 +32,6 @@ struct Move {
 
 // What the placements under these keys, and the moves, have among them. docs/cases.md lists the traits.
 Traits tensor_traits(const Case& c, const Strings& keys, const std::vector<Move>& moves);
+std::map<std::string, std::string> tensor_trait_phrases();
 
 }  // namespace rankdiff

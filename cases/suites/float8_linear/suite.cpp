@@ -3,7 +3,6 @@
 
 #include "cases/core/notation.h"
 #include "cases/model/error.h"
-#include "cases/suites/catalog.h"
 #include "cases/suites/float8_linear/layer.h"
 #include "kernels/tensors.h"
 
@@ -143,7 +142,12 @@ Suite float8_linear_suite() {
           .space = float8_linear_space,
           .derived_traits = layer_traits,
           .variations = layer_variations,
-          .list = list_float8_linear};
+          .list = list_float8_linear,
+          .calls =
+              [](const CaseId&) {
+                return Strings{"convert_to_float8_training", "Float8Linear"};
+              },
+          .trait_phrases = {{"autocast_differs=1", "autocast is to another type than the weight's"}}};
 }
 
 }  // namespace rankdiff

@@ -1,7 +1,6 @@
 // DTensor.from_local, with the placements of its gradient.
-#include "cases/suites/catalog.h"
 #include "cases/suites/dtensor/factors.h"
-#include "cases/suites/dtensor/scene.h"
+#include "cases/suites/dtensor/planner.h"
 #include "cases/suites/dtensor/variations.h"
 #include "reference/dtensor/local_view.h"
 #include "reference/dtensor/redistribute.h"
@@ -19,12 +18,12 @@ void validate(const Case& c) {
 }
 
 // L1: with run_check, each replica is overwritten by the first. The others start with other values.
-void feed_with_decoys(Scene& scene, const DistTensor& input) {
-  const DistTensor decoy = scene.draw(gradient_placements(input.placements), scene.recipe());
+void feed_with_decoys(DTensorPlanner& planner, const DistTensor& input) {
+  const DistTensor decoy = planner.draw(gradient_placements(input.placements), planner.recipe());
   DistTensor given = input;
   std::vector<int> receivers;
-  for (int rank = 0; rank < scene.mesh.size(); ++rank) {
-    const Indices coordinate = coordinate_of(scene.mesh, rank);
+  for (int rank = 0; rank < planner.mesh.size(); ++rank) {
+    const Indices coordinate = coordinate_of(planner.mesh, rank);
     for (std::size_t i = 0; i < coordinate.size(); ++i) {
       if (coordinate[i] == 0 || input.placements[i] != Placement{Replicate{}}) continue;
       given.locals[rank] = decoy.locals[rank];
@@ -32,45 +31,45 @@ void feed_with_decoys(Scene& scene, const DistTensor& input) {
     }
   }
   // D1: where ranks fall along a mesh dimension, which of them is the first is open.
-  scene.feed("input", rises_along_every_dim(scene.mesh) ? given : input, receivers);
+  planner.feed("input", rises_along_every_dim(planner.mesh) ? given : input, receivers);
 }
 
 Plan plan(const Case& c, const Conventions& conventions) {
-  Scene scene(c, conventions);
+  DTensorPlanner planner(c, conventions);
   const Placements to = c.placements("to");
-  const DistTensor input = scene.draw(to, scene.recipe());
+  const DistTensor input = planner.draw(to, planner.recipe());
   if (c.flag("run_check")) {
-    scene.plan.may_refuse_if(c.flag("infer") && c["layout_ranks"] != "all",
-                             "L1: run_check may insist on equal strides");
-    feed_with_decoys(scene, input);
+    planner.plan.may_refuse_if(c.flag("infer") && c["layout_ranks"] != "all",
+                               "L1: run_check may insist on equal strides");
+    feed_with_decoys(planner, input);
   } else {
-    scene.feed("input", input);
+    planner.feed("input", input);
   }
-  const DistTensor output = from_local(input.locals, scene.mesh, to, scene.shape);
-  scene.expect_exactly("output", "L1", output);
-  if (scene.order == 0) return scene.plan;
+  const DistTensor output = from_local(input.locals, planner.mesh, to, planner.shape);
+  planner.expect_exactly("output", "L1", output);
+  if (planner.order == 0) return planner.plan;
 
   const StatedPlacements stated = c.stated_placements("grad");
   if (stated && has_partial(*stated)) {
-    scene.consider(*stated);
-    scene.plan.may_refuse_if(creates_partial(c.placements("incoming"), *stated) || scene.squared,
-                             "R3: the gradient needs a new Partial", "output");
-    scene.spread();
-    scene.lose_sign_of_zero();
+    planner.consider(*stated);
+    planner.plan.may_refuse_if(creates_partial(c.placements("incoming"), *stated) || planner.squared,
+                               "R3: the gradient needs a new Partial", "output");
+    planner.spread();
+    planner.lose_sign_of_zero();
   }
-  const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), scene.recipe());
-  scene.expect("input_grad", "L3", from_local_backward(scene.through_chain(output, gradient), to, stated),
-               Holder::plain);
-  if (scene.order == 1) return scene.plan;
-
-  scene.excuse_double_backward();
-  const DistTensor second = scene.feed_drawn("second", gradient_placements(to), scene.recipe());
-  scene.expect("gradient_grad", "L6", scene.through_chain(output, second), Holder::any_dtensor);
-  if (scene.squared) {
-    scene.expect("input_grad2", "L6", from_local_backward(scene.through_chain(second, gradient), to, stated),
+  const DistTensor gradient = planner.feed_drawn("gradient", c.placements("incoming"), planner.recipe());
+  planner.expect("input_grad", "L3", from_local_backward(planner.through_chain(output, gradient), to, stated),
                  Holder::plain);
+  if (planner.order == 1) return planner.plan;
+
+  planner.may_refuse_double_backward();
+  const DistTensor second = planner.feed_drawn("second", gradient_placements(to), planner.recipe());
+  planner.expect("gradient_grad", "L6", planner.through_chain(output, second), Holder::any_dtensor);
+  if (planner.squared) {
+    planner.expect("input_grad2", "L6",
+                   from_local_backward(planner.through_chain(second, gradient), to, stated), Holder::plain);
   }
-  return scene.plan;
+  return planner.plan;
 }
 
 Strings placement_keys() { return {"to", "grad", "incoming"}; }
@@ -110,19 +109,20 @@ Space space(const std::vector<int>& worlds) {
 
 Suite from_local_suite() {
   using namespace from_local_cases;
-  return {"from_local",
-          joined({tensor_keys(),
-                  {sharded_key("to"), optional_key(replicated_key("grad")), flag_key("infer"),
-                   flag_key("run_check")},
-                  autograd_keys(),
-                  {gradient_key("incoming", "to")},
-                  layout_keys(),
-                  value_keys()}),
-          validate,
-          plan,
-          space,
-          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
+  return {.name = "from_local",
+          .keys = joined({tensor_keys(),
+                          {sharded_key("to"), optional_key(replicated_key("grad")), flag_key("infer"),
+                           flag_key("run_check")},
+                          autograd_keys(),
+                          {gradient_key("incoming", "to")},
+                          layout_keys(),
+                          value_keys()}),
+          .validate = validate,
+          .plan = plan,
+          .space = space,
+          .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          .trait_phrases = tensor_trait_phrases()};
 }
 
 }  // namespace rankdiff

@@ -3,7 +3,6 @@
 
 #include "cases/core/keys.h"
 #include "cases/core/notation.h"
-#include "cases/suites/catalog.h"
 #include "cases/suites/dtensor/keys.h"
 #include "cases/suites/fsdp/step.h"
 
@@ -43,6 +42,10 @@ std::vector<CaseId> fsdp_variations(const Case& c) {
   return ids;
 }
 
+Strings fsdp_calls(const CaseId& id) {
+  return {*id.find("wrapper") == "fsdp1" ? "FullyShardedDataParallel" : "fully_shard"};
+}
+
 }  // namespace
 
 Suite fsdp_suite() {
@@ -59,7 +62,9 @@ Suite fsdp_suite() {
       .space = fsdp_space,
       .derived_traits = fsdp_traits,
       .variations = fsdp_variations,
-      .list = list_unit_axes};
+      .list = list_unit_axes,
+      .calls = fsdp_calls,
+      .trait_phrases = {{"hybrid=1", "sharding is hybrid"}}};
 }
 
 }  // namespace rankdiff

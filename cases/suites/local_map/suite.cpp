@@ -2,9 +2,8 @@
 // `grad` its in_grad_placements.
 #include <algorithm>
 
-#include "cases/suites/catalog.h"
 #include "cases/suites/dtensor/factors.h"
-#include "cases/suites/dtensor/scene.h"
+#include "cases/suites/dtensor/planner.h"
 #include "cases/suites/dtensor/variations.h"
 #include "reference/dtensor/local_view.h"
 #include "reference/dtensor/redistribute.h"
@@ -40,48 +39,48 @@ void validate(const Case& c) {
 }
 
 Plan plan(const Case& c, const Conventions& conventions) {
-  Scene scene(c, conventions);
+  DTensorPlanner planner(c, conventions);
   const Placements from = c.placements("from");
   const Placements to = c.placements("to");
   const Placements out = c.placements("out");
   const StatedPlacements stated = c.stated_placements("grad");
-  scene.consider(to);
-  scene.plan.may_refuse_if(creates_partial(from, to), "R3: the target has a new Partial");
+  planner.consider(to);
+  planner.plan.may_refuse_if(creates_partial(from, to), "R3: the target has a new Partial");
   if (creates_partial(from, out) || (stated && has_partial(*stated)) ||
-      (scene.order > 0 && has_partial(out) && conventions.rules().pads_with_zeros)) {
-    scene.spread();
-    scene.lose_sign_of_zero();
+      (planner.order > 0 && has_partial(out) && conventions.rules().pads_with_zeros)) {
+    planner.spread();
+    planner.lose_sign_of_zero();
   }
 
-  const DistTensor input = scene.feed_drawn("input", from, scene.recipe());
+  const DistTensor input = planner.feed_drawn("input", from, planner.recipe());
   const DistTensor inside = redistribute(input, to);
-  scene.plan.must_refuse_if(!c.flag("reshard") && inside.placements != input.placements,
-                            "L5: the input's placements differ, and redistribution was not asked for");
-  const auto function = [&](const Tensor& local) { return scene.squared ? square(local) : local; };
-  scene.expect("output", "L5", local_map(function, inside, out), Holder::dtensor);
-  if (scene.order == 0) return scene.plan;
+  planner.plan.must_refuse_if(!c.flag("reshard") && inside.placements != input.placements,
+                              "L5: the input's placements differ, and redistribution was not asked for");
+  const auto function = [&](const Tensor& local) { return planner.squared ? square(local) : local; };
+  planner.expect("output", "L5", local_map(function, inside, out), Holder::dtensor);
+  if (planner.order == 0) return planner.plan;
 
   const auto back_to_input = [&](const DistTensor& local_gradient) {
     return redistribute_backward(to_local_backward(local_gradient.locals, inside, stated), input);
   };
-  const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), scene.recipe());
+  const DistTensor gradient = planner.feed_drawn("gradient", c.placements("incoming"), planner.recipe());
   const DistTensor local_gradient = from_local_backward(gradient, out, std::nullopt);
-  scene.plan.may_refuse_if(stated && changes_partial(*stated, from),
-                           "R4: one Partial operation meets another", "output");
+  planner.plan.may_refuse_if(stated && changes_partial(*stated, from),
+                             "R4: one Partial operation meets another", "output");
   // Without a redistribution, the gradient keeps the placements that were stated for it.
-  scene.expect("input_grad", "L5", back_to_input(scene.through_chain(inside, local_gradient)),
-               stated ? Holder::any_dtensor : Holder::dtensor, from);
-  if (scene.order == 1) return scene.plan;
+  planner.expect("input_grad", "L5", back_to_input(planner.through_chain(inside, local_gradient)),
+                 stated ? Holder::any_dtensor : Holder::dtensor, from);
+  if (planner.order == 1) return planner.plan;
 
-  scene.excuse_double_backward();
-  const DistTensor second = scene.feed_drawn("second", gradient_placements(from), scene.recipe());
+  planner.may_refuse_double_backward();
+  const DistTensor second = planner.feed_drawn("second", gradient_placements(from), planner.recipe());
   const DistTensor carried = redistribute(second, local_gradient.placements);
-  scene.expect("gradient_grad", "L6", scene.through_chain(inside, carried), Holder::any_dtensor);
-  if (scene.squared) {
-    scene.expect("input_grad2", "L6", back_to_input(scene.through_chain(carried, local_gradient)),
-                 Holder::any_dtensor);
+  planner.expect("gradient_grad", "L6", planner.through_chain(inside, carried), Holder::any_dtensor);
+  if (planner.squared) {
+    planner.expect("input_grad2", "L6", back_to_input(planner.through_chain(carried, local_gradient)),
+                   Holder::any_dtensor);
   }
-  return scene.plan;
+  return planner.plan;
 }
 
 Strings placement_keys() { return {"from", "to", "out", "grad", "incoming"}; }
@@ -148,19 +147,21 @@ Space space(const std::vector<int>& worlds) {
 
 Suite local_map_suite() {
   using namespace local_map_cases;
-  return {"local_map",
-          joined({tensor_keys(),
-                  {sharded_key("from"), key_like("to", "from"), reshard_key(), key_like("out", "to"),
-                   optional_key(replicated_key("grad"))},
-                  autograd_keys(),
-                  {gradient_key("incoming", "out")},
-                  layout_keys(),
-                  value_keys()}),
-          validate,
-          plan,
-          space,
-          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
+  return {.name = "local_map",
+          .keys = joined({tensor_keys(),
+                          {sharded_key("from"), key_like("to", "from"), reshard_key(), key_like("out", "to"),
+                           optional_key(replicated_key("grad"))},
+                          autograd_keys(),
+                          {gradient_key("incoming", "out")},
+                          layout_keys(),
+                          value_keys()}),
+          .validate = validate,
+          .plan = plan,
+          .space = space,
+          .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          .trait_phrases = tensor_trait_phrases(),
+          .layer = 3};
 }
 
 }  // namespace rankdiff

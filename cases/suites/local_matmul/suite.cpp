@@ -2,7 +2,6 @@
 
 #include "cases/core/keys.h"
 #include "cases/core/notation.h"
-#include "cases/suites/catalog.h"
 #include "cases/suites/dtensor/keys.h"
 #include "cases/suites/local_matmul/layout.h"
 #include "reference/float8/float8.h"
@@ -138,7 +137,12 @@ Suite local_matmul_suite() {
           .plan = plan_matmul,
           .derived_traits = matmul_traits,
           .variations = matmul_variations,
-          .list = list_matmuls};
+          .list = list_matmuls,
+          .calls =
+              [](const CaseId&) {
+                return Strings{"to_local", "from_local", "local_map"};
+              },
+          .trait_phrases = tensor_trait_phrases()};
 }
 
 }  // namespace rankdiff

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "cases/core/keys.h"
-#include "cases/suites/catalog.h"
 #include "cases/suites/names/holding.h"
 #include "cases/suites/names/space.h"
 #include "cases/suites/names/tree.h"
@@ -132,7 +131,12 @@ Suite names_suite() {
       .plan = plan_names,
       .space = names_space,
       .derived_traits = names_traits,
-      .variations = names_variations};
+      .variations = names_variations,
+      .calls = [](const CaseId& id) { return Strings{*id.find("api")}; },
+      .trait_phrases = {{"checkpointed=1", "a module has a checkpoint wrapper"},
+                        {"prefix_inside=1", "DDP or a compiled module is wrapped again"},
+                        {"keys_clash=1", "a key without wrappers is another one with them"},
+                        {"compiled=1", "a module is compiled"}}};
 }
 
 }  // namespace rankdiff

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "cases/core/keys.h"
-#include "cases/suites/catalog.h"
 #include "cases/suites/nccl/transfer.h"
 
 namespace rankdiff {

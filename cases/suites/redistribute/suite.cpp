@@ -1,9 +1,8 @@
 // DTensor.redistribute, with its backward and double backward.
 #include <algorithm>
 
-#include "cases/suites/catalog.h"
 #include "cases/suites/dtensor/factors.h"
-#include "cases/suites/dtensor/scene.h"
+#include "cases/suites/dtensor/planner.h"
 #include "cases/suites/dtensor/variations.h"
 #include "reference/dtensor/redistribute.h"
 
@@ -31,66 +30,68 @@ bool can_round(const Case& c) {
          !mixes_partials(from) && term_count(mesh_of(c), from) <= kMostRoundingTerms;
 }
 
-void plan_double_backward(Scene& scene, const Case& c, const DistTensor& output, const DistTensor& gradient,
-                          const DistTensor& input) {
-  Recipe recipe = scene.recipe();
-  recipe.exact_in = {gradient.dtype(), c.stated_dtype("backward_dtype").value_or(scene.dtype)};
-  const DistTensor second = scene.feed_drawn("second", c.placements("incoming2"), recipe);
-  scene.plan.may_refuse_if(changes_partial(second.placements, input.placements),
-                           "R4: one Partial operation meets another", "output");
+void plan_double_backward(DTensorPlanner& planner, const Case& c, const DistTensor& output,
+                          const DistTensor& gradient, const DistTensor& input) {
+  Recipe recipe = planner.recipe();
+  recipe.exact_in = {gradient.dtype(), c.stated_dtype("backward_dtype").value_or(planner.dtype)};
+  const DistTensor second = planner.feed_drawn("second", c.placements("incoming2"), recipe);
+  planner.plan.may_refuse_if(changes_partial(second.placements, input.placements),
+                             "R4: one Partial operation meets another", "output");
 
   const DistTensor carried = redistribute_double_backward(second, gradient);
-  scene.expect("gradient_grad", "R6", scene.through_chain(output, carried), Holder::any_dtensor);
-  if (scene.squared) {
-    scene.expect("input_grad2", "R6", redistribute_backward(scene.through_chain(carried, gradient), input),
-                 Holder::any_dtensor);
+  planner.expect("gradient_grad", "R6", planner.through_chain(output, carried), Holder::any_dtensor);
+  if (planner.squared) {
+    planner.expect("input_grad2", "R6",
+                   redistribute_backward(planner.through_chain(carried, gradient), input),
+                   Holder::any_dtensor);
   }
 }
 
-void plan_backward(Scene& scene, const Case& c, const DistTensor& input, const DistTensor& output) {
-  const DType working_dtype = c.stated_dtype("backward_dtype").value_or(scene.dtype);
-  scene.consider(working_dtype);
-  Recipe recipe = scene.recipe();
+void plan_backward(DTensorPlanner& planner, const Case& c, const DistTensor& input,
+                   const DistTensor& output) {
+  const DType working_dtype = c.stated_dtype("backward_dtype").value_or(planner.dtype);
+  planner.consider(working_dtype);
+  Recipe recipe = planner.recipe();
   recipe.dtype = output.dtype();
   recipe.rounds_to = working_dtype;
   // A gradient that stays Partial is cast term by term, and fp8 overflow is a choice: neither may round at
   // the end.
-  if (has_partial(input.placements) || is_fp8(scene.dtype)) recipe.exact_in = {scene.dtype};
-  const DistTensor gradient = scene.feed_drawn("gradient", c.placements("incoming"), recipe);
-  scene.plan.may_refuse_if(changes_partial(gradient.placements, input.placements),
-                           "R4: one Partial operation meets another", "output");
+  if (has_partial(input.placements) || is_fp8(planner.dtype)) recipe.exact_in = {planner.dtype};
+  const DistTensor gradient = planner.feed_drawn("gradient", c.placements("incoming"), recipe);
+  planner.plan.may_refuse_if(changes_partial(gradient.placements, input.placements),
+                             "R4: one Partial operation meets another", "output");
 
-  scene.expect("input_grad", c.gives("backward_dtype") ? "R5" : "R4",
-               redistribute_backward(scene.through_chain(output, gradient), input, working_dtype),
-               Holder::dtensor, input.placements);
-  if (scene.order == 2) plan_double_backward(scene, c, output, gradient, input);
+  planner.expect("input_grad", c.gives("backward_dtype") ? "R5" : "R4",
+                 redistribute_backward(planner.through_chain(output, gradient), input, working_dtype),
+                 Holder::dtensor, input.placements);
+  if (planner.order == 2) plan_double_backward(planner, c, output, gradient, input);
 }
 
 Plan plan(const Case& c, const Conventions& conventions) {
-  Scene scene(c, conventions);
+  DTensorPlanner planner(c, conventions);
   const Placements from = c.placements("from");
   const Placements to = c.placements("to");
   const std::optional<DType> forward_dtype = c.stated_dtype("forward_dtype");
-  scene.consider(forward_dtype.value_or(scene.dtype));
-  scene.consider(to);
-  scene.plan.may_refuse_if(creates_partial(from, to), "R3: the target has a new Partial");
+  planner.consider(forward_dtype.value_or(planner.dtype));
+  planner.consider(to);
+  planner.plan.may_refuse_if(creates_partial(from, to), "R3: the target has a new Partial");
   if (creates_partial(from, to)) {
-    scene.spread();
-    scene.lose_sign_of_zero();
+    planner.spread();
+    planner.lose_sign_of_zero();
   }
 
-  Recipe recipe = scene.recipe();
+  Recipe recipe = planner.recipe();
   recipe.rounds_to = forward_dtype;
   const bool rounds = depends_on_order(recipe.values) && can_round(c);
-  const DistTensor input = scene.draw(from, recipe, rounds);
-  scene.feed("input", input);
-  if (!scene.can_reach(to)) return scene.plan;
+  const DistTensor input = planner.draw(from, recipe, rounds);
+  planner.feed("input", input);
+  if (!planner.can_reach(to)) return planner.plan;
 
   const DistTensor output = redistribute(input, to, forward_dtype);
-  Expected& expected = scene.expect("output", forward_dtype ? "R2" : "R1", output, Holder::dtensor);
+  Expected& expected = planner.expect("output", forward_dtype ? "R2" : "R1", output, Holder::dtensor);
   if (rounds) expected.alternatives = legal_reductions(partial_ops(from)[0], terms_of(input));
-  if (scene.order > 0) plan_backward(scene, c, input, output);
-  return scene.plan;
+  if (planner.order > 0) plan_backward(planner, c, input, output);
+  return planner.plan;
 }
 
 // A Partial target is kept from the source or made from a shard. On a mesh of one dimension it may also be
@@ -187,22 +188,28 @@ void list_static(const Listing& listing, const std::function<void(const CaseId&)
 
 Suite redistribute_suite() {
   using namespace redistribute_cases;
-  return {"redistribute",
-          joined({tensor_keys(),
-                  {sharded_key("from"), replicated_key("to")},
-                  autograd_keys(),
-                  {gradient_key("incoming", "to"), gradient_key("incoming2", "from"),
-                   optional_key(dtype_key("forward_dtype", "")),
-                   optional_key(dtype_key("backward_dtype", "")), flag_key("async")},
-                  layout_keys(),
-                  value_keys(),
-                  {choice_key("mode", {"dynamic", "static"})}}),
-          validate,
-          plan,
-          space,
-          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
-          list_static};
+  return {.name = "redistribute",
+          .keys = joined({tensor_keys(),
+                          {sharded_key("from"), replicated_key("to")},
+                          autograd_keys(),
+                          {gradient_key("incoming", "to"), gradient_key("incoming2", "from"),
+                           optional_key(dtype_key("forward_dtype", "")),
+                           optional_key(dtype_key("backward_dtype", "")), flag_key("async")},
+                          layout_keys(),
+                          value_keys(),
+                          {choice_key("mode", {"dynamic", "static"})}}),
+          .validate = validate,
+          .plan = plan,
+          .space = space,
+          .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          .list = list_static,
+          .calls =
+              [](const CaseId&) {
+                return Strings{"redistribute", "full_tensor", "parallelize_module"};
+              },
+          .trait_phrases = tensor_trait_phrases(),
+          .layer = 1};
 }
 
 }  // namespace rankdiff

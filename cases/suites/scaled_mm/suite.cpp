@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "cases/core/keys.h"
-#include "cases/suites/catalog.h"
 #include "kernels/tensors.h"
 #include "reference/float8/tensor_cores.h"
 
@@ -102,8 +101,7 @@ Suite scaled_mm_suite() {
           .validate = validate_scaled_mm,
           .plan = plan_scaled_mm,
           .space = scaled_mm_space,
-          .derived_traits = [](const Case&) { return Traits{}; },
-          .variations = [](const Case&) { return std::vector<CaseId>{}; }};
+          .calls = [](const CaseId&) { return Strings{"_scaled_mm"}; }};
 }
 
 }  // namespace rankdiff

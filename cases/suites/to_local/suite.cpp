@@ -2,9 +2,8 @@
 #include <algorithm>
 
 #include "cases/core/notation.h"
-#include "cases/suites/catalog.h"
 #include "cases/suites/dtensor/factors.h"
-#include "cases/suites/dtensor/scene.h"
+#include "cases/suites/dtensor/planner.h"
 #include "cases/suites/dtensor/variations.h"
 #include "reference/dtensor/local_view.h"
 #include "reference/dtensor/redistribute.h"
@@ -40,45 +39,46 @@ void validate(const Case& c) {
 }
 
 Plan plan(const Case& c, const Conventions& conventions) {
-  Scene scene(c, conventions);
-  const DistTensor input = scene.feed_drawn("input", c.placements("from"), scene.recipe());
+  DTensorPlanner planner(c, conventions);
+  const DistTensor input = planner.feed_drawn("input", c.placements("from"), planner.recipe());
   const DistTensor output = gathers(c) ? full_tensor(input) : input;
-  for (int rank = 0; rank < scene.mesh.size(); ++rank) {
+  for (int rank = 0; rank < planner.mesh.size(); ++rank) {
     Expected expected =
-        gathers(c) ? scene.expectation("output", output.locals[rank]) : Expected{{output.locals[rank]}};
+        gathers(c) ? planner.expectation("output", output.locals[rank]) : Expected{{output.locals[rank]}};
     expected.signed_zero = true;
-    scene.plan.checks.push_back({"output", gathers(c) ? "L4" : "L1", LocalCheck{rank, std::move(expected)}});
+    planner.plan.checks.push_back(
+        {"output", gathers(c) ? "L4" : "L1", LocalCheck{rank, std::move(expected)}});
   }
-  if (scene.order == 0) return scene.plan;
+  if (planner.order == 0) return planner.plan;
 
   const Placements labels = labels_of(c);
-  scene.consider(labels);
-  scene.plan.may_refuse_if(!labels_fit(c), "L2: the stated placements do not fit the local gradients",
-                           "output");
-  const DistTensor gradient = scene.feed_drawn(
-      "gradient", labels_fit(c) ? labels : gradient_placements(output.placements), scene.recipe());
-  const DistTensor chained = scene.through_chain(output, gradient);
+  planner.consider(labels);
+  planner.plan.may_refuse_if(!labels_fit(c), "L2: the stated placements do not fit the local gradients",
+                             "output");
+  const DistTensor gradient = planner.feed_drawn(
+      "gradient", labels_fit(c) ? labels : gradient_placements(output.placements), planner.recipe());
+  const DistTensor chained = planner.through_chain(output, gradient);
   const DistTensor labelled = to_local_backward(chained.locals, output, c.stated_placements("grad"));
   const DistTensor input_grad = gathers(c) ? redistribute_backward(labelled, input) : labelled;
   if (gathers(c)) {
-    scene.plan.may_refuse_if(changes_partial(labels, input.placements),
-                             "R4: one Partial operation meets another", "output");
-    scene.expect("input_grad", "L4", input_grad, Holder::dtensor, input.placements);
-  } else if (!c.gives("grad") || scene.squared) {
-    scene.expect("input_grad", "L2", input_grad, Holder::dtensor, input.placements);
+    planner.plan.may_refuse_if(changes_partial(labels, input.placements),
+                               "R4: one Partial operation meets another", "output");
+    planner.expect("input_grad", "L4", input_grad, Holder::dtensor, input.placements);
+  } else if (!c.gives("grad") || planner.squared) {
+    planner.expect("input_grad", "L2", input_grad, Holder::dtensor, input.placements);
   } else {
-    scene.expect_exactly("input_grad", "L2", input_grad);
+    planner.expect_exactly("input_grad", "L2", input_grad);
   }
-  if (scene.order == 1) return scene.plan;
+  if (planner.order == 1) return planner.plan;
 
-  scene.excuse_double_backward();
+  planner.may_refuse_double_backward();
   const DistTensor second =
-      scene.feed_drawn("second", gradient_placements(input_grad.placements), scene.recipe());
+      planner.feed_drawn("second", gradient_placements(input_grad.placements), planner.recipe());
   const DistTensor carried = from_local_backward(second, labels, std::nullopt);
-  scene.expect("gradient_grad", "L6", scene.through_chain(output, carried), Holder::plain);
-  if (scene.squared)
-    scene.expect("input_grad2", "L6", scene.through_chain(carried, gradient), Holder::any_dtensor);
-  return scene.plan;
+  planner.expect("gradient_grad", "L6", planner.through_chain(output, carried), Holder::plain);
+  if (planner.squared)
+    planner.expect("input_grad2", "L6", planner.through_chain(carried, gradient), Holder::any_dtensor);
+  return planner.plan;
 }
 
 Strings placement_keys() { return {"from", "grad"}; }
@@ -133,18 +133,23 @@ Space space(const std::vector<int>& worlds) {
 
 Suite to_local_suite() {
   using namespace to_local_cases;
-  return {"to_local",
-          joined({tensor_keys(),
-                  {sharded_key("from"), optional_key(replicated_key("grad")),
-                   choice_key("call", {"to_local", "full_tensor"})},
-                  autograd_keys(),
-                  layout_keys(),
-                  value_keys()}),
-          validate,
-          plan,
-          space,
-          [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); }};
+  return {.name = "to_local",
+          .keys = joined({tensor_keys(),
+                          {sharded_key("from"), optional_key(replicated_key("grad")),
+                           choice_key("call", {"to_local", "full_tensor"})},
+                          autograd_keys(),
+                          layout_keys(),
+                          value_keys()}),
+          .validate = validate,
+          .plan = plan,
+          .space = space,
+          .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+          .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          .calls =
+              [](const CaseId&) {
+                return Strings{"to_local", "full_tensor"};
+              },
+          .trait_phrases = tensor_trait_phrases()};
 }
 
 }  // namespace rankdiff

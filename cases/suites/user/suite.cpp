@@ -4,7 +4,6 @@
 
 #include "cases/core/keys.h"
 #include "cases/core/notation.h"
-#include "cases/suites/catalog.h"
 
 namespace rankdiff {
 namespace {

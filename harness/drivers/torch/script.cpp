@@ -112,9 +112,10 @@ class CaseWriter {
     std::string text;
     for (int phase = static_cast<int>(phases_.size()) - 1; phase >= 0; --phase) {
       text.insert(0, phases_[phase] + checks(phase));
-      if (const Excuse* excuse = excuse_from(phase)) {
+      if (const AllowedRefusal* allowed = excuse_from(phase)) {
         text = fmt::format("with refusal(UNTESTED{}):  # {}\n{}",
-                           excuse->covers_accidents ? ", slips=()" : "", excuse->reason, indented(text, 4));
+                           allowed->includes_lookup_errors ? ", slips=()" : "", allowed->reason,
+                           indented(text, 4));
       }
     }
     return text;
@@ -123,11 +124,11 @@ class CaseWriter {
   // An asynchronous result may hold the exception that is wanted.
   [[nodiscard]] std::string waits() const { return request_.c.has("mesh") ? "local(output)\n" : ""; }
 
-  [[nodiscard]] const Excuse* excuse_from(int phase) const {
-    const Excuse* found = nullptr;
-    for (const Excuse& excuse : plan_.excuses) {
-      const int from = excuse.after.empty() ? 0 : phase_of(phases_, excuse.after) + 1;
-      if (from == phase && (found == nullptr || excuse.covers_accidents)) found = &excuse;
+  [[nodiscard]] const AllowedRefusal* excuse_from(int phase) const {
+    const AllowedRefusal* found = nullptr;
+    for (const AllowedRefusal& allowed : plan_.allowed_refusals) {
+      const int from = allowed.after.empty() ? 0 : phase_of(phases_, allowed.after) + 1;
+      if (from == phase && (found == nullptr || allowed.includes_lookup_errors)) found = &allowed;
     }
     return request_.must_answer ? nullptr : found;
   }

@@ -164,10 +164,11 @@ std::string after(const Plan& plan) {
   }
   std::string text = blocks.text();
   std::set<std::string> reasons;
-  for (const Excuse& excuse : plan.excuses) {
-    if (reasons.insert(excuse.reason).second)
-      text += fmt::format("  The call may raise instead{} ({}).\n",
-                          excuse.after.empty() ? "" : ", once it has given " + excuse.after, excuse.reason);
+  for (const AllowedRefusal& allowed : plan.allowed_refusals) {
+    if (reasons.insert(allowed.reason).second)
+      text +=
+          fmt::format("  The call may raise instead{} ({}).\n",
+                      allowed.after.empty() ? "" : ", once it has given " + allowed.after, allowed.reason);
   }
   return text;
 }

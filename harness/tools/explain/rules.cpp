@@ -42,7 +42,7 @@ std::string rules_behind(const Case& c, const Plan& plan) {
                    : is_extremum(expected->op) ? "N8"
                                                : "N7");
   }
-  for (const Excuse& excuse : plan.excuses) cited.insert(split(excuse.reason, ':')[0]);
+  for (const AllowedRefusal& allowed : plan.allowed_refusals) cited.insert(split(allowed.reason, ':')[0]);
   const Traits traits = c.traits();
   for (const auto& [condition, rule] :
        {std::pair{"sharded_from=1", "D2"},

@@ -1,4 +1,4 @@
-#include "harness/judge/models.h"
+#include "harness/judge/diagnosis.h"
 
 #include <gmock/gmock.h>
 
@@ -10,49 +10,50 @@
 namespace rankdiff {
 namespace {
 
-// The first model for what rank 0 of two holds.
-std::string model(const Tensor& actual, const Expected& expected, const std::vector<Buffer>& buffers = {}) {
+// The first diagnosis for what rank 0 of two holds.
+std::string diagnosis(const Tensor& actual, const Expected& expected,
+                      const std::vector<Buffer>& buffers = {}) {
   const Plan plan{
       {buffers, {}},
       {},
       {{"output", "C1", LocalCheck{0, expected}}, {"output", "C1", LocalCheck{1, {{numbers({41, 43})}}}}}};
-  const Strings models = models_of({actual, expected}, plan, "output");
-  return models.empty() ? "none" : models[0];
+  const Strings diagnoses = diagnoses_of({actual, expected}, plan, "output");
+  return diagnoses.empty() ? "none" : diagnoses[0];
 }
 
 Expected sum_of(const std::vector<Tensor>& terms, const Tensor& sum) { return {{sum}, true, terms}; }
 
-TEST(Models, NameEachSimpleMistake) {
+TEST(Diagnosis, NameEachSimpleMistake) {
   const Expected sum = sum_of({numbers({1, 2}), numbers({10, 20})}, numbers({11, 22}));
-  EXPECT_EQ(model(numbers({1, 2}), sum), "reduction left out");
-  EXPECT_EQ(model(numbers({22, 44}), sum), "scaled by the world size (times 2)");
-  EXPECT_EQ(model(numbers({3, 4}), {{numbers({6, 8})}}), "scaled by the world size (divided by 2)");
-  EXPECT_EQ(model(numbers({41, 43}), sum), "ranks permuted");
-  EXPECT_EQ(model(numbers({3, 4, 1, 2}), {{numbers({1, 2, 3, 4})}}), "ranks permuted");
-  EXPECT_EQ(model(numbers({1, 2, 0}), {{numbers({1, 2})}}), "padding kept");
-  EXPECT_EQ(model(numbers({1, 0, 2}), {{numbers({1, 2, 3})}}), "padding kept");
-  EXPECT_EQ(model(numbers({256}), {{numbers({257})}}), "a narrower type (bf16)");
-  EXPECT_EQ(model(numbers({16777216}, DType::i64), {{numbers({16777217}, DType::i64)}}),
+  EXPECT_EQ(diagnosis(numbers({1, 2}), sum), "reduction left out");
+  EXPECT_EQ(diagnosis(numbers({22, 44}), sum), "scaled by the world size (times 2)");
+  EXPECT_EQ(diagnosis(numbers({3, 4}), {{numbers({6, 8})}}), "scaled by the world size (divided by 2)");
+  EXPECT_EQ(diagnosis(numbers({41, 43}), sum), "ranks permuted");
+  EXPECT_EQ(diagnosis(numbers({3, 4, 1, 2}), {{numbers({1, 2, 3, 4})}}), "ranks permuted");
+  EXPECT_EQ(diagnosis(numbers({1, 2, 0}), {{numbers({1, 2})}}), "padding kept");
+  EXPECT_EQ(diagnosis(numbers({1, 0, 2}), {{numbers({1, 2, 3})}}), "padding kept");
+  EXPECT_EQ(diagnosis(numbers({256}), {{numbers({257})}}), "a narrower type (bf16)");
+  EXPECT_EQ(diagnosis(numbers({16777216}, DType::i64), {{numbers({16777217}, DType::i64)}}),
             "a narrower type (f32)");
-  EXPECT_EQ(model(poison(DType::f32, {2}), sum), "output never written");
-  EXPECT_EQ(model(numbers({3}), sum_of({numbers({1}), numbers({2}), numbers({4})}, numbers({7}))),
+  EXPECT_EQ(diagnosis(poison(DType::f32, {2}), sum), "output never written");
+  EXPECT_EQ(diagnosis(numbers({3}), sum_of({numbers({1}), numbers({2}), numbers({4})}, numbers({7}))),
             "a term left out");
-  EXPECT_EQ(model({DType::boolean, {2}, {2, 0}}, {{{DType::boolean, {2}, {1, 0}}}}),
+  EXPECT_EQ(diagnosis({DType::boolean, {2}, {2, 0}}, {{{DType::boolean, {2}, {1, 0}}}}),
             "booleans added as bytes");
 }
 
-TEST(Models, NameNoneForAnArbitraryError) {
-  EXPECT_EQ(model({DType::f32, {1}, {0x7f800000}}, {{{DType::f32, {1}, {0x7f7fffff}}}}), "none");
-  EXPECT_EQ(model(numbers({12, 22}), sum_of({numbers({1, 2}), numbers({10, 20})}, numbers({11, 22}))),
+TEST(Diagnosis, NameNoneForAnArbitraryError) {
+  EXPECT_EQ(diagnosis({DType::f32, {1}, {0x7f800000}}, {{{DType::f32, {1}, {0x7f7fffff}}}}), "none");
+  EXPECT_EQ(diagnosis(numbers({12, 22}), sum_of({numbers({1, 2}), numbers({10, 20})}, numbers({11, 22}))),
             "none");
 }
 
-TEST(Models, SeeAViewReadAsIfItWereContiguous) {
+TEST(Diagnosis, SeeAViewReadAsIfItWereContiguous) {
   const Tensor value{DType::f32, {2, 3}, numbers({1, 2, 3, 4, 5, 6}).elements};
   const Tensor in_memory{DType::f32, {2, 3}, numbers({1, 4, 2, 5, 3, 6}).elements};
-  EXPECT_EQ(model(in_memory, {{value}}, {{"input", lay_out(value, Layout::transposed, 0)}}),
+  EXPECT_EQ(diagnosis(in_memory, {{value}}, {{"input", lay_out(value, Layout::transposed, 0)}}),
             "strides ignored");
-  EXPECT_EQ(model(in_memory, {{value}}, {{"input", lay_out(value, Layout::contiguous, 0)}}),
+  EXPECT_EQ(diagnosis(in_memory, {{value}}, {{"input", lay_out(value, Layout::contiguous, 0)}}),
             "elements misplaced");
 }
 

@@ -16,9 +16,9 @@ namespace rankdiff {
 // tensor.
 enum class Holder { dtensor, any_dtensor, plain };
 
-class Scene {
+class DTensorPlanner {
  public:
-  Scene(const Case& c, const Conventions& conventions);
+  DTensorPlanner(const Case& c, const Conventions& conventions);
 
   const Mesh mesh;
   const Shape shape;
@@ -55,8 +55,8 @@ class Scene {
   // False, with a refusal required, if the target shards a dimension that the tensor lacks.
   bool can_reach(const Placements& target);
 
-  void excuse_double_backward() {
-    plan.excuses.push_back({"L6: only redistribute promises a double backward", "input_grad"});
+  void may_refuse_double_backward() {
+    plan.allowed_refusals.push_back({"L6: only redistribute promises a double backward", "input_grad"});
   }
 
   // Says that some value will be divided among ranks, or added up over them. Call it before drawing.

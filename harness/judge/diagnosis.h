@@ -1,4 +1,4 @@
-// Wrong models: simple mistakes that would give exactly the bits that a rank returned.
+// Diagnoses: simple mistakes that would give exactly the bits that a rank returned.
 #pragma once
 
 #include "cases/core/plan.h"
@@ -13,8 +13,8 @@ struct Discrepancy {
   std::optional<View> view;  // where `actual` lies, if one rank holds it
 };
 
-// Every model that explains it, the most telling first. `name` is the check's.
-Strings models_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name);
+// Every diagnosis that explains it, the most telling first. `name` is the check's.
+Strings diagnoses_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name);
 
 // "outputs" for "outputs[1]".
 inline std::string stem_of(const std::string& name) { return name.substr(0, name.find('[')); }

@@ -1,4 +1,4 @@
-#include "harness/judge/models.h"
+#include "harness/judge/diagnosis.h"
 
 #include <fmt/core.h>
 
@@ -45,9 +45,9 @@ std::vector<Tensor> expected_anywhere(const Plan& plan, const std::string& stem)
   return tensors;
 }
 
-class Modeller {
+class Diagnoser {
  public:
-  Modeller(const Discrepancy& discrepancy, const Plan& plan, const std::string& name)
+  Diagnoser(const Discrepancy& discrepancy, const Plan& plan, const std::string& name)
       : plan_(plan),
         view_(discrepancy.view),
         actual_(discrepancy.actual),
@@ -69,10 +69,10 @@ class Modeller {
     if (rounds_first_ && !(is_floating(dtype_) && std::ranges::any_of(kFormats, gives_it))) terms_.clear();
   }
 
-  [[nodiscard]] Strings models() const {
+  [[nodiscard]] Strings diagnoses() const {
     Strings found;
-    const auto note = [&](bool explains, const std::string& model) {
-      if (explains) found.push_back(model);
+    const auto note = [&](bool explains, const std::string& diagnosis) {
+      if (explains) found.push_back(diagnosis);
     };
     if (same_shape_) {
       note(ignores_strides(), "strides ignored");
@@ -326,14 +326,14 @@ class Modeller {
 
 }  // namespace
 
-Strings models_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name) {
+Strings diagnoses_of(const Discrepancy& discrepancy, const Plan& plan, const std::string& name) {
   // Beyond that it takes seconds; shrinking gets below it.
-  constexpr std::size_t kMostModelled = std::size_t{1} << 21;
-  if (discrepancy.actual.elements.size() > kMostModelled) return {};
-  Strings models = Modeller(discrepancy, plan, name).models();
+  constexpr std::size_t kMostDiagnosed = std::size_t{1} << 21;
+  if (discrepancy.actual.elements.size() > kMostDiagnosed) return {};
+  Strings diagnoses = Diagnoser(discrepancy, plan, name).diagnoses();
   const Tensor& right = discrepancy.expected.alternatives.at(0);
   if (plan.buffers.size() > 1 || !is_floating(right.dtype) || discrepancy.actual.shape != right.shape)
-    return models;
+    return diagnoses;
   const Indices wrong = wrong_elements(discrepancy.actual, discrepancy.expected);
   const auto only_where = [&](bool (*holds_of)(double)) {
     return !wrong.empty() && std::ranges::all_of(wrong, [&](std::int64_t i) {
@@ -341,9 +341,9 @@ Strings models_of(const Discrepancy& discrepancy, const Plan& plan, const std::s
     });
   };
   if (only_where([](double value) { return std::isnan(value); }))
-    models.emplace_back("only where NaN is right");
-  if (only_where([](double value) { return value == 0; })) models.emplace_back("only where zero is right");
-  return models;
+    diagnoses.emplace_back("only where NaN is right");
+  if (only_where([](double value) { return value == 0; })) diagnoses.emplace_back("only where zero is right");
+  return diagnoses;
 }
 
 }  // namespace rankdiff

@@ -1,4 +1,4 @@
-#include "cases/suites/dtensor/scene.h"
+#include "cases/suites/dtensor/planner.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 
 namespace rankdiff {
 
-Scene::Scene(const Case& c, const Conventions& conventions)
+DTensorPlanner::DTensorPlanner(const Case& c, const Conventions& conventions)
     : mesh(mesh_of(c)),
       shape(c.shape()),
       dtype(c.dtype()),
@@ -24,11 +24,11 @@ Scene::Scene(const Case& c, const Conventions& conventions)
   }
 }
 
-Recipe Scene::recipe() const {
+Recipe DTensorPlanner::recipe() const {
   return {.dtype = dtype, .shape = shape, .values = values_of(case_), .spread = spread_};
 }
 
-DistTensor Scene::draw(const Placements& placements, Recipe recipe, bool may_round) {
+DistTensor DTensorPlanner::draw(const Placements& placements, Recipe recipe, bool may_round) {
   consider(placements);
   if (has_partial(placements) && depends_on_order(recipe.values) && !may_round) recipe.values = Values::exact;
   const std::vector<ReduceOp> ops = partial_ops(placements);
@@ -37,7 +37,8 @@ DistTensor Scene::draw(const Placements& placements, Recipe recipe, bool may_rou
   return from_terms(inputs_.draw(recipe), mesh, placements);
 }
 
-void Scene::feed(const std::string& name, const DistTensor& tensor, const std::vector<int>& writable) {
+void DTensorPlanner::feed(const std::string& name, const DistTensor& tensor,
+                          const std::vector<int>& writable) {
   if (has_partial(tensor.placements)) partials_[name] = tensor;
   for (int rank = 0; rank < mesh.size(); ++rank) {
     const Layout layout = layout_of(case_, name == "input" ? Side::input : Side::grad, rank, mesh.size());
@@ -46,13 +47,14 @@ void Scene::feed(const std::string& name, const DistTensor& tensor, const std::v
   }
 }
 
-DistTensor Scene::feed_drawn(const std::string& name, const Placements& placements, const Recipe& recipe) {
+DistTensor DTensorPlanner::feed_drawn(const std::string& name, const Placements& placements,
+                                      const Recipe& recipe) {
   DistTensor tensor = draw(placements, recipe);
   feed(name, tensor);
   return tensor;
 }
 
-Expected Scene::expectation(const std::string& name, Tensor value) const {
+Expected DTensorPlanner::expectation(const std::string& name, Tensor value) const {
   Expected expected{{std::move(value)}, signed_zero_};
   const auto source = partials_.find(name == "output"       ? "input"
                                      : name == "input_grad" ? "gradient"
@@ -64,8 +66,8 @@ Expected Scene::expectation(const std::string& name, Tensor value) const {
   return expected;
 }
 
-Expected& Scene::expect(const std::string& name, const std::string& rule, const DistTensor& tensor,
-                        Holder holder, const Placements& like) {
+Expected& DTensorPlanner::expect(const std::string& name, const std::string& rule, const DistTensor& tensor,
+                                 Holder holder, const Placements& like) {
   LogicalCheck check{
       mesh, tensor.placements, {}, expectation(name, logical_value(tensor)), holder == Holder::plain};
   for (std::size_t i = 0; i < tensor.placements.size(); ++i) {
@@ -75,17 +77,18 @@ Expected& Scene::expect(const std::string& name, const std::string& rule, const 
   return std::get<LogicalCheck>(plan.checks.back().what).value;
 }
 
-void Scene::expect_exactly(const std::string& name, const std::string& rule, const DistTensor& tensor) {
+void DTensorPlanner::expect_exactly(const std::string& name, const std::string& rule,
+                                    const DistTensor& tensor) {
   plan.checks.push_back({name, rule, LabelCheck{tensor, signed_zero_}});
 }
 
-DistTensor Scene::through_chain(const DistTensor& value, const DistTensor& gradient) const {
+DistTensor DTensorPlanner::through_chain(const DistTensor& value, const DistTensor& gradient) const {
   if (!squared) return gradient;
   return distribute(square_backward(logical_value(value), logical_value(gradient)), mesh,
                     gradient.placements);
 }
 
-void Scene::consider(const Placements& placements) {
+void DTensorPlanner::consider(const Placements& placements) {
   plan.must_refuse_if(mixes_partials(placements), "D6: these Partial operations do not commute");
   plan.may_refuse_if(
       !conventions_.rules().has_negative_dims && placements != with_positive_dims(placements, shape.size()),
@@ -98,13 +101,13 @@ void Scene::consider(const Placements& placements) {
   }
 }
 
-bool Scene::can_reach(const Placements& target) {
+bool DTensorPlanner::can_reach(const Placements& target) {
   const bool reachable = fits(target, shape.size());
   plan.must_refuse_if(!reachable, "D2: the target shards a dimension that the tensor lacks");
   return reachable;
 }
 
-void Scene::consider(DType carried) {
+void DTensorPlanner::consider(DType carried) {
   consider_dtype(plan, conventions_, carried);
   plan.may_refuse_if(carried == DType::c64, "B3: DTensor does not promise complex types");
 }
