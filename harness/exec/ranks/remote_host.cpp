@@ -18,15 +18,15 @@ using nlohmann::json;
 constexpr double kRemoteSeconds = 30;
 
 // The Slurm step that runs the hosts of one build.
-struct Step {
-  explicit Step(int count)
+struct JobStep {
+  explicit JobStep(int count)
       : srun({"srun", "--overlap", "--kill-on-bad-exit", "--ntasks-per-node=1",
               fmt::format("--nodes={}", count), fmt::format("--ntasks={}", count), "--export=ALL",
               this_program().string(), std::string(kServeHost), std::to_string(listener.port())},
              -1, log.descriptor(), {{kHostSecret, listener.secret()}}) {}
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
-  ~Step() { srun.wait_for(std::chrono::seconds(5)); }  // the hosts clean up once their connections close
+  JobStep(const JobStep&) = delete;
+  JobStep& operator=(const JobStep&) = delete;
+  ~JobStep() { srun.wait_for(std::chrono::seconds(5)); }  // the hosts clean up once their connections close
 
   Descriptor accept(double seconds) {
     for (const Clock::time_point deadline = seconds_from_now(seconds); Clock::now() < deadline;) {
@@ -45,7 +45,7 @@ struct Step {
 
 class RemoteHost : public Host {
  public:
-  RemoteHost(std::shared_ptr<Step> step, const json& order) : step_(std::move(step)) {
+  RemoteHost(std::shared_ptr<JobStep> step, const json& order) : step_(std::move(step)) {
     channel_.adopt(step_->accept(kImportSeconds));
     name_ = answer(kRemoteSeconds).at("name");
     channel_.send(0, {order.dump()});
@@ -95,7 +95,7 @@ class RemoteHost : public Host {
     throw RunError(failure_);
   }
 
-  std::shared_ptr<Step> step_;
+  std::shared_ptr<JobStep> step_;
   Channels channel_;
   std::string name_;
   Frame hello_;
@@ -109,7 +109,7 @@ std::vector<std::unique_ptr<Host>> start_remote_hosts(const Driver& driver, cons
   const json order = {{"driver", driver.driver},          {"location", launch.location},
                       {"preloads", launch.code.preloads}, {"patches", launch.code.patches},
                       {"cases", launch.code.cases},       {"shared", launch.folder.string()}};
-  const auto step = std::make_shared<Step>(count);
+  const auto step = std::make_shared<JobStep>(count);
   std::vector<std::unique_ptr<RemoteHost>> started;
   while (std::ssize(started) < count) started.push_back(std::make_unique<RemoteHost>(step, order));
   for (const std::unique_ptr<RemoteHost>& host : started) host->await_hello();
