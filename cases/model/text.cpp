@@ -128,6 +128,10 @@ std::uint64_t stable_hash(std::string_view text) {
   return hash;
 }
 
+void add_once(Strings& strings, const std::string& text) {
+  if (!contains(strings, text)) strings.push_back(text);
+}
+
 std::string lower_case(std::string text) {
   for (char& letter : text) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');

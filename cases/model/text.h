@@ -15,6 +15,7 @@ using Strings = std::vector<std::string>;
 Strings split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
 bool contains(const Strings& strings, std::string_view wanted);
+void add_once(Strings& strings, const std::string& text);
 
 std::string lower_case(std::string text);
 

@@ -13,8 +13,6 @@ struct BisectRequest {
 
 ExitCode cells_command(const Invocation& invocation);
 ExitCode list_command(const Invocation& invocation);
-ExitCode diff_command(const Config& config, const std::string& old_run, const std::string& new_run);
-ExitCode merge_command(Invocation invocation, const Strings& shards);
 ExitCode report_command(const Strings& runs, const fs::path& out);
 ExitCode explain_command(const Config& config, const std::string& id);
 ExitCode repro_command(const Config& config, const std::string& id);

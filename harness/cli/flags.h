@@ -239,7 +239,8 @@ class Flags {
            ->type_name("DIR")
            ->excludes("--out"),
        [](Config& config) { config.out.clear(); });
-    replace("--keep", &Config::keep, "Nights that the history keeps, beside the last good one; default: 30")
+    replace("--keep", &Config::keep,
+            "Nights that the history keeps, beside the last good one; default: 30, or more if it kept more")
         ->type_name("N");
   }
 

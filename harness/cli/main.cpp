@@ -31,7 +31,7 @@ ExitCode dispatch(int argc, char** argv) {
   list_flags.add_selection();
   list_flags.add_drivers();
 
-  CLI::App& diff = *app.add_subcommand("diff", "Compare the last builds of two stored runs");
+  CLI::App& diff = *app.add_subcommand("diff", "Compare the gating builds of two stored runs");
   std::string old_run;
   std::string new_run;
   diff.add_option("old_run", old_run, "The run to compare with")->required();

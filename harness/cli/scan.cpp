@@ -35,7 +35,7 @@ ExitCode scan_command(const Invocation& invocation) {
   Run run{RANKDIFF_VERSION, kSpecificationRevision, "scan", true};
   run.started = time_of_start();
   answer.add_to(run, builds);
-  analyse(run, nullptr, {});
+  analyse(run, {}, {});
   const auto [folder, lock] = claim_output_folder(invocation);
   return publish(run, RunWriter(folder, run), folder, config);
 }

@@ -25,20 +25,42 @@ void add_pictures(Run& run, const Contexts& contexts, const std::vector<Finding>
   }
 }
 
+// Shards and Slurm tasks have run the scripts of their own findings.
+void take_confirmations(Run& run, const std::vector<Finding>& of_parts) {
+  for (Finding& finding : run.findings) {
+    for (const Finding& other : of_parts) {
+      if (other.confirmed && std::tie(other.kind, other.build, other.baseline, other.minimal) ==
+                                 std::tie(finding.kind, finding.build, finding.baseline, finding.minimal))
+        std::tie(finding.confirmed, finding.confirmation) = std::tie(other.confirmed, other.confirmation);
+    }
+  }
+}
+
+void note_unblamed_preloads(Run& run, const Config& config) {
+  const auto is_unexplained = [](const Finding& finding) {
+    return finding.inherited && finding.known.empty();
+  };
+  if (!config.code.preloads.empty() && config.code.patches.empty() &&
+      std::ranges::any_of(run.findings, is_unexplained))
+    run.caveats.emplace_back(
+        "every build ran with your preloads; --blame says whether they cause the failures that the builds "
+        "share");
+}
+
 }  // namespace
 
-void conclude(Run& run, const Run* baseline, const Config& config, const DefectList& defects,
+void conclude(Run& run, const Baseline& baseline, const Config& config, const DefectList& defects,
               const Contexts& contexts, const RunWriter& writer) {
   const std::vector<Finding> of_parts = std::move(run.findings);
-  const Knowledge knowledge = knowledge_of(defects);
-  std::vector<Lead> leads = analyse(run, baseline, knowledge);
+  const ReportContext context = report_context_of(defects);
+  std::vector<Lead> leads = analyse(run, baseline, context);
   audit_entries(run, defects);
   const bool shrinks = config.shrink > 0 && !interrupted();
   if (shrinks && !leads.empty() && !contexts.empty()) {
     writer.write_report(run);  // the verdict is safe, whatever happens next
     fmt::print(stderr, "shrinking {}\n", counted(leads.size(), "failure"));
     run.investigations = investigate(leads, run, contexts, jobs_of(config), config.shrink);
-    leads = analyse(run, baseline, knowledge);
+    leads = analyse(run, baseline, context);
   }
   if (shrinks && !leads.empty()) {
     run.caveats.push_back(
@@ -46,7 +68,9 @@ void conclude(Run& run, const Run* baseline, const Config& config, const DefectL
                     "--shrink gives more time",
                     counted(leads.size(), "failure")));
   }
+  note_unblamed_preloads(run, config);
   add_pictures(run, contexts, of_parts);
+  take_confirmations(run, of_parts);
 }
 
 }  // namespace rankdiff

@@ -16,6 +16,8 @@ constexpr const char* kLedger = "nights.tsv";
 constexpr const char* kLedgerDraft = "nights.tsv.new";
 constexpr const char* kHeading = "rankdiff night\tselection\texit code";
 constexpr const char* kInventory = "files.txt";
+constexpr const char* kLimit = "keep.txt";
+constexpr std::int64_t kUsualLimit = 30;
 
 Descriptor lock_history(const fs::path& folder) {
   std::error_code error;
@@ -87,12 +89,23 @@ void remove_night(const fs::path& folder) {
   fs::remove(folder, not_empty);
 }
 
+// Without a build that gates, a night exits with 0 whatever it finds.
+bool is_good(const Night& night, const fs::path& folder) {
+  try {
+    return night.code == ExitCode::ok &&
+           std::ranges::any_of(parse_report(read_file(folder / kReportFile)).run.builds(), &Build::gates);
+  } catch (const std::exception& error) {
+    throw UsageError(fmt::format("cannot read {}: {}", (folder / kReportFile).string(), error.what()));
+  }
+}
+
 }  // namespace
 
 History::History(fs::path folder) : folder_(std::move(folder)), lock_(lock_history(folder_)) {
   if (fs::exists(folder_ / kLedger)) {
     nights_ = read_ledger(folder_ / kLedger);
     std::erase_if(nights_, [&](const Night& night) { return !holds_a_run(folder_of(night)); });
+    for (Night& night : nights_) night.is_good = is_good(night, folder_of(night));
     return;
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
@@ -105,8 +118,7 @@ History::History(fs::path folder) : folder_(std::move(folder)), lock_(lock_histo
 std::optional<Night> History::last_good(const std::string& selection) const {
   std::optional<Night> found;
   for (const Night& night : nights_) {
-    if (night.code == ExitCode::ok &&
-        (night.selection == selection || !found || found->selection != selection))
+    if (night.is_good && (night.selection == selection || !found || found->selection != selection))
       found = night;
   }
   return found;
@@ -149,6 +161,7 @@ void History::finish(ExitCode code) {
   const fs::path folder = folder_of(nights_.back());
   if (holds_a_run(folder)) {
     nights_.back().code = code;
+    nights_.back().is_good = is_good(nights_.back(), folder);
     Strings written = entries_in(folder);
     std::erase_if(written, [&](const std::string& entry) { return foreign_.contains(entry); });
     write_file(folder / kInventory, join(written, "\n") + "\n");
@@ -160,11 +173,18 @@ void History::finish(ExitCode code) {
   save();
 }
 
-void History::prune(std::size_t keep) {
+void History::prune(std::optional<int> keep) {
+  // Where no limit is on record, the history may have had any that leaves the nights before this one.
+  const std::int64_t last_limit =
+      fs::exists(folder_ / kLimit)
+          ? parse_integer(last_line(read_file(folder_ / kLimit))).value_or(std::ssize(nights_))
+          : std::ssize(nights_) - 1;
+  const std::size_t limit = keep ? *keep : std::max(last_limit, kUsualLimit);
+  replace_file(folder_ / kLimit, fmt::format("{}\n", limit));
   std::vector<Night> kept;
   for (std::size_t i = 0; i < nights_.size(); ++i) {
     const Night& night = nights_[i];
-    if (nights_.size() - i <= keep || last_good(night.selection).value_or(Night{}).name == night.name) {
+    if (nights_.size() - i <= limit || last_good(night.selection).value_or(Night{}).name == night.name) {
       kept.push_back(night);
     } else {
       remove_night(folder_of(night));
@@ -174,9 +194,19 @@ void History::prune(std::size_t keep) {
   save();
 }
 
+void History::accept(const Run& run) const {
+  const fs::path draft = draft_of(accepted());
+  fs::create_directories(draft);
+  fs::create_directories(accepted());
+  static_cast<void>(RunWriter(draft, run));
+  fs::remove(accepted() / kReportFile);  // half of the old and half of the new would not open
+  for (const char* name : {kResultsFile, kReportFile}) fs::rename(draft / name, accepted() / name);
+  fs::remove(draft);
+}
+
 void History::save() const {
   std::string text = std::string(kHeading) + "\n";
-  for (const auto& [name, selection, code] : nights_)
+  for (const auto& [name, selection, code, good] : nights_)
     text +=
         fmt::format("{}\t{}\t{}\n", name, selection, code ? std::to_string(static_cast<int>(*code)) : "-");
   replace_file(folder_ / kLedger, text);

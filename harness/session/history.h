@@ -1,5 +1,6 @@
 // A history folder: nights/NAME is a run directory, `latest` a link to the newest, and nights.tsv lists them,
-// oldest first. Only what that file lists is a night, and only what a night wrote is ever deleted.
+// oldest first. accepted/ is a run directory with the last accepted result of each case. Only what nights.tsv
+// lists is a night, and only what a night wrote is ever deleted.
 #pragma once
 
 #include <ctime>
@@ -9,6 +10,7 @@
 
 #include "cases/model/error.h"
 #include "matrix/os/files.h"
+#include "reports/store/run.h"
 
 namespace rankdiff {
 
@@ -16,6 +18,7 @@ struct Night {
   std::string name;
   std::string selection;         // equal for nights that ask for the same cases and cells
   std::optional<ExitCode> code;  // nothing if it was killed, or is running
+  bool is_good = false;          // it exited with 0, and some build gated it
 };
 
 class History {
@@ -27,9 +30,10 @@ class History {
   [[nodiscard]] const std::vector<Night>& nights() const { return nights_; }
   [[nodiscard]] fs::path folder_of(const Night& night) const { return folder_ / "nights" / night.name; }
   [[nodiscard]] fs::path site() const { return folder_ / "site"; }
+  [[nodiscard]] fs::path accepted() const { return folder_ / "accepted"; }
 
-  // The newest that exited with 0, of those with this selection if there are any. So a quick run of a few
-  // cases does not leave the next whole night with nothing to be compared with.
+  // The newest that a build gated and that exited with 0, of those with this selection if there are any. So a
+  // quick run of a few cases does not leave the next whole night with nothing to be compared with.
   [[nodiscard]] std::optional<Night> last_good(const std::string& selection) const;
 
   // Lists a new night, whose folder does not exist yet. Unless a run is written there, it is forgotten.
@@ -38,8 +42,11 @@ class History {
   void resume();
   // Records how the newest night ended, and which files it wrote.
   void finish(ExitCode code);
-  // Leaves the newest `keep` nights, and the last good one of each selection.
-  void prune(std::size_t keep);
+  // Leaves the newest `keep` nights, and the last good one of each selection. Without a number it leaves as
+  // many as it last was told to, and at least 30.
+  void prune(std::optional<int> keep);
+  // Replaces `accepted` only once the new one is whole.
+  void accept(const Run& run) const;
 
  private:
   void save() const;

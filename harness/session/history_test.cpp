@@ -14,12 +14,14 @@ constexpr ExitCode kBroken = ExitCode::failures;
 class Nights : public testing::Test {
  protected:
   // On that day of January 1970. Without a code, the run is killed.
-  fs::path add(int day, std::optional<ExitCode> code, std::size_t keep = 100, const char* selection = "all") {
+  fs::path add(int day, std::optional<ExitCode> code, std::optional<int> keep = 100,
+               const char* selection = "all", bool gates = true) {
     History history(folder());
     history.begin(selection, (day - 1) * 86400);
     fs::path night = history.folder_of(history.nights().back());
     fs::create_directories(code ? night / "repro" : night);
-    write_file(night / "report.json", "");
+    write_file(night / "report.json",
+               report_of({.cells = {{{{.label = "a", .gates = gates}, "torch", "gloo"}}}}));
     write_file(night / "results.jsonl", "");
     if (!code) return night;
     write_file(night / "repro/script.py", "");
@@ -45,12 +47,13 @@ class Nights : public testing::Test {
   TemporaryFolder scratch;
 };
 
-TEST_F(Nights, OnlyOneThatExitedWithZeroIsGood) {
+TEST_F(Nights, OnlyOneThatWasGatedAndExitedWithZeroIsGood) {
   add(1, kBroken);
   EXPECT_EQ(last_good(), "none");
   add(2, kGood);
   add(3, ExitCode::not_run);
-  add(4, std::nullopt);
+  add(4, kGood, 100, "all", false);
+  add(5, std::nullopt);
   EXPECT_EQ(last_good(), "1970-01-02T0000");
   EXPECT_FALSE(fs::exists(folder() / "latest"));
 }
@@ -66,6 +69,19 @@ TEST_F(Nights, TheLastGoodOneOutlivesTheLimit) {
   const fs::path last = add(7, kGood, 2);
   EXPECT_EQ(days(), "6 7");
   EXPECT_TRUE(fs::equivalent(folder() / "latest", last));
+}
+
+TEST_F(Nights, OneWithoutALimitKeepsTheLimitOfThoseBefore) {
+  const auto count = [&] { return History(folder()).nights().size(); };
+  for (int day = 1; day <= 31; ++day) add(day, kGood, 33);
+  for (int day = 32; day <= 35; ++day) add(day, kGood, std::nullopt);
+  EXPECT_EQ(count(), 33U);
+  fs::remove(folder() / "keep.txt");
+  add(36, kGood, std::nullopt);
+  EXPECT_EQ(count(), 33U);
+  add(37, kGood, 1);
+  add(38, kGood, std::nullopt);
+  EXPECT_EQ(count(), 2U);
 }
 
 TEST_F(Nights, AFewCasesDoNotReplaceTheBaselineOfAll) {

@@ -12,8 +12,9 @@ struct Invocation {
   Share share;
   bool resume = false;
   std::optional<int> skip_code;
-  bool follows_baseline = false;                    // the baseline is an earlier night of the same builds
-  bool is_shard = false;                            // --shard was given, if only as 1/1
+  bool is_shard = false;  // --shard was given, if only as 1/1
+  fs::path
+      accepted;  // for a night that the history picks a baseline for, where it keeps what it has accepted
   Strings arguments;                                // as typed, without the program
   std::optional<std::pair<std::string, int>> only;  // the backend and world size of a Slurm task
 };

@@ -21,6 +21,18 @@ Traits traits_of(const std::string& id) {
   }
 }
 
+// A revision that a later release made may have touched anything.
+bool is_revised(const std::string& id, int after, int up_to) {
+  const Traits traits = traits_of(id);
+  if (traits.empty()) return true;
+  const Strings& revisions = suite_named(traits.at("suite")).revisions;
+  for (int revision = std::max(after, 1) + 1; revision <= up_to; ++revision) {
+    if (revision - 2 >= std::ssize(revisions) || holds(parse_condition(revisions[revision - 2]), traits))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 DefectList defects_of(const Config& config) {
@@ -44,23 +56,28 @@ DefectList defects_of(const Config& config) {
   return list;
 }
 
-Knowledge knowledge_of(const DefectList& list) {
-  Knowledge knowledge{{},
-                      traits_of,
-                      trait_phrases(),
-                      {{"torch", "torch's Python"}, {"libtorch", "LibTorch"}, {"nccl", "bare NCCL"}},
-                      calls_behind};
+ReportContext report_context_of(const DefectList& list) {
+  ReportContext context{
+      {},
+      traits_of,
+      trait_phrases(),
+      {{"torch", "torch's Python"}, {"libtorch", "LibTorch"}, {"nccl", "bare NCCL"}},
+      calls_behind,
+      is_revised,
+      {{"torch", "torch"}, {"paddle", "Paddle"}, {"libtorch", "LibTorch"}, {"nccl", "NCCL"}}};
   for (const KnownDefect& defect : list.defects) {
-    knowledge.defects[defect.id] = {
+    context.defects[defect.id] = {
         defect.title,  defect.package.empty() ? defect.since.value_or(Release{}) : Release{},
         defect.waives, defect.when.size() == 1 ? to_string(defect.when[0]) : "",
         defect.reason, defect.link};
+    context.defects[defect.id].is_shipped =
+        std::ranges::count(shipped_defects(), defect.id, &KnownDefect::id) > 0;
     if (defect.sporadic)
-      knowledge.defects[defect.id].strikes_by_chance = [defect](const Build& build) {
+      context.defects[defect.id].is_sporadic_in = [defect](const Build& build) {
         return defect.affects(build);
       };
   }
-  return knowledge;
+  return context;
 }
 
 void match_again(Run& run, const DefectList& list) {

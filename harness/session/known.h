@@ -3,7 +3,7 @@
 
 #include "cases/known/entries.h"
 #include "matrix/config/config.h"
-#include "reports/analysis/knowledge.h"
+#include "reports/analysis/context.h"
 #include "reports/store/run.h"
 
 namespace rankdiff {
@@ -11,7 +11,7 @@ namespace rankdiff {
 // The shipped ones and those of --known and --waive. Throws UsageError.
 DefectList defects_of(const Config& config);
 
-Knowledge knowledge_of(const DefectList& list);
+ReportContext report_context_of(const DefectList& list);
 
 // For stored results: asks the user's entries, as they are today, about each failure.
 void match_again(Run& run, const DefectList& list);

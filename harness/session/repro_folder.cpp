@@ -4,7 +4,7 @@
 
 #include "cases/suites/catalog.h"
 #include "harness/drivers/driver.h"
-#include "reports/analysis/blame.h"
+#include "harness/session/confirmation.h"
 #include "reports/writers/bug_report.h"
 
 namespace rankdiff {
@@ -20,14 +20,14 @@ std::string script_of(const Cell& cell, const Finding& finding, const Config& co
   return script_for(
       driver_named(cell.driver),
       {c, c.suite().plan(c, conventions), conventions, finding.title,
-       finding.blame == kTorch ? config.code.preloads : config.code.all_preloads(), config.timeout,
+       finding.blame == cell.driver ? config.code.preloads : config.code.all_preloads(), config.timeout,
        concerns_memory(finding), finding.status == name_of(Status::unsupported)});
 }
 
 }  // namespace
 
 void write_repro_folder(const fs::path& run_folder, Run& run, const Config& config,
-                        const Knowledge& knowledge) {
+                        const ReportContext& context, const std::vector<Provided>& builds) {
   std::map<std::string, std::string> scripts;  // builds that show a defect alike share its files
   for (Finding& finding : run.findings) {
     if (finding.kind != FindingKind::regression && finding.kind != FindingKind::failure) continue;
@@ -46,7 +46,13 @@ void write_repro_folder(const fs::path& run_folder, Run& run, const Config& conf
     if (!scripts.emplace(name, script).second) continue;
     fs::create_directories(run_folder / "repro");
     write_file(run_folder / finding.repro, script);
-    write_file(run_folder / finding.bug_report, bug_report(run, finding, script, knowledge));
+  }
+  confirm_regressions(run, run_folder, builds, config);
+  for (const Finding& finding : run.findings) {
+    const auto script = scripts.find(fs::path(finding.bug_report).replace_extension().string());
+    if (script == scripts.end()) continue;
+    write_file(run_folder / finding.bug_report, bug_report(run, finding, script->second, context));
+    scripts.erase(script);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "reports/store/merge.h"
+#include "reports/store/store.h"
 
 namespace rankdiff {
 namespace {
@@ -24,11 +25,42 @@ std::string fingerprint_of(const Config& config, const Share& share) {
   return fmt::format("{:016x}", stable_hash(text));
 }
 
+// A stored run is known by its results, wherever it lies.
+std::string fingerprint_of_judging(const Config& config) {
+  const std::string results =
+      config.baseline.empty() ? "" : read_file(fs::path(config.baseline) / kResultsFile);
+  return fmt::format("{:016x}",
+                     stable_hash(fmt::format("{} {} {}", stable_hash(results), config.strict,
+                                             std::set(config.fail_on.begin(), config.fail_on.end()))));
+}
+
+// Empty if `run` repeats the work of `earlier`.
+std::string what_differs(const Run& run, const Run& earlier) {
+  if (earlier.program_version != run.program_version || earlier.revisions != run.revisions ||
+      earlier.judged_against.empty())
+    return "another release of rankdiff";
+  if (earlier.request != run.request) return "other cases or preloads";
+  if (earlier.judged_against != run.judged_against) return "another baseline, --strict or --fail-on";
+  if (!std::ranges::equal(run.cells, earlier.cells, is_same_cell, &CellResults::cell, &CellResults::cell))
+    return "other builds, cases or hardware";
+  for (std::size_t i = 0; i < run.cells.size(); ++i) {
+    const Build& now = run.cells[i].cell.build;
+    const Build& then = earlier.cells[i].cell.build;
+    if (now.gates != then.gates) return "other builds that gate";
+    if (!then.problem.empty() || !now.problem.empty()) continue;
+    if (now.installation != then.installation) return "another installation of " + now.label;
+    if (now.loaded_code != then.loaded_code)
+      return "other contents in a module of yours that " + now.label + " loads";
+  }
+  return "";
+}
+
 }  // namespace
 
 void identify(Run& run, const Invocation& invocation) {
   const Config& config = invocation.config;
   run.request = fingerprint_of(config, invocation.share);
+  run.judged_against = fingerprint_of_judging(config);
   if (!invocation.is_shard && invocation.share.count == 1) return;
   const std::string scope =
       fmt::format("{} {} {} {} {}", std::set(config.worlds.begin(), config.worlds.end()),
@@ -46,14 +78,9 @@ void take_over(Run& run, Run earlier, const fs::path& folder) {
     if (earlier.cell(run.cells[i].cell.id()) == nullptr && i <= earlier.cells.size())
       earlier.cells.insert(earlier.cells.begin() + static_cast<std::ptrdiff_t>(i), {run.cells[i].cell});
   }
-  if (earlier.request != run.request || earlier.specification != run.specification ||
-      earlier.program_version != run.program_version ||
-      !std::ranges::equal(run.cells, earlier.cells, is_same_cell, &CellResults::cell, &CellResults::cell)) {
-    throw UsageError(
-        fmt::format("'{}' was started with other builds, cases, preloads or hardware; repeat those, or "
-                    "choose another --out",
-                    folder.string()));
-  }
+  if (const std::string other = what_differs(run, earlier); !other.empty())
+    throw UsageError(fmt::format("'{}' was started with {}; repeat that, or choose another --out",
+                                 folder.string(), other));
   if (!earlier.started.empty()) run.started = earlier.started;
   for (std::size_t i = 0; i < run.cells.size(); ++i) {
     const Results results = std::move(earlier.cells[i].results);

@@ -29,6 +29,7 @@ namespace {
 Run plan_run(const Invocation& invocation, const Execution& execution, const std::vector<Started>& started) {
   const Config& config = invocation.config;
   Run run{RANKDIFF_VERSION, kSpecificationRevision};
+  run.revisions = suite_revisions();
   identify(run, invocation);
   run.started = time_of_start();
   run.named = !config.selectors.empty() || !config.cases.empty();
@@ -67,7 +68,7 @@ ExitCode run_command(const Invocation& invocation) {
   check_output_folder(invocation);
   check_scannable(config.sources);
   const DefectList defects = defects_of(config);
-  const std::optional<Run> baseline = baseline_of(invocation, defects);
+  const StoredBaseline baseline = baseline_of(invocation, defects);
   Request request = request_of(invocation);
   std::vector<Provided> provided;
   const bool installs =
@@ -100,7 +101,7 @@ ExitCode run_command(const Invocation& invocation) {
   const bool has_a_build =
       std::ranges::any_of(started, [](const Started& entry) { return entry.server || entry.probe.fault; });
   if (!has_a_build && config.history.empty()) return ExitCode::not_run;
-  request.user_cases = user_cases_of(config, started, baseline);
+  request.user_cases = user_cases_of(config, started, baseline.run);
   if (!selection) check_placing(invocation, selection.emplace(request));
   selection->narrow_to(drivers);
   std::optional<ScanAnswer> scan;
@@ -109,10 +110,7 @@ ExitCode run_command(const Invocation& invocation) {
 
   const auto [folder, lock] = claim_output_folder(invocation);
   Run run = plan_run(invocation, execution, started);
-  if (invocation.resume && holds_a_run(folder)) {
-    take_over(run, load_run(folder), folder);
-    execution.drop_unselected(run);
-  }
+  if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
   match_again(run, defects);
   if (scan) scan->add_to(run, labelled_builds(started));
   RunWriter writer(folder, run);
@@ -129,11 +127,12 @@ ExitCode run_command(const Invocation& invocation) {
   }
 
   if (config.on_slurm()) contexts.clear();  // no case runs where the tasks were submitted
-  conclude(run, baseline ? &*baseline : nullptr, config, defects, contexts, writer);
-  write_repro_folder(folder, run, config, knowledge_of(defects));
+  conclude(run, baseline.view(), config, defects, contexts, writer);
+  write_repro_folder(folder, run, config, report_context_of(defects),
+                     config.on_slurm() ? std::vector<Provided>() : provided);
   const ExitCode code = publish(run, writer, folder, config);
   if (code == ExitCode::not_run && invocation.skip_code &&
-      only_lacks_something(run, plan_run(invocation, execution, started), baseline ? &*baseline : nullptr))
+      only_lacks_something(run, plan_run(invocation, execution, started), baseline.view().run))
     return static_cast<ExitCode>(*invocation.skip_code);
   return code;
 }

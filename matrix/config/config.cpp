@@ -59,7 +59,7 @@ void validate(const Config& config) {
     throw UsageError("timeout must be more than 0 and at most 86400 seconds");
   if (!(config.shrink >= 0 && config.shrink <= 86400))
     throw UsageError("shrink must be from 0 to 86400 seconds");
-  if (config.keep < 1) throw UsageError("keep must be at least 1 night");
+  if (config.keep.value_or(1) < 1) throw UsageError("keep must be at least 1 night");
   if (!config.history.empty() && !config.out.empty())
     throw UsageError("a history names its own run directories; give either history or out");
   require_among({config.executor}, {"local", "slurm"}, "executor");

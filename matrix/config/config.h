@@ -40,7 +40,7 @@ struct Config {
   std::string baseline;
   std::string out;
   std::string history;
-  int keep = 30;  // nights
+  std::optional<int> keep;  // nights
   std::optional<int> jobs;
   double timeout = 30;
   std::optional<std::int64_t> seed;

@@ -32,7 +32,7 @@ Runs analysed(const std::vector<Result>& history) {
   for (const Result& result : history)
     run.cells.push_back(cell_of("b" + std::to_string(run.cells.size()), {{"s/op=x", result}}));
   run.cells.back().cell.build.gates = true;
-  analyse(run, nullptr, {{{"old", {"An old defect"}}, {"new", {"A new defect", {9, 0, 0}}}}});
+  analyse(run, {}, {{{"old", {"An old defect"}}, {"new", {"A new defect", {9, 0, 0}}}}});
   return run;
 }
 
@@ -77,10 +77,14 @@ TEST(Analysis, AFixThatUncoversAnOldDefectIsNoRegression) {
 TEST(Analysis, ABaselineThatComparesNothingIsNotPassedOver) {
   Runs baseline = analysed({with(Status::skipped)});
   Runs run = analysed({with(Status::pass)});
-  analyse(run, &baseline, {});
-  EXPECT_THAT(terminal_summary(run, {}), HasSubstr("only 0 of the 1 result of b0 could be compared"));
+  analyse(run, {&baseline}, {});
+  EXPECT_THAT(terminal_summary(run, {}), HasSubstr("no case ran in both"));
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
+  const Runs accepted;
+  analyse(run, {&baseline, &accepted}, {});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
   baseline.cells[0].cell.build.problem = "no torch";
-  analyse(run, &baseline, {});
+  analyse(run, {&baseline, &accepted}, {});
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
 }
 
@@ -97,7 +101,8 @@ TEST(Analysis, DriftAndFlakesFailOnlyOnRequest) {
   EXPECT_EQ(outcome({with(Status::pass), {.status = Status::pass, .digest = "v2:1"}}), "0");
   EXPECT_EQ(outcome({with(Status::pass), flaky}), "flaky 0");
   EXPECT_EQ(outcome({flaky}, {.fail_on = {"flaky"}}), "flaky 1");
-  EXPECT_EQ(outcome({flaky, with(Status::crash)}), "failure 0");
+  EXPECT_EQ(outcome({flaky, with(Status::crash)}), "regression 1");
+  EXPECT_EQ(outcome({with(Status::pass), {.status = Status::mismatch, .flaky = "pass"}}), "regression 1");
   EXPECT_EQ(outcome({flaky, with(Status::mismatch)}), "regression 1");
 }
 
@@ -105,10 +110,10 @@ TEST(Analysis, ASkipCountsIfItWasRequiredOrTheBaselineRanIt) {
   EXPECT_EQ(outcome({with(Status::skipped)}), "3");
   Runs run = analysed({with(Status::skipped)});
   run.cells[0].cell.required = false;
-  analyse(run, nullptr, {});
+  analyse(run, {}, {});
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
   const Runs baseline = analysed({with(Status::pass)});
-  analyse(run, &baseline, {});
+  analyse(run, {&baseline}, {});
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
 }
 
@@ -117,19 +122,84 @@ TEST(Analysis, AnUnfinishedRunIsNeverGreenButAFailureBeatsIt) {
        {std::pair{Status::pass, ExitCode::not_run}, {Status::error, ExitCode::failures}}) {
     Runs run = analysed({with(status)});
     run.complete = false;
-    analyse(run, nullptr, {});
+    analyse(run, {}, {});
     EXPECT_EQ(exit_code_of(run, {}), code);
   }
 }
 
-TEST(Analysis, ABaselineGivesItsLastBuildAndOnlyUnderTheSameSpecification) {
-  Runs baseline = analysed({with(Status::error), with(Status::pass)});
-  Runs run = analysed({with(Status::error, "k")});
-  analyse(run, &baseline, {});
+TEST(Analysis, ARegressionIsNotForgottenOnceTwoBuildsHaveIt) {
+  const Runs run = analysed({with(Status::pass), with(Status::error, "k"), with(Status::error, "k")});
+  const Finding& finding = run.findings.at(1);
+  EXPECT_EQ(std::tie(finding.kind, finding.baseline, finding.began, finding.build),
+            std::tuple(FindingKind::regression, "b0", "b1", "b2"));
+  EXPECT_EQ(outcome({with(Status::error), with(Status::crash), with(Status::crash)}), "regression 1");
+  EXPECT_EQ(outcome({with(Status::unsupported), with(Status::error), with(Status::error)}), "failure 1");
+  const Result other_bits{.status = Status::pass, .digest = "v1:1"};
+  EXPECT_EQ(outcome({with(Status::pass), other_bits, other_bits}, {.fail_on = {"drift"}}), "drift 1");
+}
+
+TEST(Analysis, ABaselineStandsForItsBuildsThatGated) {
+  Runs baseline = analysed({with(Status::pass), with(Status::error)});
+  Runs run = analysed({with(Status::error)});
+  analyse(run, {&baseline}, {});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
+  std::swap(baseline.cells[0].cell.build.gates, baseline.cells[1].cell.build.gates);
+  analyse(run, {&baseline}, {});
   EXPECT_EQ(run.findings.at(0).kind, FindingKind::regression);
-  ++baseline.specification;
-  analyse(run, &baseline, {});
-  EXPECT_EQ(run.findings.at(0).kind, FindingKind::failure);
+}
+
+TEST(Analysis, ARevisionStopsOnlyTheComparisonsThatItTouched) {
+  const Runs baseline = analysed({with(Status::pass)});
+  const auto kind = [&](const std::string& suite, bool touches) {
+    Runs run = analysed({with(Status::error, "k")});
+    run.specification = 2;
+    run.revisions[suite] = 2;
+    analyse(run, {&baseline}, {.is_revised = [=](const std::string&, int, int) { return touches; }});
+    return run.findings.at(0).kind;
+  };
+  EXPECT_EQ(kind("other", true), FindingKind::regression);
+  EXPECT_EQ(kind("s", false), FindingKind::regression);
+  EXPECT_EQ(kind("s", true), FindingKind::failure);
+}
+
+TEST(Analysis, TheUsersCodeGetsNoExcuseFromAge) {
+  Runs own{.complete = true};
+  own.cells = {cell_of("a", {{"user/name=f", with(Status::error)}}),
+               cell_of("b", {{"user/name=f", with(Status::error)}})};
+  own.cells[1].cell.build.gates = true;
+  analyse(own, {}, {});
+  EXPECT_EQ(exit_code_of(own, {}), ExitCode::failures);
+
+  Runs patched = analysed({with(Status::error, "k"), with(Status::error, "k")});
+  patched.cells.push_back(cell_of("b1~stock", {{"s/op=x", with(Status::pass)}}));
+  patched.cells.back().cell.build.stock_of = "b1";
+  for (const bool waived : {false, true}) {
+    analyse(patched, {}, {{{"k", {.waived = waived, .is_shipped = false}}}});
+    EXPECT_EQ(exit_code_of(patched, {}), waived ? ExitCode::ok : ExitCode::failures);
+  }
+}
+
+TEST(Analysis, ASuiteWhoseApiIsAbsentIsNotAPass) {
+  EXPECT_EQ(outcome({{.status = Status::unsupported, .symptom = "no module", .absent = true}}), "3");
+  EXPECT_EQ(outcome({with(Status::unsupported)}), "0");
+}
+
+TEST(Analysis, TheEnvironmentIsBlamedOnlyWhereItShows) {
+  const auto blame = [](const char* version, const char* python, const char* package) {
+    Runs run = analysed({with(Status::pass), {.status = Status::error, .package = package}});
+    std::tie(run.cells[0].cell.build.version, run.cells[0].cell.build.python_version) =
+        std::pair("1.0", "3.13.0");
+    std::tie(run.cells[1].cell.build.version, run.cells[1].cell.build.python_version) =
+        std::pair(version, python);
+    analyse(run, {}, {});
+    EXPECT_EQ(exit_code_of(run, {}), ExitCode::failures);
+    return run.findings.at(0).blame + "; " + join(run.caveats, "");
+  };
+  EXPECT_EQ(blame("2.0", "3.11.0", "python"),
+            "environment; b0 and b1 also differ in Python (3.13.0 and 3.11.0)");
+  EXPECT_THAT(blame("1.0", "3.11.0", ""), testing::StartsWith("environment; "));
+  EXPECT_THAT(blame("2.0", "3.11.0", ""), testing::StartsWith("; b0 and b1 also differ"));
+  EXPECT_EQ(blame("2.0", "3.13.0", "python"), "; ");
 }
 
 TEST(Analysis, OneCauseIsOneFindingWithItsSmallestCase) {
@@ -138,7 +208,7 @@ TEST(Analysis, OneCauseIsOneFindingWithItsSmallestCase) {
                              {"c/world=2/op=x/shape=3/group=raw", with(Status::error)},
                              {"c/world=2/op=y/shape=3", with(Status::crash)}}),
                cell_of("a", {{"c/world=4/op=x/shape=1/group=raw/async=1", with(Status::error)}}, 4)};
-  analyse(run, nullptr, {});
+  analyse(run, {}, {});
   ASSERT_EQ(run.findings.size(), 2U);
   EXPECT_THAT(
       terminal_summary(run, {}),
@@ -153,13 +223,13 @@ TEST(Analysis, AMissingPackageCountsIfTheCaseWasNamedOrTheBaselineRanIt) {
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
   EXPECT_THAT(terminal_summary(run, {}), HasSubstr("install numpy"));
   run.named = true;
-  analyse(run, nullptr, {});
+  analyse(run, {}, {});
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
 }
 
 TEST(Analysis, OnlyAWaiverLetsARegressionThrough) {
   Runs run = analysed({with(Status::pass), with(Status::error, "k")});
-  analyse(run, nullptr, {{{"k", {.title = "Waived", .waived = true}}}});
+  analyse(run, {}, {{{"k", {.title = "Waived", .waived = true}}}});
   EXPECT_EQ(run.findings.at(0).kind, FindingKind::regression);
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
   EXPECT_EQ(exit_code_of(run, {.strict = true}), ExitCode::failures);
@@ -187,16 +257,15 @@ TEST(Analysis, AWaiverCoversOnlyItsOwnCases) {
       cell_of("a", {{"s/op=x", with(Status::pass)}, {"s/op=y", with(Status::pass)}}),
       cell_of("b", {{"s/op=x", raised(Status::error, "k")}, {"s/op=y", raised(Status::unsupported, "")}})};
   run.cells[1].cell.build.gates = true;
-  analyse(run, nullptr, {{{"k", {.waived = true}}}});
+  analyse(run, {}, {{{"k", {.waived = true}}}});
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::failures);
 }
 
 TEST(Analysis, ASporadicDefectOfBothBuildsIsNeitherARegressionNorFixed) {
   Runs run = analysed({with(Status::pass), with(Status::crash, "k"), with(Status::pass)});
   const auto kinds = [&](bool in_all) {
-    analyse(
-        run, nullptr,
-        {{{"k", {.strikes_by_chance = [=](const Build& build) { return in_all || build.label == "b1"; }}}}});
+    analyse(run, {},
+            {{{"k", {.is_sporadic_in = [=](const Build& build) { return in_all || build.label == "b1"; }}}}});
     std::string text;
     for (const Finding& finding : run.findings) text.append(name_of(finding.kind)).append(" ");
     return text;
@@ -212,7 +281,7 @@ TEST(Analysis, AWaiverOfTheFrameworksDefectDoesNotCoverAPatch) {
                cell_of("b", {{"s/op=x", with(Status::error, "k")}})};
   run.cells[1].cell.build.stock_of = "b";
   run.cells[2].cell.build.gates = true;
-  analyse(run, nullptr, {{{"k", {.title = "A defect", .waived = true}}}});
+  analyse(run, {}, {{{"k", {.title = "A defect", .waived = true}}}});
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::failures);
 }
 

@@ -48,23 +48,25 @@ void note_upstream_changes(const Build& before, const Build& build, Strings& not
 
 }  // namespace
 
-std::string blame_for(const Change& change, const Result* stock, const Result* stock_before) {
-  if (stock == nullptr) return "";
-  switch (change.kind) {
-    case FindingKind::flaky: return stock->flaky.empty() && !is_failure(stock->status) ? kPatch : kTorch;
-    case FindingKind::drift:
-      return stock_before != nullptr && stock_before->digest == stock->digest ? kPatch : kTorch;
-    default: break;
-  }
-  if (change.evidence().status == Status::pass)  // the user's own case, with other bits
-    return stock_before != nullptr && stock_before->digest == stock->digest ? kPatch : kTorch;
-  return is_the_same_failure(*stock, change.evidence()) || !stock->flaky.empty() ? kTorch : kPatch;
+std::string blame_for(const Change& change, const std::string& framework, const std::optional<Result>& stock,
+                      const std::optional<Result>& stock_before) {
+  if (!stock) return "";
+  if (change.kind == FindingKind::flaky)
+    return stock->flaky.empty() && !is_failure(stock->status) ? kPatch : framework;
+  if (change.evidence().status == Status::pass)  // it has other bits
+    return stock_before && stock_before->digest == stock->digest ? kPatch : framework;
+  return is_the_same_failure(*stock, change.evidence()) ? framework : kPatch;
 }
 
-void explain_blame(Finding& finding, const Result& shown, const Build& build) {
-  if (finding.blame == kTorch) finding.blame_evidence = "torch: it shows without the patch too";
+void explain_blame(Finding& finding, const Result& shown, const Build& build, const ReportContext& context) {
+  if (context.frameworks.contains(finding.blame))
+    finding.blame_evidence = context.frameworks.at(finding.blame) + ": it shows without the patch too";
   if (finding.blame != kPatch) return;
-  if (!finding.known.empty()) {  // it only looks like that defect
+  // It only looks like a defect of the framework. Nothing but a waiver of the user's own lets it through.
+  const auto defect = context.defects.find(finding.known);
+  const bool is_waived =
+      defect != context.defects.end() && defect->second.waived && !defect->second.is_shipped;
+  if (!finding.known.empty() && !is_waived) {
     finding.title = "with the patch, " + finding.title;
     finding.known.clear();
     finding.condition.clear();

@@ -86,7 +86,7 @@ const Traits& CaseTable::traits(const std::string& case_id, const std::string& c
   const std::string backend = CellId(cell).backend;
   const auto [entry, is_new] = traits_.try_emplace(backend + " " + case_id);
   if (!is_new) return entry->second;
-  if (knowledge_.traits_of) entry->second = knowledge_.traits_of(case_id);
+  if (context_.traits_of) entry->second = context_.traits_of(case_id);
   const CaseId id = parse_case_id(case_id);
   entry->second.insert(id.settings.begin(), id.settings.end());
   entry->second.insert({{"suite", id.suite}, {"backend", backend}});

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cases/model/finding.h"
-#include "reports/analysis/knowledge.h"
+#include "reports/analysis/context.h"
 #include "reports/analysis/separation.h"
 #include "reports/store/run.h"
 
@@ -21,7 +21,7 @@ struct Change {
 // The traits of cases, worked out once and only when asked for.
 class CaseTable {
  public:
-  CaseTable(const Run& run, const Knowledge& knowledge) : run_(run), knowledge_(knowledge) {}
+  CaseTable(const Run& run, const ReportContext& context) : run_(run), context_(context) {}
 
   const Traits& traits(const std::string& case_id, const std::string& cell);
 
@@ -31,7 +31,7 @@ class CaseTable {
 
  private:
   const Run& run_;
-  const Knowledge& knowledge_;
+  const ReportContext& context_;
   std::map<std::string, Traits> traits_;
   std::map<std::string, Rows> passing_;
 };

@@ -162,7 +162,7 @@ Description description_of(const std::vector<const Studied*>& group, const Studi
   return description;
 }
 
-Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const Knowledge& knowledge) {
+Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const ReportContext& context) {
   const Studied& leader = leader_of(group);
   const Change& first = leader.first();
   const Result& minimal = leader.minimal();
@@ -198,8 +198,8 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
     finding.after = leader.investigation->after;
   }
 
-  const auto defect = knowledge.defects.find(finding.known);
-  if (defect != knowledge.defects.end() && first.kind != FindingKind::flaky) {
+  const auto defect = context.defects.find(finding.known);
+  if (defect != context.defects.end() && first.kind != FindingKind::flaky) {
     finding.title = defect->second.title;
     finding.condition = defect->second.condition;
     finding.waived = defect->second.waived && first.kind == FindingKind::regression;
@@ -209,7 +209,7 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
     if (!minimal.place.empty()) finding.diagnosis += ", from " + minimal.place;
   } else {
     const Description description = description_of(group, leader, table);
-    finding.title = title_in_words(description, first.kind, minimal.status, knowledge);
+    finding.title = title_in_words(description, first.kind, minimal.status, context);
     finding.condition = last_line(to_string(description.subject) + " " + to_string(description.condition));
   }
   return made;
@@ -218,8 +218,8 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
 }  // namespace
 
 std::vector<Group> group_changes(const std::vector<Change>& changes, const Run& run, const Run* earlier,
-                                 const Knowledge& knowledge) {
-  CaseTable table(run, knowledge);
+                                 const ReportContext& context) {
+  CaseTable table(run, context);
   std::vector<Studied> studied;
   for (Cluster& cluster : clusters_of(changes, table)) {
     const FindingKind kind = cluster.members.at(0)->kind;
@@ -230,7 +230,7 @@ std::vector<Group> group_changes(const std::vector<Change>& changes, const Run& 
   }
   std::vector<Group> groups;
   for (const std::vector<const Studied*>& group : merged(studied, table))
-    groups.push_back(group_of(group, table, knowledge));
+    groups.push_back(group_of(group, table, context));
   std::ranges::stable_sort(groups, std::greater<>(), [](const Group& group) { return group.finding.cases; });
   return groups;
 }

@@ -22,6 +22,6 @@ struct Group {
 // The changes of one build of `run`, against one of `earlier`, which may be null. The largest groups come
 // first.
 std::vector<Group> group_changes(const std::vector<Change>& changes, const Run& run, const Run* earlier,
-                                 const Knowledge& knowledge);
+                                 const ReportContext& context);
 
 }  // namespace rankdiff

@@ -37,7 +37,7 @@ GroupedRuns run_with_faults(const Strings& conditions) {
 Strings titles(
     GroupedRuns run, const std::function<std::string(const std::string&)>& minimal =
                          [](const std::string& id) { return id; }) {
-  for (const Lead& lead : analyse(run, nullptr, {})) {
+  for (const Lead& lead : analyse(run, {}, {})) {
     run.investigations.push_back({kCell, lead.result->case_id, *lead.result, kAlways});
     Investigation& made = run.investigations.back();
     made.minimal.case_id = minimal(lead.result->case_id);
@@ -46,7 +46,7 @@ Strings titles(
       if (run.cells[0].results.keep(neighbour).status == Status::pass) made.passing.push_back(neighbour);
     }
   }
-  EXPECT_TRUE(analyse(run, nullptr, {.phrases = {{"elements>=9", "the tensor is large"}}}).empty());
+  EXPECT_TRUE(analyse(run, {}, {.phrases = {{"elements>=9", "the tensor is large"}}}).empty());
   Strings found;
   for (const Finding& finding : run.findings) found.push_back(finding.title);
   return found;
@@ -98,7 +98,7 @@ TEST(Grouping, AChangedOrderOfReductionIsNamed) {
       {.case_id = id, .cell = kCell, .status = Status::pass, .digest = "v1:1", .order = "(0+1)+2"});
   after.cells[0].results.put(
       {.case_id = id, .cell = kCell, .status = Status::pass, .digest = "v1:2", .order = "(2+1)+0"});
-  analyse(after, &before, {});
+  analyse(after, {&before}, {});
   EXPECT_EQ(after.findings.at(0).kind, FindingKind::drift);
   EXPECT_EQ(after.findings.at(0).diagnosis, "the order was (0+1)+2 and is now (2+1)+0");
 }
@@ -107,7 +107,7 @@ TEST(BugReport, NamesTheVersionsAndNoFolderOfThisMachine) {
   GroupedRuns before = run_with_faults({});
   before.cells[0].cell.build.version = "0.9";
   GroupedRuns run = run_with_faults({"op=p"});
-  analyse(run, &before, {});
+  analyse(run, {&before}, {});
   run.findings.at(0).detail =
       "  File \"/home/x/site-packages/torch/a.py\", line 1\n  File \"/home/x/b.py\", line 2\n```";
   const std::string text = bug_report(run, run.findings[0], "print(1)\n", {});

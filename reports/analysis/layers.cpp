@@ -82,8 +82,8 @@ void follow_down(Group& group, std::span<const Layer> layers, std::vector<Group>
 
 }  // namespace
 
-void name_layers(std::vector<Group>& groups, const Run& run, const Knowledge& knowledge) {
-  for (std::span<const Layer> layers = knowledge.layers; !layers.empty(); layers = layers.subspan(1)) {
+void name_layers(std::vector<Group>& groups, const Run& run, const ReportContext& context) {
+  for (std::span<const Layer> layers = context.layers; !layers.empty(); layers = layers.subspan(1)) {
     for (Group& group : groups) {
       const bool has_a_cause = group.finding.kind != FindingKind::drift &&
                                group.finding.kind != FindingKind::flaky && group.finding.blame != kPatch;

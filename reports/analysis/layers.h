@@ -7,6 +7,6 @@ namespace rankdiff {
 
 // `groups` are those of one build, each of one driver. A group that shows, at a lower layer, the cause of
 // another is merged into that one.
-void name_layers(std::vector<Group>& groups, const Run& run, const Knowledge& knowledge);
+void name_layers(std::vector<Group>& groups, const Run& run, const ReportContext& context);
 
 }  // namespace rankdiff

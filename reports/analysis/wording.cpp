@@ -21,12 +21,12 @@ std::string verb_of(FindingKind kind, Status status) {
 }  // namespace
 
 std::string title_in_words(const Description& description, FindingKind kind, Status status,
-                           const Knowledge& knowledge) {
+                           const ReportContext& context) {
   std::string title = join(description.subject.back().values, " or ") + " " + verb_of(kind, status);
   Strings clauses;
   for (const Clause& clause : description.condition) {
-    const auto phrase = knowledge.phrases.find(to_string(clause));
-    clauses.push_back(phrase != knowledge.phrases.end() ? phrase->second : to_string(clause));
+    const auto phrase = context.phrases.find(to_string(clause));
+    clauses.push_back(phrase != context.phrases.end() ? phrase->second : to_string(clause));
   }
   if (kind != FindingKind::flaky) {
     if (!clauses.empty())

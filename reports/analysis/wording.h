@@ -17,7 +17,7 @@ struct Description {
 
 // "all_reduce gives a wrong result whenever dtype=bf16 and the tensor is not empty"
 std::string title_in_words(const Description& description, FindingKind kind, Status status,
-                           const Knowledge& knowledge);
+                           const ReportContext& context);
 
 std::string title_of_user_case(const std::string& name, FindingKind kind, Status status);
 

@@ -21,7 +21,7 @@ Strings builds_in_words(const Run& run) {
 
 // Empty if nothing does.
 std::string what_parts(const Run& first, const Run& other) {
-  if (first.program_version != other.program_version || first.specification != other.specification)
+  if (first.program_version != other.program_version || first.revisions != other.revisions)
     return "different releases of rankdiff wrote them";
   if (first.shard->count != other.shard->count)
     return fmt::format("one is among {} shards, and the other among {}", first.shard->count,
@@ -32,6 +32,10 @@ std::string what_parts(const Run& first, const Run& other) {
   if (builds_in_words(first) != builds_in_words(other))
     return fmt::format("one ran {}, and the other {}", join(builds_in_words(first), ", "),
                        join(builds_in_words(other), ", "));
+  if (!std::ranges::equal(first.builds(), other.builds(), {}, &Build::loaded_code, &Build::loaded_code))
+    return "their builds loaded different modules of yours";
+  if (!std::ranges::equal(first.builds(), other.builds(), {}, &Build::gates, &Build::gates))
+    return "different builds gate them";
   return "";
 }
 
@@ -107,7 +111,8 @@ Run merge_shards(const std::vector<std::filesystem::path>& folders) {
              .named = part.named,
              .scan = part.scan,
              .started = part.started,
-             .shard = part.shard};
+             .shard = part.shard,
+             .revisions = part.revisions};
       add_cells(run, part);
     }
     if (const std::string cause = what_parts(run, part); !cause.empty())

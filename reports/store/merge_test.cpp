@@ -52,7 +52,7 @@ TEST_F(Merge, KeepsTheCellsOfABuildTogetherAndInOrder) {
 
 TEST_F(Merge, NamesWhatIsMissingAndIsNeverGreenWithoutIt) {
   rankdiff::Run run = merge_shards({shard(1, {2}), shard(3, {2}, [](auto& part) { part.complete = false; })});
-  analyse(run, nullptr, {});
+  analyse(run, {}, {});
   EXPECT_THAT(run.not_run, testing::Contains("the merge lacks 2 shards: 2/3, 3/3 (unfinished)"));
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
 }

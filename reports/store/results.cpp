@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <unordered_set>
 #include <utility>
-#include "reports/store/phrasebook.h"
+#include "reports/store/text_packer.h"
 
 namespace rankdiff {
 namespace {
@@ -23,8 +23,8 @@ struct HashOfResult {
 }  // namespace
 
 struct Results::Storage {
-  Phrasebook ids{'/'};
-  Phrasebook details{'\n'};
+  TextPacker ids{'/'};
+  TextPacker details{'\n'};
   std::deque<std::string> pages;
   std::unordered_set<Result, HashOfResult> shared;
   std::deque<Result> whole;
@@ -80,7 +80,7 @@ std::pair<const std::string&, const Result&> Results::Iterator::operator*() {
 const std::vector<Results::Entry>& Results::sorted() const {
   if (is_sorted_) return entries_;
   std::ranges::reverse(entries_);  // so that the latest of a case is the one to stay
-  const Phrasebook& ids = storage_->ids;
+  const TextPacker& ids = storage_->ids;
   std::ranges::stable_sort(entries_,
                            [&](const Entry& a, const Entry& b) { return ids.compare(a.key, b.key) < 0; });
   const auto same_case = [&](const Entry& a, const Entry& b) { return ids.compare(a.key, b.key) == 0; };

@@ -1,5 +1,7 @@
 #include "reports/store/run.h"
 
+#include <algorithm>
+
 namespace rankdiff {
 
 std::optional<Result> CellResults::ran(const std::string& case_id) const {
@@ -38,10 +40,29 @@ const CellResults* Run::stock_cell(const Cell& cell) const {
   return nullptr;
 }
 
-void Run::keep_only(const std::string& label) {
+std::vector<Build> Run::deciding_builds() const {
+  std::vector<Build> deciding = builds();
+  if (std::ranges::any_of(deciding, &Build::gates)) {
+    std::erase_if(deciding, [](const Build& build) { return !build.gates; });
+  } else if (!deciding.empty()) {
+    deciding.erase(deciding.begin(), deciding.end() - 1);
+  }
+  return deciding;
+}
+
+void Run::keep_deciding_builds() {
+  const std::vector<Build> deciding = deciding_builds();
+  const auto decides = [&](const std::string& label) {
+    return std::ranges::count(deciding, label, &Build::label) > 0;
+  };
   std::erase_if(cells, [&](const CellResults& entry) {
-    return entry.cell.build.label != label && entry.cell.build.stock_of != label;
+    return !decides(entry.cell.build.label) && !decides(entry.cell.build.stock_of);
   });
+  for (CellResults& entry : cells) entry.cell.build.gates = decides(entry.cell.build.label);
+}
+
+int Run::revision_of(const std::string& suite) const {
+  return revisions.contains(suite) ? revisions.at(suite) : 1;
 }
 
 }  // namespace rankdiff

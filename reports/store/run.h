@@ -71,13 +71,20 @@ struct Run {
   std::optional<RunShard> shard;
   Strings missing_shards;  // of a merged run, as "2/4"
 
+  std::map<std::string, int> revisions;  // of each suite's rules, where that is not the first
+  std::string judged_against;            // a fingerprint of the baseline and the policy
+
+  [[nodiscard]] int revision_of(const std::string& suite) const;
+
   // Without those that only stand beside a patched one.
   [[nodiscard]] std::vector<Build> builds() const;
+  // Those that gate, or else the last.
+  [[nodiscard]] std::vector<Build> deciding_builds() const;
   // The same cell without the patches, or null.
   [[nodiscard]] const CellResults* stock_cell(const Cell& cell) const;
 
-  // Drops the cells of every other build.
-  void keep_only(const std::string& label);
+  // Drops the cells of every other build. Those that are left gate.
+  void keep_deciding_builds();
 
   // Null if there is none.
   [[nodiscard]] const CellResults* cell(const std::string& id) const;

@@ -42,6 +42,9 @@ Json to_json(const Result& result) {
   set_if_given(line, "choice", result.choice);
   set_if_given(line, "place", result.place);
   set_if_given(line, "returned", result.returned);
+  set_if_given(line, "package", result.package);
+  set_if_given(line, "judged", result.judged);
+  if (result.absent) line["absent"] = true;
   return line;
 }
 
@@ -63,7 +66,10 @@ Result result_from(const Json& line) {
           line.value("order", ""),
           line.value("choice", ""),
           line.value("place", ""),
-          line.value("returned", Strings())};
+          line.value("returned", Strings()),
+          line.value("absent", false),
+          line.value("package", ""),
+          line.value("judged", "")};
 }
 
 Json to_json(const Investigation& investigation) {
@@ -93,6 +99,9 @@ Json to_json(const CellResults& entry) {
   set_if_given(build, "problem", cell.build.problem);
   set_if_given(build, "packages", cell.build.packages);
   set_if_given(build, "stock_of", cell.build.stock_of);
+  set_if_given(build, "dependencies", cell.build.dependencies);
+  set_if_given(build, "installation", cell.build.installation);
+  set_if_given(build, "loaded_code", cell.build.loaded_code);
   for (const auto& [name, place, upstream] : cell.build.replacements)
     build["replacements"].push_back({{"name", name}, {"place", place}, {"upstream", upstream}});
   Json json = {{"id", cell.id()},         {"build", build},      {"driver", cell.driver},
@@ -135,7 +144,8 @@ Cell cell_from(const Json& json) {
   return {{build.at("label"), build.at("version"), build.value("commit", ""), build.value("python", ""),
            build.at("gates"), build.value("problem", ""),
            build.value("packages", std::map<std::string, std::string>()), build.value("stock_of", ""),
-           replacements},
+           replacements, build.value("dependencies", std::map<std::string, std::string>()),
+           build.value("installation", ""), build.value("loaded_code", "")},
           json.at("driver"),
           json.at("backend"),
           json.at("world"),
@@ -146,7 +156,7 @@ Cell cell_from(const Json& json) {
 }
 
 // The texts of a finding that may be empty.
-constexpr std::array<std::pair<const char*, std::string Finding::*>, 17> kFindingTexts = {{
+constexpr std::array<std::pair<const char*, std::string Finding::*>, 19> kFindingTexts = {{
     {"baseline", &Finding::baseline},
     {"symptom", &Finding::symptom},
     {"known", &Finding::known},
@@ -163,6 +173,8 @@ constexpr std::array<std::pair<const char*, std::string Finding::*>, 17> kFindin
     {"blame", &Finding::blame},
     {"blame_evidence", &Finding::blame_evidence},
     {"change", &Finding::change},
+    {"began", &Finding::began},
+    {"confirmation", &Finding::confirmation},
     {"layer_evidence", &Finding::layer_evidence},
 }};
 
@@ -178,6 +190,7 @@ Json to_json(const Finding& finding) {
   set_if_given(json, "spread", finding.spread);
   set_if_given(json, "picture", finding.picture);
   if (finding.inherited) json["inherited"] = true;
+  if (finding.confirmed) json["confirmed"] = *finding.confirmed;
   if (finding.waived) json["waived"] = true;
   return json;
 }
@@ -196,6 +209,7 @@ Finding finding_from(const Json& json) {
                   .affected = json.value("affected", Strings()),
                   .unaffected = json.value("unaffected", Strings())};
   for (const auto& [key, text] : kFindingTexts) finding.*text = json.value(key, "");
+  if (json.contains("confirmed")) finding.confirmed = json["confirmed"].get<bool>();
   finding.used = json.value("used", Strings());
   finding.spread = json.value("spread", finding.spread);
   finding.picture = json.value("picture", Picture());
@@ -217,6 +231,8 @@ Run run_from(const Json& report) {
   run.named = report.value("named", false);
   run.entry_notes = report.value("entry_notes", Strings());
   run.patch_notes = report.value("patch_notes", Strings());
+  run.revisions = report.value("revisions", run.revisions);
+  run.judged_against = report.value("judged_against", "");
   run.started = report.value("started", "");
   run.missing_shards = report.value("missing_shards", Strings());
   if (report.contains("shard")) {
@@ -290,6 +306,8 @@ std::string report_of(const Run& run) {
       {"caveats", run.caveats},  {"cells", Json::array()},          {"findings", Json::array()}};
   for (const CellResults& entry : run.cells) report["cells"].push_back(to_json(entry));
   for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
+  set_if_given(report, "revisions", run.revisions);
+  set_if_given(report, "judged_against", run.judged_against);
   set_if_given(report, "started", run.started);
   set_if_given(report, "missing_shards", run.missing_shards);
   if (const std::optional<RunShard>& shard = run.shard)

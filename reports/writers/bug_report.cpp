@@ -4,6 +4,7 @@
 
 #include <regex>
 
+#include "reports/analysis/blame.h"
 #include "reports/writers/markdown.h"
 
 namespace rankdiff {
@@ -20,14 +21,16 @@ std::string without_folders(const std::string& detail) {
   return join(lines, "\n");
 }
 
-std::string versions_of(const Run& run, const Finding& finding) {
+std::string versions_of(const Run& run, const Finding& finding, const ReportContext& context) {
   std::string text = fmt::format("- Affected: {}\n", markdown_text(join(finding.affected, ", ")));
   if (!finding.unaffected.empty())
     text += fmt::format("- Not affected: {}\n", markdown_text(join(finding.unaffected, ", ")));
   if (const CellResults* entry = run.cell(finding.cells.at(0))) {
     const Build& build = entry->cell.build;
+    const std::string& driver = entry->cell.driver;
     text +=
-        fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n", entry->cell.driver,
+        fmt::format("- Seen with {} {}{}, Python {}, the {} backend\n",
+                    context.frameworks.contains(driver) ? context.frameworks.at(driver) : driver,
                     markdown_text(build.versions()),
                     build.commit.empty() ? "" : " (commit " + markdown_text(build.commit) + ")",
                     build.python_version.empty() ? "not used" : build.python_version, entry->cell.backend);
@@ -43,7 +46,7 @@ std::string versions_of(const Run& run, const Finding& finding) {
 }  // namespace
 
 std::string bug_report(const Run& run, const Finding& finding, const std::string& script,
-                       const Knowledge& knowledge) {
+                       const ReportContext& context) {
   std::string text = fmt::format("# {}\n\n", markdown_text(finding.title));
   if (finding.kind == FindingKind::regression) text += "This is a regression. ";
   text += fmt::format("It shows in {}. The smallest is `{}`", counted(finding.cases, "generated case"),
@@ -53,8 +56,8 @@ std::string bug_report(const Run& run, const Finding& finding, const std::string
           : finding.repeatability == kAfter
               ? fmt::format(", which fails only after `{}` has run in the same processes.\n\n", finding.after)
               : ".\n\n";
-  const auto defect = knowledge.defects.find(finding.known);
-  if (defect != knowledge.defects.end()) {
+  const auto defect = context.defects.find(finding.known);
+  if (defect != context.defects.end()) {
     const std::string& link = defect->second.link;
     text += fmt::format("{}{}\n\n", defect->second.reason, link.empty() ? "" : " See " + link);
   }
@@ -62,19 +65,22 @@ std::string bug_report(const Run& run, const Finding& finding, const std::string
   text += "## What happens\n\n" + fenced(printable(without_folders(finding.detail)), "text");
   if (finding.status == name_of(Status::timeout))
     text += fmt::format("In short, {}.\n\n", markdown_text(finding.diagnosis));
-  if (finding.blame == "patch")
-    text += "A patch is at fault, and not torch: it does not show without the patch.\n\n";
+  if (finding.blame == kPatch) text += "A patch is at fault: it does not show without the patch.\n\n";
+  if (finding.blame == kEnvironment)
+    text += fmt::format("At fault is {}.\n\n", markdown_text(finding.blame_evidence));
   if (!finding.layer.empty())
     text += fmt::format("The layer at fault is {}.\n\n", markdown_text(finding.layer_evidence));
   if (!markdown_text(finding.model).empty())
-    text += fmt::format("The wrong output fits this model: {}.\n\n", markdown_text(finding.model));
+    text += fmt::format("The wrong output fits this mistake: {}.\n\n", markdown_text(finding.model));
   text +=
       "## To reproduce\n\nThe script starts its own ranks. It exits with 1 while the defect is there, and "
       "with 0 without it.\n\n";
+  if (!finding.confirmation.empty())
+    text += fmt::format("Here, {}.\n\n", markdown_text(finding.confirmation));
   text += script.size() <= kLongestScript
               ? fenced(script, finding.repro.ends_with(".sh") ? "sh" : "python")
               : fmt::format("It is too long to paste: attach `{}`.\n\n", finding.repro);
-  return text + "## Versions\n\n" + versions_of(run, finding) +
+  return text + "## Versions\n\n" + versions_of(run, finding, context) +
          fmt::format("- Found by rankdiff {}\n", run.program_version);
 }
 

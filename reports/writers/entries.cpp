@@ -74,6 +74,7 @@ std::string finding_in_words(const Run& run, const Finding& finding, const std::
     add("diagnosis", finding.diagnosis);
     add("fits", finding.model);
   }
+  if (finding.began != finding.build) add("began in", finding.began);
   add("at fault", finding.blame_evidence);
   add("layer", finding.layer_evidence);
   if (run.scan && !is_user_case(finding.minimal))
@@ -84,6 +85,7 @@ std::string finding_in_words(const Run& run, const Finding& finding, const std::
   add("known as", finding.known);
   if (!finding.repro.empty())
     add("reproduce", (finding.repro.ends_with(".py") ? "python " : "sh ") + folder + "/" + finding.repro);
+  add(finding.confirmed == true ? "confirmed" : "unconfirmed", finding.confirmation);
   text.pop_back();
   return text;
 }

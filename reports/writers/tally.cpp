@@ -45,12 +45,8 @@ Tally tally_of(const Run& run, const Strings& labels) {
 }
 
 Strings deciding_builds(const Run& run) {
-  const std::vector<Build> builds = run.builds();
   Strings labels;
-  for (const Build& build : builds) {
-    if (build.gates) labels.push_back(build.label);
-  }
-  if (labels.empty() && !builds.empty()) labels.push_back(builds.back().label);
+  for (const Build& build : run.deciding_builds()) labels.push_back(build.label);
   return labels;
 }
 

@@ -63,7 +63,10 @@ void expect_checkpoints(Plan& plan, const Case& c, const Perceptron& updated, co
   std::vector<Member> members = held(c, updated, Fsdp1State::summoned);
   const bool is_resized = c["checkpoint"] == "resized";
   expect_members(plan, "loaded", is_resized ? "T3" : "T4", members, mesh);
-  if (!is_resized) return;
+  if (!is_resized) {
+    plan.steps = {Step::on_earlier_build, Step::on_live_ranks};
+    return;
+  }
   for (Member& member : members) member.holding = Holding::whole;
   expect_members(plan, "resized", "T3", members, ascending_mesh({c.integer("other_world")}));
 }

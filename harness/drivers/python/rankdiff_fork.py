@@ -20,6 +20,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+import rankdiff_installation as installation
 import rankdiff_patches as patches
 import rankdiff_rank
 import rankdiff_wire as wire
@@ -125,7 +126,7 @@ def serve(control: socket.socket, load: Load) -> None:
     except UnusableError as error:
         wire.send(control, {"problem": str(error)})
         return
-    wire.send(control, {**facts, "python": platform.python_version()})
+    wire.send(control, {**facts, **installation.describe(), "python": platform.python_version()})
     sys.stdout.flush()
     gc.freeze()  # so that the ranks' collectors leave the shared pages alone
     gc.enable()

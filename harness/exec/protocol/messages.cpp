@@ -69,6 +69,9 @@ Probe decode_hello(const Frame& frame) {
                 hello.value("lacks", std::map<std::string, std::string>())};
     for (const json& entry : hello.value("replacements", json::array()))
       probe.build.replacements.push_back({entry.at("name"), entry.at("place"), entry.at("upstream")});
+    probe.build.dependencies = hello.value("dependencies", probe.build.dependencies);
+    probe.build.installation = hello.value("installation", "");
+    probe.build.loaded_code = hello.value("loaded_code", "");
     probe.user_cases = hello.value("user_cases", Strings());
     probe.user_problem = hello.value("user_problem", "");
     return probe;

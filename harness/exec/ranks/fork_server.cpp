@@ -29,6 +29,8 @@ ForkServer::ForkServer(const Driver& driver, const std::string& location, const 
   }
   probe_.gpus *= static_cast<int>(hosts_.size());
   probe_.driver = driver.driver;
+  probe_.build.installation = fmt::format(
+      "{:016x}", stable_hash(fs::absolute(location).lexically_normal().string() + probe_.build.installation));
   probe_.possible_backends = driver.backends;
   if (probe_.gpus == 0) return;
   const std::set<std::string> names(cuda::inventory().names.begin(), cuda::inventory().names.end());

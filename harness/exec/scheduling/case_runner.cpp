@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cases/suites/catalog.h"
 #include "harness/judge/judge.h"
 #include "harness/judge/picture.h"
 #include "matrix/os/interrupt.h"
@@ -14,83 +15,44 @@ constexpr std::size_t kMostSetups = 4;
 
 constexpr double kKnownHangSeconds = 1;
 
-bool is_violent(const Result& result) {
-  return result.status == Status::crash || result.status == Status::timeout;
-}
-
 std::string kind_of(const Case& c, const Result& result) {
   if (!result.known.empty()) return result.known;
-  return join(
-      {c.suite().name, c.has("op") ? c["op"] : "", std::string(name_of(result.status)), result.symptom},
-      "\n");
+  return join({c.suite().name, subject_of(parse_case_id(c.id())), std::string(name_of(result.status)),
+               result.symptom},
+              "\n");
 }
 
 }  // namespace
 
-bool BuildContext::is_sporadic(const Result& result) const {
-  const auto defect = std::ranges::find(defects, result.known, &KnownDefect::id);
-  return defect != defects.end() && defect->sporadic;
+Plan CaseRunner::plan_of(const Case& c) const {
+  return c.suite().plan(c, build_.server.driver().conventions(cell_.backend));
 }
 
-bool BuildContext::is_confirmed(const std::string& kind) const {
-  const std::lock_guard lock(mutex_);
-  return confirmed_.contains(kind);
-}
-
-void BuildContext::confirm(const std::string& kind) {
-  const std::lock_guard lock(mutex_);
-  confirmed_.insert(kind);
-}
-
-void BuildContext::remember(const Result& result, const std::shared_ptr<Strings>& history) {
-  const std::lock_guard lock(mutex_);
-  histories_[result.cell + " " + result.case_id] = {history, std::ssize(*history)};
-}
-
-Strings BuildContext::history_of(const Result& result) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = histories_.find(result.cell + " " + result.case_id);
-  if (found == histories_.end()) return {};
-  const auto& [history, count] = found->second;
-  return {history->begin(), history->begin() + count};
-}
-
-void BuildContext::keep_picture(const std::string& backend, const std::string& case_id, Picture picture) {
-  const std::lock_guard lock(mutex_);
-  pictures_[backend + " " + case_id] = std::move(picture);
-}
-
-Picture BuildContext::picture_of(const std::string& backend, const std::string& case_id) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = pictures_.find(backend + " " + case_id);
-  return found == pictures_.end() ? Picture() : found->second;
+IsSporadic CaseRunner::sporadic_test() const {
+  return [this](const Result& result) { return build_.is_sporadic(result); };
 }
 
 Result CaseRunner::run(const Case& c) {
-  if (is_user_case(c.id())) return run_user_case(c);
-  Result first = run_once(c, build_.timeout);
-  if (is_failure(first.status) && first.known.empty()) build_.remember(first, history_);
-  history_->push_back(c.id());
-  if (!is_failure(first.status) || (!is_violent(first) && build_.is_confirmed(kind_of(c, first))))
-    return first;
-
-  const auto run_alone = [&] {
-    group_.reset();
-    Result result = run_once(c, build_.timeout);
-    history_->push_back(c.id());
-    return result;
-  };
-  Result alone = run_alone();
-  // The machine itself may have struck that attempt, so another failure stands only if it comes twice.
-  if (is_failure(alone.status) && alone.status != first.status) first = std::exchange(alone, run_alone());
-  if (is_failure(alone.status)) build_.confirm(kind_of(c, alone));
-  if (build_.is_sporadic(first)) return is_failure(alone.status) ? alone : first;
-  if (build_.is_sporadic(alone)) return first;
-  // Where two known defects meet in one case, either may strike first.
-  const bool are_known = !alone.known.empty() && !first.known.empty();
-  if (alone.status != first.status && !are_known)
-    alone.flaky = fmt::format("{}: {}", name_of(first.status), first.symptom);
-  return alone;
+  const Plan plan = plan_of(c);
+  Result result = carry_out(c, plan, build_.timeout);
+  if (plan.steps.back() != Step::on_live_ranks) return result;
+  if (is_failure(result.status) && result.known.empty()) build_.remember(result, history_);
+  if (is_failure(result.status) &&
+      (is_crash_or_timeout(result) || !build_.is_confirmed(kind_of(c, result)))) {
+    const Retry retry = [&](const Strings& earlier, int count) {
+      group_.reset();
+      for (const std::string& id : earlier) run_once(parse_case(id), build_.timeout);
+      std::vector<Result> attempts;
+      while (std::ssize(attempts) < count) attempts.push_back(carry_out(c, plan, build_.timeout));
+      if (!earlier.empty() || count > 1) group_.reset();  // its history is not on record
+      return attempts;
+    };
+    result = retry_failure(result, GroupHistory(*history_), retry, sporadic_test());
+    if (is_failure(result.status) && result.flaky.empty()) build_.confirm(kind_of(c, result));
+  }
+  history_->cases.push_back(c.id());
+  if (is_failure(result.status)) history_->failed.push_back(c.id());
+  return result;
 }
 
 bool CaseRunner::is_known_to_hang(const Case& c) const {
@@ -101,72 +63,61 @@ bool CaseRunner::is_known_to_hang(const Case& c) const {
   });
 }
 
-// U2. Each attempt has a group to itself, since the user's code may leave anything behind.
-Result CaseRunner::run_user_case(const Case& c) {
-  group_.reset();
-  BuildContext second(build_.second_server != nullptr ? *build_.second_server : build_.server, build_.timeout,
-                      build_.defects);
+Result CaseRunner::carry_out(const Case& c, const Plan& plan, double timeout) {
+  Handover handover;
   std::vector<Result> attempts;
-  for (BuildContext* context : {&build_, &second, &second})
-    attempts.push_back(CaseRunner(*context, cell_).run_once(c, build_.timeout));
-  std::stable_partition(attempts.begin(), attempts.end(),
-                        [](const Result& attempt) { return attempt.status == Status::pass; });
-  Result result = attempts[0];
-  for (const Result& other : attempts) {
-    if (other.status != result.status)
-      result.flaky = fmt::format("{}: {}", name_of(other.status), other.symptom);
-    if (other.status == result.status && other.digest != result.digest)
-      result.flaky = "pass: " + first_change(other, result);
+  for (const Step step : plan.steps) {
+    if (step == Step::on_earlier_build) {
+      handover = hand_over(c, plan);
+    } else if (step == Step::on_live_ranks) {
+      attempts.push_back(run_on_ranks(c, plan, timeout, handover.folder));
+    } else {
+      group_.reset();
+      const bool is_second = step == Step::in_new_interpreter && build_.second_server != nullptr;
+      BuildContext second(is_second ? *build_.second_server : build_.server, build_.timeout, build_.defects);
+      attempts.push_back(
+          CaseRunner(is_second ? second : build_, cell_).run_on_ranks(c, plan, timeout, handover.folder));
+    }
   }
+  Result result = attempts.size() == 1 ? std::move(attempts[0]) : settle(attempts, sporadic_test());
+  if (handover.instead_of_pass && result.status == Status::pass) return *handover.instead_of_pass;
+  if (!handover.note.empty()) result.detail += (result.detail.empty() ? "" : "\n") + handover.note;
   return result;
 }
 
-// T4. The earlier build saves anew for each attempt, so that shrinking and --resume need nothing kept.
-Result CaseRunner::run_after_earlier_build(const Case& c, double timeout) {
-  const auto noted = [](Result result, const std::string& note) {
-    result.detail += (result.detail.empty() ? "" : "\n") + note;
-    return result;
-  };
-  std::string handover = build_.server.new_store();
+// The earlier build saves anew for each attempt, so that shrinking and --resume need nothing kept.
+CaseRunner::Handover CaseRunner::hand_over(const Case& c, const Plan& plan) {
+  std::string folder = build_.server.new_store();
   if (build_.earlier == nullptr)
-    return noted(attempt(c, timeout, handover),
-                 "no build comes before this one, so it saved the checkpoint itself");
+    return {folder, "no build comes before this one, so it saved the checkpoint itself"};
 
   const std::string saver = build_.earlier->server.probe().build.versions() + ", the build before this one";
-  Result saved = run_on_earlier_build(c, handover);
-  if (is_failure(saved.status)) saved = run_on_earlier_build(c, handover = build_.server.new_store());
-  if (saved.status == Status::pass)
-    return noted(attempt(c, timeout, handover), "the checkpoint was saved by " + saver);
+  Result saved = run_on_earlier_build(c, plan, folder);
+  if (is_failure(saved.status)) saved = run_on_earlier_build(c, plan, folder = build_.server.new_store());
+  if (saved.status == Status::pass) return {folder, "the checkpoint was saved by " + saver};
 
-  // A fault of this build's own still shows, but a round trip is no evidence for T4.
-  Result alone = attempt(c, timeout, build_.server.new_store());
-  if (alone.status != Status::pass) return alone;
   const std::string lack = "no checkpoint could be had from " + saver;
-  if (saved.status == Status::skipped)
-    return {.case_id = c.id(),
-            .cell = cell_.id(),
-            .status = Status::skipped,
-            .detail = lack + ": " + saved.detail};
-  return noted({c.id(), cell_.id(), Status::unsupported, "", lack, lack}, saved.detail);
+  return {build_.server.new_store(), "",
+          saved.status == Status::skipped
+              ? Result{c.id(), cell_.id(), Status::skipped, "", "", lack + ": " + saved.detail}
+              : Result{c.id(), cell_.id(), Status::unsupported, "", lack, lack + "\n" + saved.detail}};
 }
 
-Result CaseRunner::run_on_earlier_build(const Case& c, const std::string& handover) {
+Result CaseRunner::run_on_earlier_build(const Case& c, const Plan& plan, const std::string& folder) {
   if (cell_.on_gpu()) group_.reset();  // groups never share a GPU
   Cell cell = cell_;
   cell.build = build_.earlier->server.probe().build;
   try {
-    return CaseRunner(*build_.earlier, cell).attempt(c, build_.timeout, handover);
+    return CaseRunner(*build_.earlier, cell).run_on_ranks(c, plan, build_.timeout, folder);
   } catch (const RunError& error) {  // it may lack the backend, which must not cost this build its cell
     throw_if_interrupted();
     return {.status = Status::skipped, .detail = error.what()};
   }
 }
 
-Result CaseRunner::attempt(const Case& c, double timeout, const std::string& handover) {
+Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout, const std::string& folder) {
   const Conventions conventions = build_.server.driver().conventions(cell_.backend);
-  const Plan plan = c.suite().plan(c, conventions);
-  const Program program = program_for(build_.server.driver(), c, plan, conventions, handover);
-  if (program.hands_over && handover.empty()) return run_after_earlier_build(c, timeout);
+  const Program program = program_for(build_.server.driver(), c, plan, conventions, folder);
   if (!program.missing.empty())
     return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
   if (!program.package.empty() && !cell_.build.packages.contains(program.package)) {
@@ -212,7 +163,7 @@ Result CaseRunner::attempt(const Case& c, double timeout, const std::string& han
 
 RankGroup& CaseRunner::start_group() {
   setups_.clear();
-  history_ = std::make_shared<Strings>();
+  history_ = std::make_shared<GroupHistory>();
   try {
     return group_.emplace(build_.server, cell_);
   } catch (const RunError&) {

@@ -1,72 +1,39 @@
 // Runs the cases of one cell, one after another, forking a new group whenever the last is no longer fit.
 #pragma once
 
-#include <set>
-
-#include "cases/known/defects.h"
-#include "cases/model/picture.h"
 #include "harness/exec/ranks/rank_group.h"
+#include "harness/exec/scheduling/build_context.h"
 
 namespace rankdiff {
 
-// What all the runners of one build share.
-class BuildContext {
- public:
-  BuildContext(ForkServer& fork_server, double case_timeout, const std::vector<KnownDefect>& known_defects)
-      : server(fork_server), timeout(case_timeout), defects(known_defects) {}
-
-  ForkServer& server;
-  const double timeout;
-  const std::vector<KnownDefect>& defects;
-  // The same build once more, to repeat the user's own cases on. A fork would share its hash seed and
-  // whatever was drawn on import.
-  ForkServer* second_server = nullptr;
-  // The build before it in the run, which saves the checkpoints that this one must load (T4).
-  BuildContext* earlier = nullptr;
-
-  // Whether the known defect behind the result shows in some runs only.
-  [[nodiscard]] bool is_sporadic(const Result& result) const;
-
-  // The kinds of failure that have been seen in a fresh group.
-  [[nodiscard]] bool is_confirmed(const std::string& kind) const;
-  void confirm(const std::string& kind);
-
-  // The cases that the group had run before an unknown failure, oldest first.
-  void remember(const Result& result, const std::shared_ptr<Strings>& history);
-  [[nodiscard]] Strings history_of(const Result& result) const;
-
-  // The values of the mismatches that were the first case of a group, as every finding's smallest one is.
-  void keep_picture(const std::string& backend, const std::string& case_id, Picture picture);
-  [[nodiscard]] Picture picture_of(const std::string& backend, const std::string& case_id) const;
-
- private:
-  mutable std::mutex mutex_;
-  std::map<std::string, std::pair<std::shared_ptr<Strings>, std::ptrdiff_t>> histories_;
-  std::set<std::string> confirmed_;
-  std::map<std::string, Picture> pictures_;
-};
-
-using Contexts = std::map<std::string, std::unique_ptr<BuildContext>>;  // by `Cell::server`
-
+// Everything here throws RunError if no group can be had, and Interrupted.
 class CaseRunner {
  public:
   CaseRunner(BuildContext& build, Cell cell) : build_(build), cell_(std::move(cell)) {}
 
-  // A crash, a timeout or a new kind of failure is tried again alone in a fresh group, and that result
-  // stands. Throws RunError if no group can be had, and Interrupted.
+  // A crash, a timeout or a new kind of failure is tried again on new ranks.
   Result run(const Case& c);
 
-  // One attempt, in whatever group is there.
-  Result run_once(const Case& c, double timeout) { return attempt(c, timeout, ""); }
+  // Carries out the steps of the case's plan, in whatever group is there.
+  Result run_once(const Case& c, double timeout) { return carry_out(c, plan_of(c), timeout); }
 
   // The next case gets a fresh group.
   void retire_group() { group_.reset(); }
 
  private:
-  Result run_user_case(const Case& c);
-  Result run_after_earlier_build(const Case& c, double timeout);
-  Result run_on_earlier_build(const Case& c, const std::string& handover);
-  Result attempt(const Case& c, double timeout, const std::string& handover);
+  // What the build before this one left for the next step.
+  struct Handover {
+    std::string folder;
+    std::string note;
+    std::optional<Result> instead_of_pass;  // set if it left nothing, so that a pass would prove nothing
+  };
+
+  [[nodiscard]] Plan plan_of(const Case& c) const;
+  [[nodiscard]] IsSporadic sporadic_test() const;
+  Result carry_out(const Case& c, const Plan& plan, double timeout);
+  Handover hand_over(const Case& c, const Plan& plan);
+  Result run_on_earlier_build(const Case& c, const Plan& plan, const std::string& folder);
+  Result run_on_ranks(const Case& c, const Plan& plan, double timeout, const std::string& folder);
   [[nodiscard]] bool is_known_to_hang(const Case& c) const;
   RankGroup& start_group();
 
@@ -74,7 +41,7 @@ class CaseRunner {
   Cell cell_;
   std::optional<RankGroup> group_;
   std::set<std::string> setups_;
-  std::shared_ptr<Strings> history_ = std::make_shared<Strings>();  // of the group, in `run`
+  std::shared_ptr<GroupHistory> history_ = std::make_shared<GroupHistory>();  // kept by `run`
 };
 
 }  // namespace rankdiff

@@ -29,15 +29,6 @@ std::vector<int> Execution::worlds_of(const std::string& driver) const {
 
 std::size_t Execution::count_for(const Cell& cell) const { return counts_.at(cell.driver).at(cell.world); }
 
-void Execution::drop_unselected(Run& run) const {
-  for (CellResults& entry : run.cells) {
-    const Results earlier = std::exchange(entry.results, {});
-    selection_.for_each(entry.cell.world, [&](const Case& c) {
-      if (std::optional<Result> result = earlier.find(c.id())) entry.results.put(std::move(*result));
-    });
-  }
-}
-
 void Execution::run(Run& run, const Contexts& contexts, RunWriter& writer) const {
   std::size_t left = 0;
   for (const CellResults& entry : run.cells) {

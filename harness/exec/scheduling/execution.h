@@ -15,9 +15,6 @@ class Execution {
 
   [[nodiscard]] std::size_t count_for(const Cell& cell) const;
 
-  // For a resumed run: a module of the user's may have other cases by now.
-  void drop_unselected(Run& run) const;
-
   // Adds the results that the run lacks.  Throws Interrupted.
   void run(Run& run, const Contexts& contexts, RunWriter& writer) const;
 

@@ -88,13 +88,14 @@ void fuzz_run(std::string_view bytes) {
   write_file(folder.path() / "results.jsonl", files.back());
   std::optional<Run> run = unless_refused<UsageError>([&] { return load_run(folder.path()); });
   if (!run) return;
-  const Run before = last_build_of(*run);
+  Run before = *run;
+  before.keep_deciding_builds();
   for (int pass = 0; pass < 2; ++pass) {
     demand(
         !(terminal_summary(*run, {}, "run") + junit_of(*run, {}, "run") + markdown_summary(*run, {}, "run"))
              .empty(),
         "a run has a summary");
-    if (!unless_refused<UsageError>([&] { return analyse(*run, &before, {}); })) return;  // a malformed id
+    if (!unless_refused<UsageError>([&] { return analyse(*run, {&before}, {}); })) return;  // a malformed id
   }
   const RunWriter writer(folder.path(), *run);
   demand(report_of(load_run(folder.path())) == report_of(*run), "a run reads back as it is written");

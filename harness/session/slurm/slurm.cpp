@@ -23,7 +23,7 @@ std::vector<Task> tasks_for(const Run& run, const Invocation& invocation, const 
   for (const CellResults& entry : run.cells) {
     if (needs_a_node(entry)) kinds.emplace(entry.cell.backend, entry.cell.world);
   }
-  Task task{.baseline = config.baseline, .follows_baseline = invocation.follows_baseline};
+  Task task{.baseline = config.baseline};
   for (const Provided& build : builds) task.locations.push_back(build.source.python);
   std::vector<Task> tasks;
   for (const auto& kind : kinds) {
@@ -107,7 +107,6 @@ void become_task(Invocation& invocation) {
   config.sources.clear();
   invocation.share = task.share;
   invocation.resume = true;
-  invocation.follows_baseline = task.follows_baseline;
   invocation.only = {task.backend, task.world};
 }
 

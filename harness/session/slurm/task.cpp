@@ -5,7 +5,7 @@
 namespace rankdiff {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, index, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, backend, world, share, baseline, follows_baseline, locations)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, backend, world, share, baseline, locations)
 
 void write_task(const Task& task) { write_file(task.file(), nlohmann::json(task).dump()); }
 

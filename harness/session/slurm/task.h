@@ -15,7 +15,6 @@ struct Task {
   int world = 1;
   Share share;
   std::string baseline;
-  bool follows_baseline = false;
   Strings locations;  // of the builds, which are installed by then
   fs::path folder;    // its run directory
 

@@ -12,6 +12,8 @@ function findingSheet(finding) {
     [finding.kind === "fixed" ? "Symptom was" : "Symptom", finding.symptom && h("code", finding.symptom)],
     ["Diagnosis", finding.kind !== "fixed" && finding.diagnosis],
     ["Fits the mistake", finding.kind !== "fixed" && finding.model],
+    ["Began in", finding.began !== finding.build && finding.began],
+    [finding.confirmed ? "Confirmed" : "Unconfirmed", finding.confirmation],
     ["At fault", finding.blame_evidence],
     ["Layer", finding.layer_evidence],
     ["Smallest case", !finding.change && finding.status !== "skipped" && caseId(finding.minimal)],

@@ -1,8 +1,9 @@
 // rankdiff diff
 #include <fmt/core.h>
 
-#include "harness/cli/commands.h"
+#include "harness/session/baseline.h"
 #include "harness/session/known.h"
+#include "harness/session/run.h"
 #include "reports/analysis/analysis.h"
 #include "reports/store/store.h"
 #include "reports/writers/terminal.h"
@@ -11,12 +12,10 @@ namespace rankdiff {
 
 ExitCode diff_command(const Config& config, const std::string& old_run, const std::string& new_run) {
   const DefectList defects = defects_of(config);
-  Run before = last_build_of(load_run(old_run));
-  Run after = last_build_of(load_run(new_run));
+  const Run before = load_deciding_builds(old_run, defects);
+  Run after = load_deciding_builds(new_run, defects);
   const std::vector<Finding> stored = after.findings;
-  match_again(before, defects);
-  match_again(after, defects);
-  analyse(after, &before, knowledge_of(defects));
+  analyse(after, {&before}, report_context_of(defects));
   audit_entries(after, defects);
   for (Finding& finding : after.findings) {
     const auto same = std::ranges::find(stored, finding.minimal, &Finding::minimal);

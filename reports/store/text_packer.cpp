@@ -1,4 +1,4 @@
-#include "reports/store/phrasebook.h"
+#include "reports/store/text_packer.h"
 
 #include <algorithm>
 #include <array>
@@ -23,7 +23,7 @@ Number take_number(const char*& at) {
 
 }  // namespace
 
-void Phrasebook::pack(std::string_view text, std::string& packed) {
+void TextPacker::pack(std::string_view text, std::string& packed) {
   while (!text.empty()) {
     const std::string piece(text.substr(0, std::min(text.find(separator_), text.size()) + 1));
     text.remove_prefix(piece.size());
@@ -41,7 +41,7 @@ void Phrasebook::pack(std::string_view text, std::string& packed) {
   append_number(Code{0}, packed);
 }
 
-std::string_view Phrasebook::next_piece(const char*& at) const {
+std::string_view TextPacker::next_piece(const char*& at) const {
   const auto code = take_number<Code>(at);
   if (code != kSpelledOut) return pieces_[code];
   const auto size = take_number<std::uint32_t>(at);
@@ -50,12 +50,12 @@ std::string_view Phrasebook::next_piece(const char*& at) const {
   return piece;
 }
 
-void Phrasebook::unpack(const char*& at, std::string& text) const {
+void TextPacker::unpack(const char*& at, std::string& text) const {
   text.clear();
   for (std::string_view piece = next_piece(at); !piece.empty(); piece = next_piece(at)) text += piece;
 }
 
-int Phrasebook::compare(const char* packed, const char* other) const {
+int TextPacker::compare(const char* packed, const char* other) const {
   for (;;) {
     const std::string_view mine = next_piece(packed);
     const std::string_view theirs = next_piece(other);
@@ -64,7 +64,7 @@ int Phrasebook::compare(const char* packed, const char* other) const {
   }
 }
 
-int Phrasebook::compare_with_text(const char* packed, std::string_view text) const {
+int TextPacker::compare_with_text(const char* packed, std::string_view text) const {
   for (std::string_view piece = next_piece(packed); !piece.empty(); piece = next_piece(packed)) {
     if (const int order = piece.compare(text.substr(0, piece.size())); order != 0) return order;
     text.remove_prefix(piece.size());

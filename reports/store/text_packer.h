@@ -10,10 +10,10 @@
 namespace rankdiff {
 
 // One thread may pack while others read what was packed before.
-class Phrasebook {
+class TextPacker {
  public:
   // A piece ends with the separator, or with the text.
-  explicit Phrasebook(char separator) : separator_(separator) {}
+  explicit TextPacker(char separator) : separator_(separator) {}
 
   void pack(std::string_view text, std::string& packed);
 

@@ -19,7 +19,8 @@ struct DefectSummary {
   std::string reason;
   std::string link;
   // Set for a sporadic defect: whether a build has it. There, a case passes or fails by chance.
-  std::function<bool(const Build&)> strikes_by_chance;
+  std::function<bool(const Build&)> is_sporadic_in;
+  bool is_shipped = true;  // if not, the user wrote it
 };
 
 // A driver whose API is built on that of the next.
@@ -28,13 +29,16 @@ struct Layer {
   std::string name;
 };
 
-struct Knowledge {
+struct ReportContext {
   std::map<std::string, DefectSummary> defects;  // by id
   // With defaults and derived traits. If it is not set, a case has only the settings that its id spells out.
   std::function<Traits(const std::string& case_id)> traits_of;
   std::map<std::string, std::string> phrases;  // for clauses on derived traits
   std::vector<Layer> layers;                   // from the top
   std::function<Strings(const CaseId&)> calls_behind;
+  // Whether a revision of its suite's rules after the first of these, up to the second, touched a case.
+  std::function<bool(const std::string& case_id, int, int)> is_revised;
+  std::map<std::string, std::string> frameworks;  // by driver, as people write the name
 };
 
 }  // namespace rankdiff

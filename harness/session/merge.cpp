@@ -1,12 +1,12 @@
 // rankdiff merge
 #include "reports/store/merge.h"
 
-#include "harness/cli/commands.h"
 #include "harness/session/baseline.h"
 #include "harness/session/conclusion.h"
 #include "harness/session/output_folder.h"
 #include "harness/session/publish.h"
 #include "harness/session/repro_folder.h"
+#include "harness/session/run.h"
 
 namespace rankdiff {
 
@@ -14,7 +14,7 @@ ExitCode merge_command(Invocation invocation, const Strings& shards) {
   Config& config = invocation.config;
   check_output_folder(invocation);
   const DefectList defects = defects_of(config);
-  const std::optional<Run> baseline = baseline_of(invocation, defects);
+  const StoredBaseline baseline = baseline_of(invocation, defects);
   Run run = merge_shards({shards.begin(), shards.end()});
   const RunShard first = std::exchange(run.shard, std::nullopt).value_or(RunShard{});
   config.code = {first.preloads, first.patches};
@@ -24,8 +24,8 @@ ExitCode merge_command(Invocation invocation, const Strings& shards) {
   const bool complete = std::exchange(run.complete, false);  // until all of it is written
   const RunWriter writer(folder, run);
   run.complete = complete;
-  conclude(run, baseline ? &*baseline : nullptr, config, defects, {}, writer);
-  write_repro_folder(folder, run, config, knowledge_of(defects));
+  conclude(run, baseline.view(), config, defects, {}, writer);
+  write_repro_folder(folder, run, config, report_context_of(defects), {});
   return publish(run, writer, folder, config);
 }
 
