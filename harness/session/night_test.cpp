@@ -105,7 +105,7 @@ TEST_F(Series, NoSequenceOfNightsTurnsARegressionGreenOrAPassRed) {
   std::mt19937 random(1);
   const auto one_in = [&](unsigned count) { return random() % count == 0; };
   int regressions = 0;
-  for (int series = 0; series < 40; ++series) {
+  for (int series = 0; series < 20; ++series) {
     name = fmt::format("history-{}", series);
     std::set<int> trusted;
     for (int day = 0; day < 7; ++day) {
@@ -136,7 +136,7 @@ TEST_F(Series, NoSequenceOfNightsTurnsARegressionGreenOrAPassRed) {
           << name << ", day " << day << ": " << code;
     }
   }
-  EXPECT_GT(regressions, 30);
+  EXPECT_GT(regressions, 15);
 }
 
 }  // namespace

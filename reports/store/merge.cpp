@@ -21,7 +21,8 @@ Strings builds_in_words(const Run& run) {
 
 // Empty if nothing does.
 std::string what_parts(const Run& first, const Run& other) {
-  if (first.program_version != other.program_version || first.revisions != other.revisions)
+  if (first.program_version != other.program_version || first.specification != other.specification ||
+      first.revisions != other.revisions)
     return "different releases of rankdiff wrote them";
   if (first.shard->count != other.shard->count)
     return fmt::format("one is among {} shards, and the other among {}", first.shard->count,

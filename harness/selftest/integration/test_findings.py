@@ -101,7 +101,7 @@ def test_a_case_that_fails_only_after_another_names_it(tmp_path):
     )
     run = patched(tmp_path, source, "--jobs", 1, *cases(*(f"collective/shape={n}" for n in range(1, 10))))
     (finding,) = run.report["findings"]
-    assert (finding["kind"], finding["repeatability"]) == ("flaky", "after")
+    assert (finding["kind"], finding["repeatability"]) == ("failure", "after")
     assert finding["after"] == "collective/world=2/op=all_reduce/shape=3"
 
 

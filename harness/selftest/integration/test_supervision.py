@@ -60,9 +60,8 @@ def test_an_exception_on_one_rank_keeps_its_chain(results):
     assert "the second exception" in results[13]["detail"]
 
 
-def test_a_case_is_not_blamed_for_an_earlier_one(results):
-    assert results[17]["status"] == "pass"
-    assert results[17]["flaky"].startswith("mismatch")
+def test_wrong_bits_stand_though_the_case_passes_alone(results):
+    assert (results[17]["status"], results[17]["flaky"]) == ("mismatch", "pass")
 
 
 def test_a_stray_write_is_a_mismatch(results):

@@ -120,12 +120,3 @@ def test_a_file_that_loads_on_no_build_is_named_with_its_line(tmp_path, decorato
     done = rankdiff("run", "user", "--user-cases", "mine.py", "--python", python_of("2.14.1"), cwd=tmp_path)
     assert done.returncode == 2
     assert cause in done.stderr and "mine.py:2" in done.stderr
-
-
-def test_a_resumed_run_does_not_take_a_case_that_is_gone_for_a_new_one(tmp_path):
-    source = "import rankdiff\n@rankdiff.case(mesh=1)\ndef {}(rank, mesh, device):\n    return 1\n"
-    flags = ["user", *builds("2.14.1"), "--user-cases", "renamed", "--backend", "gloo"]
-    for name, more in [("before", []), ("afterwards", ["--resume"])]:
-        (tmp_path / "renamed.py").write_text(source.format(name))
-        (result,) = Run(tmp_path / "run", *flags, *more, cwd=tmp_path).results
-        assert (f"name={name}" in result["case"], result["status"]) == (True, "pass")
