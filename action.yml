@@ -3,7 +3,7 @@ description: Checks the bits of distributed torch builds, and fails the job on a
 
 inputs:
   builds:
-    description: Builds to install, one [LABEL=]SPEC a line, oldest first. The default is those of rankdiff.toml, or python3.
+    description: Builds to install, one [LABEL=]SPEC a line, oldest first. The default is those of rankdiff.toml, or python3. Give a URL with a token as a secret, since GitHub prints inputs.
   history:
     description: A folder for the history, which is kept in the Actions cache. The last good night is the baseline.
   args:

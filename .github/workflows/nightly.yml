@@ -23,9 +23,10 @@ jobs:
       - id: rankdiff
         uses: ./
         with:
+          # GitHub prints a step's inputs, and masks only secrets. So a URL with a token must be a secret.
           builds: |
-            release=torch@latest --index-url ${{ vars.TORCH_RELEASE_INDEX }}
-            nightly=torch@nightly --index-url ${{ vars.TORCH_NIGHTLY_INDEX }}
+            release=torch@latest --index-url ${{ secrets.TORCH_RELEASE_INDEX || vars.TORCH_RELEASE_INDEX }}
+            nightly=torch@nightly --index-url ${{ secrets.TORCH_NIGHTLY_INDEX || vars.TORCH_NIGHTLY_INDEX }}
           history: rankdiff-history
           args: --tier nightly --no-gate nightly --keep 30
       - id: site

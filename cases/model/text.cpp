@@ -5,24 +5,24 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <numeric>
 #include <utility>
 
 namespace rankdiff {
 namespace {
 
+// Each letter that is added, dropped, changed or swapped with its neighbour counts as one.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), std::size_t{0});
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t best =
-          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
-      diagonal = std::exchange(row[j], best);
+  std::vector rows(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      rows[i][j] = i == 0 || j == 0 ? i + j
+                                    : std::min({rows[i - 1][j] + 1, rows[i][j - 1] + 1,
+                                                rows[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        rows[i][j] = std::min(rows[i][j], rows[i - 2][j - 2] + 1);
     }
   }
-  return row.back();
+  return rows.back().back();
 }
 
 // The bytes of the first character, or 0 if it is not UTF-8, or is one that steers the text around it.
@@ -112,13 +112,12 @@ std::string counted(std::size_t count, std::string_view noun) {
 }
 
 std::string hint(std::string_view word, const Strings& choices) {
-  const auto closest = std::min_element(choices.begin(), choices.end(), [&](const auto& a, const auto& b) {
-    return edit_distance(word, a) < edit_distance(word, b);
-  });
-  if (closest != choices.end() &&
-      edit_distance(word, *closest) <= std::min<std::size_t>(word.size() / 3, 2)) {
+  const auto distance = [&](const std::string& choice) {
+    return edit_distance(lower_case(std::string(word)), lower_case(choice));
+  };
+  const auto closest = std::ranges::min_element(choices, {}, distance);
+  if (closest != choices.end() && (distance(*closest) <= std::min<std::size_t>(word.size() / 3, 2)))
     return fmt::format("did you mean '{}'?", *closest);
-  }
   return "use one of " + join(choices, ", ");
 }
 
@@ -143,7 +142,9 @@ std::string shell_word(std::string_view text) { return "'" + join(split(text, '\
 
 Strings words_in(const Strings& texts) {
   std::string text = lower_case(join(texts, " "));
-  std::ranges::replace(text, ',', ' ');
+  std::ranges::replace_if(
+      text, [](char letter) { return std::string_view(",;\t\r\n").find(letter) != std::string_view::npos; },
+      ' ');
   Strings words = split(text, ' ');
   std::erase(words, "");
   return words.empty() ? texts : words;  // so that an empty name is refused, and not taken for none

@@ -11,7 +11,7 @@ ExitCode add_builds_command(const Strings& specs, bool gpu) {
   std::vector<BuildSpec> parsed;
   for (const std::string& spec : specs) parsed.emplace_back(parse_build_spec(spec, ".")).gpu = gpu;
   catch_interrupts();
-  const BuildCache cache(tell);
+  BuildCache cache(tell);
   for (const BuildSpec& spec : parsed) fmt::print("{}\n", cache.provide(spec).python.string());
   return ExitCode::ok;
 }

@@ -35,7 +35,10 @@ class Flags {
     on(repeatable("--case", cases_, "Exactly this case, with defaults for omitted keys")->type_name("ID"),
        select);
     replace("--tier", &Config::tier, "smoke (the default), nightly or full")->type_name("smoke|nightly|full");
-    list("--world", &Config::worlds, "World sizes; default: all that the tier has")->type_name("N,...");
+    on(command_.add_option("--world", worlds_, "World sizes; default: all that the tier has")
+           ->allow_extra_args(false)
+           ->type_name("N,..."),
+       [this](Config& config) { config.worlds = parse_worlds(worlds_, "--world"); });
     replace("--seed", &Config::seed, "Add random cases, drawn from this seed")->type_name("N");
     command_.add_option("--shard", shard_, "Take only the Kth of N stable parts")->type_name("K/N");
   }
@@ -269,7 +272,7 @@ class Flags {
   std::vector<std::pair<CLI::Option*, Change>> changes_;
   Config given_;
   std::string config_file_ = "rankdiff.toml";
-  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_, ungated_;
+  Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_, ungated_, worlds_;
   std::optional<int> skip_code_;
   const CLI::Option* python_ = nullptr;
   const CLI::Option* build_ = nullptr;

@@ -5,11 +5,34 @@
 #include "harness/cli/help.h"
 #include "harness/drivers/nccl/nccl.h"
 #include "harness/exec/ranks/remote_host.h"
+#include "harness/session/cell_list.h"
+#include "harness/session/doctor.h"
+#include "harness/session/scan_only.h"
 #include "harness/session/slurm/slurm.h"
+#include "harness/tools/bisect/request.h"
+#include "matrix/config/project.h"
 
 namespace rankdiff {
 
 namespace {
+
+ExitCode print_text(const std::string& text) {
+  fmt::print("{}", text);
+  return ExitCode::ok;
+}
+
+// For a command or a flag that is nearly right, the one that was meant.
+std::string advice_on(const CLI::App& app) {
+  const CLI::App* command = &app;
+  while (!command->get_subcommands().empty()) command = command->get_subcommands()[0];
+  Strings names;
+  for (const CLI::Option* option : command->get_options()) names.push_back(option->get_name());
+  for (const CLI::App* next : command->get_subcommands({})) names.push_back(next->get_name());
+  for (const std::string& word : app.remaining(true)) {
+    if (std::string advice = hint(split(word, '=')[0], names); advice.ends_with('?')) return advice;
+  }
+  return "see --help";
+}
 
 ExitCode dispatch(int argc, char** argv) {
   CLI::App app(
@@ -125,7 +148,7 @@ ExitCode dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() != 0) throw UsageError(fmt::format("{}; see --help", error.what()));
+    if (error.get_exit_code() != 0) throw UsageError(fmt::format("{}; {}", error.what(), advice_on(app)));
     app.exit(error);
     return ExitCode::ok;
   }
@@ -136,14 +159,11 @@ ExitCode dispatch(int argc, char** argv) {
     become_task(invocation);
     return invocation.config.history.empty() ? run_command(invocation) : night_command(invocation);
   }
-  if (completion) {
-    fmt::print("{}", completion_script(shell));
-    return ExitCode::ok;
-  }
-  if (cells) return cells_command(cells_flags.invocation());
+  if (completion) return print_text(completion_script(shell));
+  if (cells) return print_text(join(list_cells(cells_flags.invocation()), "\n") + "\n");
   if (list) return list_command(list_flags.invocation());
   if (scan) return scan_command(scan_flags.invocation());
-  if (init) return init_command(project);
+  if (init) return print_text(write_first_config(project));
   if (doctor) return doctor_command(doctor_flags.invocation());
   if (diff) return diff_command(diff_flags.invocation().config, old_run, new_run);
   if (merge) return merge_command(merge_flags.invocation(), shards);
@@ -151,7 +171,7 @@ ExitCode dispatch(int argc, char** argv) {
   if (explain) return explain_command(explain_flags.invocation().config, case_id);
   if (repro) return repro_command(repro_flags.invocation().config, case_id);
   search.names_builds = bisect_flags.names_builds();
-  if (bisect) return bisect_command(bisect_flags.invocation(), search);
+  if (bisect) return bisect_command(bisect_flags.invocation().config, search, tell);
   if (add) return add_builds_command(names, gpu);
   if (remove) return remove_builds_command(names);
   if (builds) return list_builds_command();
@@ -173,7 +193,7 @@ int main(int argc, char** argv) {
     if (std::fflush(stdout) != 0) throw rankdiff::RunError("cannot write to standard output");
     return static_cast<int>(code);
   } catch (const rankdiff::UsageError& error) {
-    rankdiff::tell(error.what());
+    rankdiff::tell(rankdiff::with_printable_urls(error.what()));  // it may quote a URL from the wrong place
     return static_cast<int>(ExitCode::usage);
   } catch (const std::exception& error) {
     rankdiff::tell(error.what());

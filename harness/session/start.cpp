@@ -14,13 +14,6 @@
 namespace rankdiff {
 namespace {
 
-std::string python_of(const BuildSource& source, const Config& config) {
-  if (!source.spec) return source.python;
-  BuildSpec spec = *source.spec;
-  spec.gpu = wants_gpu_build(config);
-  return BuildCache(tell).provide(spec).python.string();
-}
-
 struct Job {
   std::size_t source;
   const Driver* driver;
@@ -98,11 +91,16 @@ int jobs_of(const Config& config) {
 }
 
 std::vector<Provided> provide_builds(const Config& config) {
+  const std::vector<BuildSource> sources = builds_to_provide(config);
   std::vector<Provided> builds;
-  for (const BuildSource& source : config.builds) {
+  std::optional<BuildCache> cache;  // a run that installs nothing needs no folder for one
+  std::string python;
+  for (const BuildSource& source : sources) {
     Provided& build = builds.emplace_back(Provided{source});
+    if (!source.spec) continue;
     try {
-      build.source.python = python_of(source, config);
+      if (!cache) python = cache.emplace(tell).shared_python(sources);
+      build.source.python = cache->provide(*source.spec, python).python.string();
     } catch (const std::runtime_error& error) {
       throw_if_interrupted();
       build.problem = error.what();

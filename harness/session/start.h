@@ -13,7 +13,8 @@ struct Provided {
   std::string problem;
 };
 
-// Installs what is missing, one build at a time. Throws only Interrupted.
+// Installs what is missing, one build at a time, and all with one Python if there is one that suits them.
+// Throws only Interrupted.
 std::vector<Provided> provide_builds(const Config& config);
 // Empty for a build that has none.
 Strings pythons_of(const std::vector<Provided>& builds);

@@ -6,7 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "matrix/builds/build_spec.h"
+#include "matrix/builds/build_source.h"
+#include "matrix/builds/python_support.h"
 
 namespace rankdiff {
 
@@ -14,6 +15,8 @@ struct CachedBuild {
   std::string name;
   std::string spec;
   fs::path python;
+  std::string python_version;  // "3.12"
+  bool is_new = false;         // whether this process installed it just now
 };
 
 class BuildCache {
@@ -25,11 +28,17 @@ class BuildCache {
 
   [[nodiscard]] const fs::path& root() const { return root_; }
   [[nodiscard]] std::vector<CachedBuild> list() const;
-  [[nodiscard]] std::optional<CachedBuild> find(const BuildSpec& spec) const;
 
-  // Installs the build unless it is there, waiting for any other install to end. A spec with @latest or
-  // @nightly is resolved anew each time, and only its last two builds stay. Throws RunError.
-  [[nodiscard]] CachedBuild provide(const BuildSpec& spec) const;
+  // The spec's builds: one for each Python that it was installed with.
+  [[nodiscard]] std::vector<CachedBuild> find(const BuildSpec& spec) const;
+
+  // The Python to install these builds with, or nothing if there is no choice to make. It installs no build.
+  std::string shared_python(const std::vector<BuildSource>& builds);
+
+  // Installs the build unless it is there, waiting for any other install to end. It gets the wished Python if
+  // it supports that and the spec names none. A spec with @latest or @nightly is resolved anew in each run,
+  // and only its last two builds stay. Throws RunError.
+  CachedBuild provide(const BuildSpec& spec, const std::string& wished_python = "");
 
   // Every version that the source has of the spec's first package. Throws RunError.
   [[nodiscard]] Strings versions_of(const BuildSpec& spec) const;
@@ -39,11 +48,18 @@ class BuildCache {
 
  private:
   [[nodiscard]] Descriptor lock() const;
-  [[nodiscard]] CachedBuild install(const BuildSpec& spec) const;
+  [[nodiscard]] fs::path tools() const { return root_ / "installers"; }
+  const BuildSpec& pinned(const BuildSpec& spec);
+  PythonSupport& support_of(const BuildSpec& spec);
+  CachedBuild find_or_install(const BuildSpec& spec, const std::string& wished_python);
+  [[nodiscard]] CachedBuild install(const BuildSpec& spec, const std::string& python) const;
   void supersede(const BuildSpec& following, const CachedBuild& newest) const;
+  void remove_build(const std::string& name) const;
 
   fs::path root_;
   Notify notify_;
+  std::map<std::string, BuildSpec> pinned_;  // both by folder name
+  std::map<std::string, PythonSupport> support_;
 };
 
 }  // namespace rankdiff

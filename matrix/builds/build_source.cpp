@@ -56,4 +56,20 @@ BuildSource parse_build_flag(const std::string& value) {
   return {.label = label, .spec = parse_build_spec(spec, ".")};
 }
 
+Strings without_build_specs(Strings arguments) {
+  const std::string joined = "--build=";
+  const auto stand_in = [](const std::string& value) {
+    const std::string label = parse_build_flag(value).label;
+    return label.empty() ? "installed" : label + "=installed";
+  };
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].starts_with(joined)) {
+      arguments[i] = joined + stand_in(arguments[i].substr(joined.size()));
+    } else if (arguments[i] == "--build" && ++i < arguments.size()) {
+      arguments[i] = stand_in(arguments[i]);
+    }
+  }
+  return arguments;
+}
+
 }  // namespace rankdiff

@@ -23,6 +23,9 @@ BuildSource parse_python_flag(const std::string& value);
 BuildSource parse_library_flag(const std::string& value);
 BuildSource parse_build_flag(const std::string& value);
 
+// A command line in which each --build keeps only its label, for a process that is told where the builds are.
+Strings without_build_specs(Strings arguments);
+
 // The source, as the library at this path. Throws UsageError if there is none.
 BuildSource library_at(const std::string& path, BuildSource source);
 

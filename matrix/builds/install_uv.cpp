@@ -9,7 +9,7 @@
 namespace rankdiff {
 namespace {
 
-void pip_install(const std::string& uv, const fs::path& folder, const Strings& options,
+void pip_install(const std::string& uv, const BuildSpec& spec, const fs::path& folder,
                  const Strings& packages) {
   Strings command = {uv,
                      "pip",
@@ -18,18 +18,24 @@ void pip_install(const std::string& uv, const fs::path& folder, const Strings& o
                      "--compile-bytecode",
                      "--python",
                      (folder / "bin" / "python").string()};
-  command.insert(command.end(), options.begin(), options.end());
+  command.insert(command.end(), spec.options.begin(), spec.options.end());
   command.insert(command.end(), packages.begin(), packages.end());
-  run_or_throw(command, "uv");
+  spec.run_or_throw(command, "uv");
+  // uv notes the URL of a package that was named by one, with any token in its path or query.
+  if (std::ranges::none_of(packages, [&](const std::string& word) { return spec.urls.stands_for_url(word); }))
+    return;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder / "lib")) {
+    if (entry.path().extension() == ".dist-info") fs::remove(entry.path() / "direct_url.json");
+  }
 }
 
 // An interpreter with pip, in a folder of rankdiff's own.
 std::string tools_python(const fs::path& tools) {
-  std::string own = (tools / "bin" / "python").string();
+  std::string own = (tools / "pip" / "bin" / "python").string();
   if (fs::exists(own) && run_to_end({own, "-m", "pip", "--version"}).succeeded) return own;
   const std::optional<fs::path> python = find_program("python3");
   if (!python) throw RunError("python3 is not on PATH, and is needed to fetch uv or to list an index");
-  run_or_throw({python->string(), "-m", "venv", "--clear", tools.string()}, "python3 -m venv");
+  run_or_throw({python->string(), "-m", "venv", "--clear", (tools / "pip").string()}, "python3 -m venv");
   return own;
 }
 
@@ -39,10 +45,11 @@ std::string find_uv(const fs::path& tools) {
   std::error_code absent;
   const fs::path beside = fs::read_symlink("/proc/self/exe", absent).parent_path() / "uv";
   if (!absent && fs::is_regular_file(beside, absent)) return beside.string();
-  std::string own = (tools / "bin" / "uv").string();
+  std::string own = (tools / "pip" / "bin" / "uv").string();
   if (fs::exists(own) && run_to_end({own, "--version"}).succeeded) return own;
-  run_or_throw({tools_python(tools), "-m", "pip", "install", "--quiet", "--force-reinstall", "uv"},
-               "uv is not on PATH, and pip");
+  BuildSpec{}.run_or_throw(
+      {tools_python(tools), "-m", "pip", "install", "--quiet", "--force-reinstall", "uv"},
+      "uv is not on PATH, and pip");
   return own;
 }
 
@@ -72,13 +79,29 @@ class Resolver {
   [[nodiscard]] Finished resolve(const Strings& packages, const std::string& python,
                                  bool refresh = false) const {
     const fs::path requirements = scratch_.path() / "requirements.in";
-    write_file(requirements, join(packages, "\n"));
+    spec_.urls.write_requirements(requirements, packages);
     Strings command = {uv_,       "pip",           "compile", requirements.string(), "--python-version",
                        python,    "--only-binary", "torch",   "--no-header",         "--no-annotate",
                        "--color", "never"};
     command.insert(command.end(), spec_.options.begin(), spec_.options.end());
     if (refresh) command.emplace_back("--refresh");
-    return run_to_end(command);
+    return spec_.urls.run_installer(command);
+  }
+
+  // The first Python with which the spec resolves, and the pinned packages. Throws RunError.
+  [[nodiscard]] std::pair<std::string, std::string> first_resolution() const {
+    std::string complaint;
+    for (const std::string& python : spec_.python.empty() ? candidate_pythons(uv_) : Strings{spec_.python}) {
+      const Finished resolution = resolve(spec_.packages, python);
+      if (resolution.succeeded) return {python, resolution.output};
+      if (!complaint.empty()) continue;
+      complaint = resolution.output;
+      // uv's copy of the index may be older than the version.
+      if (const Finished fresh = resolve(spec_.packages, python, true); fresh.succeeded)
+        return {python, fresh.output};
+    }
+    throw RunError(complaint.empty() ? "uv finds no Python 3.9 or later"
+                                     : "it resolves for no Python; uv says: " + complaint);
   }
 
  private:
@@ -96,6 +119,21 @@ std::optional<std::string> cpu_variant(const std::string& resolution) {
   return std::nullopt;
 }
 
+// What to give uv as --python. One that the machine lacks comes from conda-forge where micromamba is there,
+// and else uv fetches it. It gets an environment of its own, since a conda build may be removed.
+std::string interpreter_for(const std::string& uv, const std::string& python, const fs::path& tools) {
+  const fs::path folder = tools / ("python-" + python);
+  const fs::path marker = folder / "rankdiff-installed.txt";
+  if (!fs::exists(marker)) {
+    if (!find_program("micromamba") || run_to_end({uv, "python", "find", "--no-project", python}).succeeded)
+      return python;
+    fs::remove_all(folder);
+    install_python_with_conda(python, folder);
+    write_file(marker, "");
+  }
+  return (folder / "bin" / "python").string();
+}
+
 }  // namespace
 
 void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::path& tools,
@@ -103,40 +141,37 @@ void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::pa
   need_room(2);
   const std::string uv = find_uv(tools);
   const Resolver resolver(uv, spec);
-  std::string complaint;
-  for (const std::string& python : spec.python.empty() ? candidate_pythons(uv) : Strings{spec.python}) {
-    Strings packages = spec.packages;
-    Finished resolution = resolver.resolve(packages, python);
-    if (!resolution.succeeded && complaint.empty()) {  // uv's copy of the index may be older than the version
-      if (Finished fresh = resolver.resolve(packages, python, true); fresh.succeeded)
-        resolution = std::move(fresh);
+  const auto first = resolver.first_resolution();
+  const std::string& python = first.first;
+  std::string resolution = first.second;
+  Strings packages = spec.packages;
+  const auto add_if_there = [&](const std::string& package) {
+    packages.push_back(package);
+    Finished other = resolver.resolve(packages, python);
+    if (other.succeeded) {
+      resolution = std::move(other.output);
+    } else {
+      packages.pop_back();
     }
-    if (!resolution.succeeded) {
-      if (complaint.empty()) complaint = gist_of(resolution.output);
-      continue;
-    }
-    const auto add_if_there = [&](const std::string& package) {
-      packages.push_back(package);
-      Finished other = resolver.resolve(packages, python);
-      if (other.succeeded) {
-        resolution = std::move(other);
-      } else {
-        packages.pop_back();
-      }
-    };
-    if (const std::optional<std::string> cpu = spec.gpu ? std::nullopt : cpu_variant(resolution.output))
-      add_if_there(*cpu);
-    add_if_there("numpy");  // torch does not ask for it, but its collectives of objects need it
-    if (mentions(resolution.output, "paddlepaddle"))
-      add_if_there("setuptools");  // nor does Paddle, which imports it
-    if (resolution.output.find("nvidia-") != std::string::npos) need_room(10);
+  };
+  if (const std::optional<std::string> cpu = spec.gpu ? std::nullopt : cpu_variant(resolution))
+    add_if_there(*cpu);
+  add_if_there("numpy");  // torch does not ask for it, but its collectives of objects need it
+  if (mentions(resolution, "paddlepaddle")) add_if_there("setuptools");  // nor does Paddle, which imports it
+  if (mentions(resolution, "nvidia-")) need_room(10);
 
-    run_or_throw({uv, "venv", "--no-project", "--python", python, folder.string()}, "uv");
-    pip_install(uv, folder, spec.options, packages);
-    return;
+  spec.run_or_throw(
+      {uv, "venv", "--no-project", "--python", interpreter_for(uv, python, tools), folder.string()}, "uv");
+  pip_install(uv, spec, folder, packages);
+}
+
+Resolution resolve_with_uv(const BuildSpec& spec, const fs::path& tools) {
+  const auto [python, pinned] = Resolver(find_uv(tools), spec).first_resolution();
+  Resolution resolution{python};
+  for (const std::string& line : split(pinned, '\n')) {
+    if (mentions(line, "==") && spec.names(package_of(line))) resolution.versions.push_back(line);
   }
-  throw RunError(complaint.empty() ? "uv finds no Python 3.9 or later"
-                                   : "it resolves for no Python; uv says: " + complaint);
+  return resolution;
 }
 
 // uv cannot list an index, and pip can.
@@ -150,18 +185,19 @@ Strings versions_on_index(const BuildSpec& spec, const fs::path& tools) {
                      "--disable-pip-version-check",
                      spec.packages.at(0)};
   command.insert(command.end(), spec.options.begin(), spec.options.end());
-  const Finished finished = run_to_end(command);
+  const Finished finished = spec.urls.run_installer(command);
   for (const std::string& line : split(finished.output, '\n')) {
     if (!line.starts_with("Available versions:")) continue;
     Strings versions = split(split(line, ':')[1], ',');
     for (std::string& version : versions) version = last_line(version);
     return versions;
   }
-  throw RunError("cannot list the versions of " + spec.text() + "; pip says: " + gist_of(finished.output));
+  throw RunError("cannot list the versions of " + spec.text() +
+                 (finished.succeeded ? "" : "; pip says: " + finished.output));
 }
 
 void add_wheels(const BuildSpec& spec, const fs::path& folder, const fs::path& tools) {
-  pip_install(find_uv(tools), folder, {}, spec.wheels);
+  pip_install(find_uv(tools), spec, folder, spec.wheels);
 }
 
 }  // namespace rankdiff

@@ -78,6 +78,14 @@ std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std
   return cells;
 }
 
+std::vector<BuildSource> builds_to_provide(const Config& config) {
+  std::vector<BuildSource> builds = config.builds;
+  for (BuildSource& build : builds) {
+    if (build.spec) build.spec->gpu = wants_gpu_build(config);
+  }
+  return builds;
+}
+
 bool wants_gpu_build(const Config& config) {
   return (contains(config.backends, "nccl") || contains(config.drivers, "nccl")) &&
          (config.on_slurm() || fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg"));

@@ -28,6 +28,9 @@ void label_builds(const Config& config, std::vector<Probe>& probes);
 // The cells of one build and driver, including those that must be skipped.
 std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std::vector<int>& worlds);
 
+// The config's builds, each spec with `gpu` set as below.
+std::vector<BuildSource> builds_to_provide(const Config& config);
+
 // Whether a GPU build is worth installing: the user asked for NCCL, and the machine has NVIDIA's driver.
 bool wants_gpu_build(const Config& config);
 

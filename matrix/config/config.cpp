@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include <sstream>
 
 #include "cases/model/error.h"
 
@@ -18,9 +19,36 @@ void require_among(const Strings& values, const Strings& choices, std::string_vi
   }
 }
 
+// An id may hold commas, as in from=S0,S1, but no white space. So white space ends one.
+Strings ids_in(const Strings& texts) {
+  Strings ids;
+  for (const std::string& text : texts) {
+    std::istringstream words(text);
+    const std::size_t before = ids.size();
+    for (std::string word; words >> word;) {
+      if (word.ends_with(',') || word.ends_with(';')) word.pop_back();
+      ids.push_back(word);
+    }
+    if (ids.size() == before) ids.push_back(text);  // so that an empty one is refused, and not taken for none
+  }
+  return ids;
+}
+
 }  // namespace
 
+std::vector<int> parse_worlds(const Strings& texts, const std::string& what) {
+  std::vector<int> sizes;
+  for (const std::string& word : words_in(texts)) {
+    const std::optional<std::int64_t> size = parse_integer(word);
+    if (!size || static_cast<int>(*size) != *size)
+      throw UsageError(fmt::format("{} must be a list of whole numbers", what));
+    sizes.push_back(static_cast<int>(*size));
+  }
+  return sizes;
+}
+
 void normalize(Config& config) {
+  for (Strings* ids : {&config.selectors, &config.cases}) *ids = ids_in(*ids);
   for (Strings* names : {&config.backends, &config.drivers, &config.fail_on}) *names = words_in(*names);
   for (std::string* name : {&config.tier, &config.share_gpu, &config.executor})
     *name = lower_case(last_line(*name));

@@ -61,8 +61,12 @@ struct Config {
 // `check` is called after each key, so that what it throws gets the line too.
 Config read_config(const fs::path& file, const std::function<void(const Config&)>& check = {});
 
-// Names become lower case, "gloo, nccl" becomes two, and ~ becomes the home folder.
+// Names become lower case, "gloo, nccl" becomes two, as do two selectors or ids in one string, and ~ becomes
+// the home folder.
 void normalize(Config& config);
+
+// The numbers in such texts as "2,4" and "2 4". Throws UsageError, which names them as `what`.
+std::vector<int> parse_worlds(const Strings& texts, const std::string& what);
 
 // A preload is MODULE or FILE, with or without ":FUNCTION". A file comes back with an absolute path.
 std::string resolve_preload(const std::string& given, const fs::path& base);

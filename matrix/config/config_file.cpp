@@ -92,17 +92,18 @@ class Reader {
   }
 
   [[nodiscard]] std::vector<int> worlds(const toml::node& node) const {
-    constexpr std::string_view kWanted = "a list of whole numbers";
-    if (!node.is_string() && !(node.is_array() && node.as_array()->is_homogeneous<std::string>()))
-      return list<int>(node, kWanted);
-    std::vector<int> sizes;
-    for (const std::string& word : words_in(list<std::string>(node, kWanted))) {
-      const std::optional<std::int64_t> size = parse_integer(word);
-      if (!size || static_cast<int>(*size) != *size)
-        throw UsageError(fmt::format("'{}' must be {}", key_, kWanted));
-      sizes.push_back(static_cast<int>(*size));
+    Strings texts;
+    const auto add = [&](const toml::node& item) {
+      constexpr std::string_view kWanted = "a list of whole numbers";
+      texts.push_back(item.is_string() ? value<std::string>(item, kWanted)
+                                       : std::to_string(value<int>(item, kWanted)));
+    };
+    if (node.is_array()) {
+      for (const toml::node& item : *node.as_array()) add(item);
+    } else {
+      add(node);
     }
-    return sizes;
+    return parse_worlds(texts, "'worlds'");
   }
 
   template <typename T>

@@ -56,6 +56,29 @@ TEST_F(ConfigFile, TakesCapitalsCommasAndTheHomeFolder) {
   EXPECT_EQ(config.builds.at(0).python, variable("HOME") + "/env/python");
 }
 
+TEST_F(ConfigFile, TakesAListInOneStringHoweverItIsSeparated) {
+  const Config config = read(
+      "worlds = [1, '2 4', '6;8']\nfail_on = 'drift;\tflaky'\nselect = 'cast, redistribute/from=S0,S1 fsdp'");
+  EXPECT_EQ(config.worlds, (std::vector{1, 2, 4, 6, 8}));
+  EXPECT_EQ(config.fail_on, (Strings{"drift", "flaky"}));
+  EXPECT_EQ(config.selectors, (Strings{"cast", "redistribute/from=S0,S1", "fsdp"}));
+}
+
+TEST_F(ConfigFile, SuggestsAWordWhoseLettersAreSwappedOrCapital) {
+  EXPECT_THAT(complaint("teir = 'smoke'"), EndsWith("did you mean 'tier'?"));
+  EXPECT_THAT(complaint("TIER = 'smoke'"), EndsWith("did you mean 'tier'?"));
+  EXPECT_THAT(complaint("backends = 'golo'"), EndsWith("did you mean 'gloo'?"));
+  EXPECT_EQ(hint("fdsp", {"cast", "fsdp"}), "did you mean 'fsdp'?");
+  EXPECT_EQ(hint("dtpye", {"dim", "dtype"}), "did you mean 'dtype'?");
+  EXPECT_EQ(hint("pdsf", {"cast", "fsdp"}), "use one of cast, fsdp");
+}
+
+TEST(BuildFlag, ASlurmTaskGetsTheLabelsAndNoSpec) {
+  EXPECT_EQ(without_build_specs({"run", "--build", "new=torch --index-url https://example.invalid/TOKEN",
+                                 "--python", "p", "--build=torch==2.13.0"}),
+            (Strings{"run", "--build", "new=installed", "--python", "p", "--build=installed"}));
+}
+
 // Add to the samples; never change one.
 TEST(ConfigSample, TheFirstFormatStillOpens) {
   const fs::path folder = RANKDIFF_SOURCE_DIR "/matrix/samples";

@@ -21,4 +21,7 @@ Project look_at(const fs::path& folder);
 // A commented rankdiff.toml.
 std::string config_for(const Project& project);
 
+// Writes the folder's rankdiff.toml, and returns what to tell the user. Throws UsageError if there is one.
+std::string write_first_config(const fs::path& folder);
+
 }  // namespace rankdiff

@@ -88,9 +88,10 @@ std::optional<int> Child::wait_for(milliseconds patience) {
   }
 }
 
-Finished run_to_end(const Strings& command, std::size_t most_output) {
+Finished run_to_end(const Strings& command, std::size_t most_output,
+                    const std::map<std::string, std::string>& more_environment) {
   const Log log;
-  Child child(command, -1, log.descriptor());
+  Child child(command, -1, log.descriptor(), more_environment);
   for (;;) {
     if (const std::optional<int> status = child.wait_for(milliseconds(50)))
       return {*status == 0, log.tail(most_output)};
@@ -132,19 +133,9 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::string without_credentials(std::string text) {
-  for (std::size_t scheme = text.find("://"); scheme != std::string::npos;
-       scheme = text.find("://", scheme + 3)) {
-    const std::size_t start = scheme + 3;
-    const std::size_t at = text.substr(start, text.find_first_of("/ \n", start) - start).rfind('@');
-    if (at != std::string::npos) text.erase(start, at + 1);
-  }
-  return text;
-}
-
 std::string gist_of(const std::string& output) {
   std::string gist;
-  for (const std::string& line : split(without_credentials(output), '\n')) {
+  for (const std::string& line : split(output, '\n')) {
     const std::string text = last_line(line);
     if (!text.empty()) gist += (gist.empty() ? "" : " ") + text;
   }

@@ -36,7 +36,8 @@ struct Finished {
 };
 
 // Throws Interrupted, after ending the child, on Ctrl-C.
-Finished run_to_end(const Strings& command, std::size_t most_output = 1 << 20);
+Finished run_to_end(const Strings& command, std::size_t most_output = 1 << 20,
+                    const std::map<std::string, std::string>& more_environment = {});
 
 // Its output. Throws RunError, with what `who` says, if it fails.
 std::string run_or_throw(const Strings& command, const std::string& who, std::size_t most_output = 1 << 20);
@@ -54,10 +55,7 @@ fs::path this_program();
 // An environment variable. Empty if it is not set.
 std::string variable(const char* name);
 
-// The text with the user and password of each URL taken out.
-std::string without_credentials(std::string text);
-
-// The end of a program's output as one line, without credentials.
+// The end of a program's output as one line.
 std::string gist_of(const std::string& output);
 
 }  // namespace rankdiff

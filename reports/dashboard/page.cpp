@@ -1,5 +1,8 @@
 #include "reports/dashboard/page.h"
 
+#include <fstream>
+#include <nlohmann/json.hpp>
+
 #include "cases/model/error.h"
 #include "reports/dashboard/result_table.h"
 #include "reports/dashboard/run_data.h"
@@ -71,6 +74,21 @@ void write_night(const Run& run, const fs::path& folder, const fs::path& night) 
   };
   write_script("run", run_data(run, files));
   write_script("results", result_table(run));
+}
+
+Strings files_of_night(const fs::path& night) {
+  const std::string opening = "deliver(\"" + night.filename().string() + "/run\", ";
+  std::string script;
+  if (!fs::is_symlink(night) && fs::is_regular_file(night / "run.js"))
+    std::getline(std::ifstream(night / "run.js"), script);
+  if (!script.starts_with(opening) || !script.ends_with(");")) return {};
+  Strings names = {"run.js", "results.js"};
+  auto run = nlohmann::json::parse(script.begin() + std::ssize(opening), script.end() - 2, nullptr, false);
+  if (!run.is_object() || fs::is_symlink(night / "repro")) return names;
+  for (const auto& file : run["files"].items()) {
+    if (fs::path(file.key()).parent_path() == "repro") names.push_back(file.key());
+  }
+  return names;
 }
 
 }  // namespace rankdiff

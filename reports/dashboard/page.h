@@ -17,4 +17,7 @@ void write_site_page(const std::string& trend, const std::filesystem::path& site
 // What that page loads for the run that is stored in `folder`. The night's id is the name of `night`.
 void write_night(const Run& run, const std::filesystem::path& folder, const std::filesystem::path& night);
 
+// The files that `write_night` wrote in this folder, with run.js first. None if it is not such a folder.
+Strings files_of_night(const std::filesystem::path& night);
+
 }  // namespace rankdiff

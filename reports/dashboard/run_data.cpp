@@ -38,6 +38,7 @@ std::string run_data(const Run& run, const ReproFiles& files) {
   if (run.scan) data["scan"].erase("calls");
   data["verdict"] = ruling.verdict;
   data["reason"] = ruling.reason;
+  data["only_scanned"] = ruling.only_scanned;
   data["deciding"] = deciding_builds(run);
   data["undone"] = undone_in(run);
   data["files"] = files;

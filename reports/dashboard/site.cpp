@@ -35,6 +35,17 @@ bool may_write_in(const fs::path& out) {
          });
 }
 
+// What rankdiff wrote under a site's data/, as paths from the site.
+std::vector<fs::path> files_of_nights(const fs::path& site) {
+  std::vector<fs::path> files;
+  std::error_code absent;
+  for (const fs::directory_entry& night : fs::directory_iterator(site / "data", absent)) {
+    for (const std::string& name : files_of_night(night.path()))
+      files.push_back("data" / night.path().filename() / name);
+  }
+  return files;
+}
+
 // The next site, which takes the place of the last only once it is whole.
 class Draft {
  public:
@@ -53,10 +64,28 @@ class Draft {
 
   [[nodiscard]] fs::path path() const { return out_ / kDraft; }
 
+  // A night's run.js is there before its other files and after them, so that what an interrupted writer
+  // leaves is still known as ours.
   void publish() const {
+    const std::vector<fs::path> earlier = files_of_nights(out_);
+    const std::vector<fs::path> next = files_of_nights(path());
+    for (const fs::path& file : next) {
+      if (std::ranges::count(earlier, file) == 0 && fs::exists(fs::symlink_status(out_ / file)))
+        throw UsageError(
+            fmt::format("rankdiff did not write '{}', and needs its name; move it", (out_ / file).string()));
+    }
     fs::rename(path() / kTrend, out_ / kTrend);  // first, since it marks the folder as a site
-    if (fs::exists(out_ / "data")) fs::rename(out_ / "data", path() / "earlier");
-    for (const char* name : {"data", "badge.svg", "index.html"}) fs::rename(path() / name, out_ / name);
+    std::error_code not_empty;
+    for (auto file = earlier.rbegin(); file != earlier.rend(); ++file) {
+      if (std::ranges::count(next, *file) > 0) continue;
+      fs::remove(out_ / *file);
+      fs::remove(out_ / file->parent_path(), not_empty);
+    }
+    for (const fs::path& file : next) {
+      fs::create_directories(out_ / file.parent_path());
+      fs::rename(path() / file, out_ / file);
+    }
+    for (const char* name : {"badge.svg", "index.html"}) fs::rename(path() / name, out_ / name);
   }
 
  private:
@@ -78,16 +107,6 @@ std::string id_of_night(const std::string& name) {
   return id.empty() || id[0] == '.' ? "run" + id : id;
 }
 
-void check_runs(const std::vector<fs::path>& runs, const fs::path& out) {
-  if (runs.empty()) throw UsageError("name at least one run directory");
-  const std::string replaced = (fs::weakly_canonical(fs::absolute(out)) / "data/").string();
-  for (const fs::path& run : runs) {
-    if ((fs::weakly_canonical(fs::absolute(run)) / "").string().starts_with(replaced))
-      throw UsageError(
-          fmt::format("'{}' lies in the part of the site that is replaced; move it", run.string()));
-  }
-}
-
 }  // namespace
 
 void write_site(const std::vector<fs::path>& runs, const fs::path& out) {
@@ -95,7 +114,7 @@ void write_site(const std::vector<fs::path>& runs, const fs::path& out) {
     throw UsageError(fmt::format(
         "'{}' is neither a new or empty folder nor an earlier site; choose another --out", out.string()));
   }
-  check_runs(runs, out);
+  if (runs.empty()) throw UsageError("name at least one run directory");
   try {
     const Draft draft(out);
     fs::remove_all(draft.path());

@@ -16,8 +16,8 @@
 namespace rankdiff {
 
 // Runs come oldest first, and each night is named after its folder. Only one run is in memory at a time.
-// `out` must be absent, empty or an earlier site, in which other files than the above stay. If a run cannot
-// be read, the earlier site stands. Throws UsageError or RunError.
+// `out` must be absent, empty or an earlier site, in which every file that rankdiff did not write stays,
+// under data/ too. If a run cannot be read, the earlier site stands. Throws UsageError or RunError.
 void write_site(const std::vector<std::filesystem::path>& runs, const std::filesystem::path& out);
 
 }  // namespace rankdiff

@@ -41,6 +41,11 @@ Ruling ruling_on(const Run& run, const Policy& policy) {
   if (!parts.empty()) return {"fail", fmt::format("{} in {}", join(parts, ", "), join(gates, ", "))};
   if (!run.not_run.empty() || !run.complete)
     return {"incomplete", "some of the requested work could not be run"};
+  if (run.request == "scan" && !gates.empty())
+    return {"ok",
+            fmt::format("the scan found nothing that breaks in {}; no case was run, so no result was checked",
+                        join(gates, ", ")),
+            true};
   return {"ok", gates.empty() ? "no build gates this run" : "nothing new is wrong in " + join(gates, ", ")};
 }
 

@@ -11,7 +11,8 @@ std::string badge_of(const Ruling& ruling) {
     int width;
   };
   constexpr int kNameWidth = 58;
-  const Look look = ruling.verdict == "ok"     ? Look{"passing", "#1a7f37", 54}
+  const Look look = ruling.only_scanned        ? Look{"scan only", "#57606a", 66}
+                    : ruling.verdict == "ok"   ? Look{"passing", "#1a7f37", 54}
                     : ruling.verdict == "fail" ? Look{"failing", "#cf222e", 46}
                                                : Look{"incomplete", "#9a6700", 74};
   return fmt::format(

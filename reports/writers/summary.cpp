@@ -48,7 +48,8 @@ Strings bullets(const std::vector<Strings>& lists) {
 
 std::string markdown_summary(const Run& run, const Policy& policy, const std::string& folder) {
   const Ruling ruling = ruling_on(run, policy);
-  const char* verdict = ruling.verdict == "ok"     ? "✅ OK"
+  const char* verdict = ruling.only_scanned        ? "SCAN ONLY"
+                        : ruling.verdict == "ok"   ? "✅ OK"
                         : ruling.verdict == "fail" ? "❌ FAIL"
                                                    : "⚠️ INCOMPLETE";
   Strings blocking;

@@ -13,11 +13,14 @@ BREAK = "collective/op=all_gather_into_tensor/group=raw"
 def test_it_names_the_release_that_broke_raw_groups():
     done = rankdiff("bisect", BREAK, *builds("2.12.1"), "--python", "/no/such/python", *builds(*RELEASES[1:]))
     assert done.returncode == 1
-    assert (
-        "FIRST BAD   2.13.0\n  last good   2.12.1\n  or earlier  build 2, which could not be tested\n"
-        in done.stdout
-    )
-    assert "fixed in    2.14.1\n  pin         torch!=2.13.0\n" in done.stdout
+    assert "FIRST BAD   one of build 2 to 2.13.0\n  last good   2.12.1\n" in done.stdout
+    assert "fixed in    2.14.1\n" in done.stdout
+    assert "pin         torch!=2.13.0\n" in done.stdout
+
+
+def test_a_search_whose_newest_build_cannot_start_is_incomplete():
+    done = rankdiff("bisect", BREAK, *builds("2.12.1"), "--python", "/no/such/python")
+    assert (done.returncode, "INCOMPLETE  no build up to 2.12.1 fails" in done.stdout) == (3, True)
 
 
 @pytest.fixture
@@ -75,7 +78,9 @@ def test_it_builds_commits_and_returns_the_checkout(tmp_path):
         tmp_path / "python",
     ]
     done = rankdiff(*arguments)
-    assert f"FIRST BAD   {git('log', '-1', '--format=%h', 'work~1')} Rename\n" in done.stdout, done.stderr
+    assert f"Fail to build to {git('log', '-1', '--format=%h', 'work~1')} Rename\n" in done.stdout, (
+        done.stderr
+    )
     assert "Fail to build, which could not be tested" in done.stdout
     assert git("branch", "--show-current") == "work"
 
@@ -103,9 +108,7 @@ def test_it_builds_commits_and_returns_the_checkout(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([], "name the builds to search"),
         (["--wheels", "nowhere"], "there is no folder 'nowhere'"),
-        (["--checkout", "."], "--checkout and --build-command go together"),
         (["--releases", "torch==2.13.0"], "must begin with a bare package name"),
         (["--releases", "torch", "--wheels", "."], "name the builds in one way"),
     ],

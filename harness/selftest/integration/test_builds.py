@@ -4,12 +4,15 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
 from local_index import install_offline_into, write_wheel
-from support import PROGRAM, rankdiff, start, wait_until
+from support import PROGRAM, python_of, rankdiff, start, wait_until
 
 
 def make_wheel(folder, version, tag="py3-none-any"):
@@ -54,6 +57,90 @@ def test_the_cpu_build_is_taken_unless_a_gpu_is_asked_for(index):
 def test_pre_releases_count_on_request(index):
     assert installed_version(f"torch {index}") == "1.0+cpu"
     assert installed_version(f"torch --pre {index}") == "2.0.dev1"
+
+
+def test_the_latest_is_new_when_only_its_local_part_is(tmp_path):
+    for build in ("1.0+corp.9", "1.0+corp.10"):
+        make_wheel(tmp_path / "index/torch", build)
+        assert installed_version(f"torch@latest --index-url {(tmp_path / 'index').as_uri()}") == build
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """The host and port of an index on loopback, whose path is a token."""
+    make_wheel(tmp_path / "served/s3cret/torch", "1.0")
+    monkeypatch.delenv("UV_OFFLINE")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    ) as http:
+        threading.Thread(target=http.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{http.server_port}"
+        http.shutdown()
+
+
+def test_a_token_reaches_the_index_and_nothing_that_is_printed_or_stored(tmp_path, cache, server):
+    wheel = f"http://{server}/s3cret/torch/torch-1.0-py3-none-any.whl?key=s3cret"
+    specs = {
+        f"torch==1.0 --index-url http://me:s3cret@{server}/s3cret": True,
+        f"{wheel} --no-index": True,
+        f"torch==9.0 --index-url http://{server}/s3cret": False,
+        f"torch==1.0 --index-url http://{server}/absent?key=s3cret": False,
+        f"torch==1.0 --index-url http://me:s3cret/s3cret@{server}/": False,
+        f"{wheel.replace('1.0', '9.0')} --no-index": False,
+        f"torch --no-index --find-links {tmp_path.as_uri()}/s3cret": False,
+    }
+    flags = [word for spec in specs for word in ("--build", f"{spec} python==3.{sys.version_info[1]}")]
+    (tmp_path / "mine.py").write_text("import torch")
+    (tmp_path / "bad.toml").write_text(f"[[build]]\nspec = 'torch --index-url {wheel} --typo'")
+    commands = [
+        ["scan", "mine.py", *flags, "--out", "run"],
+        ["builds", "list"],
+        ["builds", "remove", f"absent --index-url {wheel}"],
+        ["run", "--config", "bad.toml"],
+        ["doctor", "--build", "torch", "--index-url", wheel],
+    ]
+    done = [rankdiff(*command, cwd=tmp_path) for command in commands]
+    assert len(done[1].stdout.splitlines()) == sum(specs.values()), done[0].stdout
+    assert "cannot install torch==9.0" in (tmp_path / "run/report.json").read_text()
+    assert "s3cret" not in "".join(each.stdout + each.stderr for each in done)
+    stored = [path for folder in (tmp_path / "run", cache) for path in folder.rglob("*")]
+    assert not [p for p in stored if "s3cret" in p.name or (p.is_file() and b"s3cret" in p.read_bytes())]
+
+
+def test_builds_get_the_python_of_the_others_and_never_an_older_release_for_it(tmp_path, monkeypatch):
+    pythons = [os.path.realpath(python_of(release)) for release in ("2.12.1", "2.14.1")]
+    old, new = sorted(pythons, key=lambda python: int(python.rsplit(".")[-1]))
+    if Path(old).name == Path(new).name:
+        pytest.skip("it needs two versions of Python")
+    (tmp_path / "bin").mkdir()
+    for program in (old, new, Path(sys.executable).parent / "uv"):
+        (tmp_path / "bin" / Path(program).name).symlink_to(program)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("UV_PYTHON_PREFERENCE", "only-system")
+    old_tag, new_tag = (f"py3{python.rsplit('.')[-1]}" for python in (old, new))
+    make_wheel(tmp_path / "index/torch", "1.0", f"c{old_tag.replace('y', '')}-none-any")
+    make_wheel(tmp_path / "index/torch", "2.0")
+    make_wheel(tmp_path / "index/torch", "3.0", f"{new_tag}-none-any")
+    (tmp_path / "mine.py").write_text("import os")
+
+    def installed_for(*requirements):
+        index = (tmp_path / "index").as_uri()
+        flags = [word for each in requirements for word in ("--build", f"{each} --index-url {index}")]
+        said = rankdiff("scan", "mine.py", *flags, cwd=tmp_path).stderr
+        found = (tmp_path / "cache/builds").glob("*/lib/*/site-packages/torch-*.dist-info")
+        return said, sorted((path.name.split("-")[1][:3], path.parents[1].name) for path in found)
+
+    assert installed_for("torch==2.0", "torch==1.0")[1] == [("1.0", Path(old).name), ("2.0", Path(old).name)]
+    _, all_three = installed_for("torch==1.0", "torch")
+    assert all_three[2:] == [("3.0", Path(new).name)]
+
+    (tmp_path / "bin/uv").unlink()  # so nothing can be asked or installed
+    (tmp_path / "bin/uv").write_text(f"#!/bin/sh\n: >'{tmp_path}/asked'")
+    (tmp_path / "bin/uv").chmod(0o755)
+    for requirements in (("torch==2.0", "torch==1.0"), ("torch==1.0", "torch")):
+        assert installed_for(*requirements) == ("", all_three)
+    assert not (tmp_path / "asked").exists()
 
 
 @pytest.mark.parametrize("tag", [None, "py2-none-any"])

@@ -345,6 +345,31 @@ def test_report_replaces_only_a_site_of_its_own(three, tmp_path):
     assert (site / "CNAME").read_text() == "ours"
 
 
+def test_report_deletes_only_what_rankdiff_wrote(three, tmp_path):
+    site = tmp_path / "site"
+    assert rankdiff("report", three.folder, three.folder, "--out", site).returncode == 0
+    ours = {"mine.csv", "mine/run.js", "run/notes.txt", "run/repro/mine.py", "run-2/repro/mine.py"}
+    for name in ours:
+        (site / "data" / name).parent.mkdir(exist_ok=True)
+        (site / "data" / name).write_text("ours")
+    assert rankdiff("report", three.folder, "--out", site).returncode == 0
+    assert {(site / "data" / name).read_text() for name in ours} == {"ours"}
+    assert [path.name for path in (site / "data/run-2").rglob("*")] == ["repro", "mine.py"]
+
+    (tmp_path / "mine").symlink_to(three.folder)
+    refused = rankdiff("report", tmp_path / "mine", "--out", site)
+    assert (refused.returncode, (site / "data/mine/run.js").read_text()) == (2, "ours")
+
+
+def test_a_scan_alone_is_not_ok_to_ship(page, tmp_path):
+    (tmp_path / "mine.py").write_text("import torch")
+    assert (
+        rankdiff("scan", tmp_path / "mine.py", *builds("2.14.1"), "--out", tmp_path / "run").returncode == 0
+    )
+    visit(page, tmp_path / "run", "")
+    expect(page.locator("h1")).to_have_text("Source scanned, no case run")
+
+
 def test_a_site_publishes_no_file_from_outside_a_run(three, tmp_path):
     (tmp_path / "private.py").write_text("not for the site")
     (regression,) = three.findings("regression")

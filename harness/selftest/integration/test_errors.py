@@ -31,6 +31,10 @@ SAMPLE = ROOT / "reports/samples/schema-1"
         (["list", "colective"], 2, "did you mean 'collective'?"),
         (["list", "--tier", "weekly"], 2, "no tier 'weekly'"),
         (["list", "--world", "0"], 2, "world size 0"),
+        (["list", "--world", "2 x"], 2, "--world must be a list of whole numbers"),
+        (["list", "fdsp"], 2, "did you mean 'fsdp'?"),
+        (["list", "--wrold=2"], 2, "did you mean '--world'?"),
+        (["lsit"], 2, "did you mean 'list'?"),
         (["run", "--frobnicate"], 2, "--frobnicate"),
         (["run", "--baseline", ""], 2, "--baseline is empty"),
         (["run", "--driver", "jax"], 2, "no driver 'jax'"),
@@ -109,7 +113,7 @@ def test_a_wrong_value_in_the_config_is_named_with_its_line(tmp_path, line, caus
 
 def test_what_people_type_gives_what_the_clean_form_does():
     clean = rankdiff("list", "collective/dtype=bf16", "--world", "2,4", "--tier", "smoke")
-    typed = rankdiff("list", "collective/dtype=bfloat16", "--world", "2, 4", "--tier", "SMOKE")
+    typed = rankdiff("list", "collective/dtype=bfloat16", "--world", "2 4", "--tier", "SMOKE")
     assert (typed.returncode, typed.stdout) == (0, clean.stdout)
 
 

@@ -12,7 +12,7 @@ import textwrap
 
 import pytest
 
-from support import RELEASES, ROOT, python_of
+from support import RELEASES, ROOT, python_of, rankdiff
 
 # torch.align_tensors went in 2.13.0, which brought torch.distributed.all_gather_single.
 BREAKS = {
@@ -443,11 +443,28 @@ def test_a_module_that_moves_and_comes_back_is_one_finding(tmp_path):
     assert {place["line"] for place in found["locations"]} == {1, 2}
 
 
-@pytest.mark.parametrize(
-    ("path", "words"), [("no.such.package", "is not a file"), (".", "holds no Python files")]
-)
-def test_a_path_with_nothing_to_scan_is_a_problem(tmp_path, path, words):
-    assert words in scan(tmp_path, [path], [sys.executable], cwd=tmp_path)["problem"]
+def test_a_path_that_is_nothing_or_holds_nothing_beside_others_is_a_problem(tmp_path):
+    write(tmp_path / "a.py", "import torch")
+    (tmp_path / "empty").mkdir()
+    for path, words in (("no.such.package", "is not a file"), ("empty", "holds no Python files")):
+        assert words in scan(tmp_path, ["a.py", path], [sys.executable], cwd=tmp_path)["problem"]
+
+
+def test_a_scan_that_read_no_file_is_incomplete_and_one_that_did_claims_no_more(tmp_path):
+    python = stub_build(tmp_path / "build", {"old": "class Agent: ..."})
+    write(tmp_path / "broken.py", "def (")
+    write(tmp_path / "fine.py", "from torch.old import Agent")
+    (tmp_path / "empty").mkdir()
+    for path, code in (("broken.py", 3), ("empty", 3), ("fine.py", 0)):
+        done = rankdiff("scan", path, "--python", python, "--out", f"{path}.run", cwd=tmp_path)
+        assert (done.returncode, "could read no file" in done.stdout) == (code, code == 3), done.stderr
+    assert "no case was run" in done.stdout
+    assert (tmp_path / "fine.py.run/summary.md").read_text().startswith("## SCAN ONLY")
+    assert "scan only" in (tmp_path / "fine.py.run/badge.svg").read_text()
+
+    (tmp_path / "rankdiff.toml").write_text("sources = 'broken.py'")
+    done = rankdiff("run", "--case", "cast", "--python", python_of(RELEASES[-1]), cwd=tmp_path)
+    assert (done.returncode, "could read no file" in done.stdout) == (3, True), done.stderr
 
 
 def test_a_torch_in_the_current_folder_is_not_taken_for_the_builds(tmp_path):

@@ -162,6 +162,15 @@ def test_what_slurm_refuses_is_not_run_and_says_why(login):
     assert "invalid partition" in report_in("run")["not_run"][0].lower()
 
 
+def test_no_file_of_a_slurm_run_holds_a_token(login):
+    secret = f"torch --no-index --find-links {Path.cwd().as_uri()}/s3cret"
+    with submit(login, *ONE, *builds("2.13.0"), "--build", f"new={secret}") as process:
+        said = process.communicate(timeout=120)[1]
+    assert "1 done" in said and "s3cret" not in said
+    assert not [path for path in Path("run").rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+    assert {path.stat().st_mode & 0o777 for path in Path("run/tasks").glob("*.sh")} == {0o600}
+
+
 def test_a_merge_names_the_missing_shard_and_resume_makes_up_for_it(matrix, local):
     Run(Path("first"), *matrix, "--shard", "1/2", "--shrink", 0)
     merged = rankdiff("merge", "first", "--out", "merged")

@@ -34,7 +34,7 @@ class Arrays {
   Arrays(const std::vector<Task>& tasks, const Config& config, const Strings& arguments) : config_(config) {
     for (const Task& task : tasks) entries_.push_back({&task});
     command_ = shell_word(this_program().string());
-    for (const std::string& argument : arguments) command_ += " " + shell_word(argument);
+    for (const std::string& argument : without_build_specs(arguments)) command_ += " " + shell_word(argument);
   }
 
   void run(std::size_t results_due) {
@@ -110,6 +110,9 @@ class Arrays {
                             shell_word(task.file().string()), shell_word(task.log().string()));
     }
     const fs::path file = first.folder.string() + ".sh";
+    write_file(file, "");
+    fs::permissions(file,
+                    fs::perms::owner_read | fs::perms::owner_write);  // before it holds the command line
     write_file(file, fmt::format("{}esac\nexec {}\n", script, command_));
     Strings options = resources_for(config_, first.backend, first.world);
     options.insert(options.end(), {"--requeue", "--output=/dev/null", "--export=ALL"});

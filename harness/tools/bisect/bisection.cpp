@@ -4,6 +4,7 @@
 
 #include "cases/model/version.h"
 #include "harness/exec/scheduling/case_runner.h"
+#include "harness/tools/bisect/outcome.h"
 #include "harness/tools/bisect/pin.h"
 #include "matrix/os/interrupt.h"
 
@@ -12,8 +13,10 @@ namespace {
 
 class Bisection {
  public:
-  Bisection(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates)
+  Bisection(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates,
+            std::string python)
       : config_(config),
+        python_(std::move(python)),
         cases_(std::move(cases)),
         candidates_(std::move(candidates)),
         builds_(candidates_.size()) {}
@@ -22,25 +25,15 @@ class Bisection {
     const Boundaries found =
         find_boundaries(candidates_.size(), [&](std::size_t index) { return test(index); });
     if (!found.tested_any) throw RunError("no build could be tested");
-    if (!found.first_bad || !found.last_bad) {
-      fmt::print("\nNo build that could be tested fails.\n");
-      return ExitCode::ok;
-    }
-    if (found.last_good) {
-      fmt::print("\nFIRST BAD   {}\n  last good   {}\n", name(*found.first_bad), name(*found.last_good));
-      note_gap("or earlier", *found.last_good, *found.first_bad);
-    } else {
-      fmt::print("\nALREADY BAD {}, the oldest build that could be tested; start from an older one\n",
-                 name(*found.first_bad));
-    }
-    if (found.fixed) {
-      fmt::print("  fixed in    {}\n", name(*found.fixed));
-      note_gap("or earlier", *found.last_bad, *found.fixed);
-    }
+    Strings names;
+    while (names.size() < candidates_.size()) names.push_back(name(names.size()));
+    fmt::print("\n{}", outcome_in_words(found, names));
+    if (found.last_good && found.first_bad)
+      note_other_python(builds_[*found.last_good], builds_[*found.first_bad]);
     if (const std::string specifiers = pin_round(found, versions());
-        suggests_pin && !package_.empty() && !specifiers.empty())
+        suggests_pin && found.first_bad && !package_.empty() && !specifiers.empty())
       fmt::print("  pin         {}{}\n", package_, specifiers);
-    return ExitCode::failures;
+    return exit_code_of(found, names.size());
   }
 
  private:
@@ -57,10 +50,10 @@ class Bisection {
     return split(release_of(own) != Release{} ? own : builds_[index].version, '+')[0];
   }
 
-  void note_gap(const char* label, std::size_t low, std::size_t high) const {
-    Strings names;
-    for (std::size_t index = low + 1; index < high; ++index) names.push_back(name(index));
-    if (!names.empty()) fmt::print("  {:<11} {}, which could not be tested\n", label, join(names, ", "));
+  static void note_other_python(const Build& good, const Build& bad) {
+    if (minor_release_of(good.python_version) == minor_release_of(bad.python_version)) return;
+    fmt::print("  note        the two also differ in Python: {} and {}\n", one_line(good.python_version),
+               one_line(bad.python_version));
   }
 
   [[nodiscard]] Strings versions() const {
@@ -72,7 +65,7 @@ class Bisection {
   Health test(std::size_t index) {
     Result worst{.status = Status::pass};
     try {
-      candidates_[index].provide([&](const std::string& python) { worst = run_on(index, python); });
+      candidates_[index].provide(python_, [&](const std::string& python) { worst = run_on(index, python); });
     } catch (const std::runtime_error& error) {
       throw_if_interrupted();
       worst = {.status = Status::skipped, .symptom = error.what()};
@@ -115,6 +108,7 @@ class Bisection {
   }
 
   const Config& config_;
+  std::string python_;
   std::vector<Case> cases_;
   std::vector<Candidate> candidates_;
   std::vector<Build> builds_;  // of the candidates that were started
@@ -125,8 +119,8 @@ class Bisection {
 }  // namespace
 
 ExitCode bisect(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates,
-                bool suggests_pin) {
-  return Bisection(config, std::move(cases), std::move(candidates)).run(suggests_pin);
+                const std::string& python, bool suggests_pin) {
+  return Bisection(config, std::move(cases), std::move(candidates), python).run(suggests_pin);
 }
 
 }  // namespace rankdiff

@@ -7,8 +7,8 @@
 
 namespace rankdiff {
 
-// Throws RunError if no build could be tested.
+// Builds are installed with `python` if they support it. Throws RunError if no build could be tested.
 ExitCode bisect(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates,
-                bool suggests_pin);
+                const std::string& python, bool suggests_pin);
 
 }  // namespace rankdiff

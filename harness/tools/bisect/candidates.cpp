@@ -15,10 +15,11 @@ namespace {
 
 using Use = std::function<void(const std::string&)>;
 
-Candidate installing(std::string name, const BuildSpec& spec, const BuildCache& cache, bool keep) {
-  return {std::move(name), [spec, &cache, keep](const Use& use) {
-            const bool stays = keep || cache.find(spec).has_value();
-            const CachedBuild build = cache.provide(spec);
+Candidate installing(std::string name, const BuildSpec& spec, BuildCache& cache, bool keep) {
+  return {std::move(name),
+          [spec, &cache, keep](const std::string& wished_python, const Use& use) {
+            const CachedBuild build = cache.provide(spec, wished_python);
+            const bool stays = keep || !build.is_new;
             try {
               use(build.python.string());
             } catch (const RunError&) {
@@ -26,7 +27,8 @@ Candidate installing(std::string name, const BuildSpec& spec, const BuildCache& 
               throw;
             }
             if (!stays) cache.remove(build.name);
-          }};
+          },
+          {.spec = spec}};
 }
 
 // Sorted from old to new, one for each version.
@@ -54,18 +56,17 @@ std::vector<Candidate> within(std::vector<Candidate> candidates, const Range& ra
 
 }  // namespace
 
-std::vector<Candidate> named_builds(const Config& config, const BuildCache& cache) {
+std::vector<Candidate> named_builds(const Config& config, BuildCache& cache) {
   std::vector<Candidate> candidates;
-  for (BuildSource source : config.builds) {
-    if (source.spec) source.spec->gpu = wants_gpu_build(config);
-    candidates.push_back(
-        source.spec ? installing(source.label, *source.spec, cache, true)
-                    : Candidate{source.label, [python = source.python](const Use& use) { use(python); }});
+  for (const BuildSource& source : builds_to_provide(config)) {
+    const auto as_it_is = [python = source.python](const std::string&, const Use& use) { use(python); };
+    candidates.push_back(source.spec ? installing(source.label, *source.spec, cache, true)
+                                     : Candidate{source.label, as_it_is, source});
   }
   return candidates;
 }
 
-std::vector<Candidate> releases_of(const BuildSpec& spec, const Range& range, const BuildCache& cache) {
+std::vector<Candidate> releases_of(const BuildSpec& spec, const Range& range, BuildCache& cache) {
   const std::string& package = spec.packages.at(0);
   if (package_of(package) != package || mentions(package, "/"))
     throw UsageError(fmt::format(
@@ -80,8 +81,7 @@ std::vector<Candidate> releases_of(const BuildSpec& spec, const Range& range, co
   return within(std::move(candidates), range, spec.text());
 }
 
-std::vector<Candidate> wheels_in(const fs::path& folder, const Range& range, bool gpu,
-                                 const BuildCache& cache) {
+std::vector<Candidate> wheels_in(const fs::path& folder, const Range& range, bool gpu, BuildCache& cache) {
   if (!fs::is_directory(folder)) throw UsageError(fmt::format("there is no folder '{}'", folder.string()));
   std::map<std::string, std::vector<Candidate>> by_version;  // several wheels may differ only in their tags
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -91,16 +91,21 @@ std::vector<Candidate> wheels_in(const fs::path& folder, const Range& range, boo
     by_version[split(parts[1], '+')[0]].push_back(installing(parts[1], spec, cache, false));
   }
   std::vector<Candidate> candidates;
-  for (const auto& [version, wheels] : by_version) {
-    candidates.push_back({version, [choices = wheels](const Use& use) {
-                            for (const Candidate& wheel : choices) {
-                              try {
-                                return wheel.provide(use);
-                              } catch (const RunError&) {
-                                if (&wheel == &choices.back() || interrupted()) throw;
-                              }
-                            }
-                          }});
+  for (auto& [version, wheels] : by_version) {
+    // By file name, so that each version is tried with the same Python first.
+    std::sort(wheels.begin(), wheels.end(), [](const Candidate& a, const Candidate& b) {
+      return a.source.spec.value_or(BuildSpec{}).packages < b.source.spec.value_or(BuildSpec{}).packages;
+    });
+    const auto first_that_installs = [choices = wheels](const std::string& wished_python, const Use& use) {
+      for (const Candidate& wheel : choices) {
+        try {
+          return wheel.provide(wished_python, use);
+        } catch (const RunError&) {
+          if (&wheel == &choices.back() || interrupted()) throw;
+        }
+      }
+    };
+    candidates.push_back({version, first_that_installs, wheels[0].source});
   }
   return within(std::move(candidates), range, fmt::format("the folder '{}'", folder.string()));
 }

@@ -47,15 +47,16 @@ std::vector<Candidate> Checkout::commits(const Range& range) const {
   std::vector<Candidate> candidates;
   for (const std::string& line : split(git({"log", "-1", "--format=%h %s", good}) + later, '\n')) {
     if (line.empty()) continue;
-    candidates.push_back(
-        {line, [this, commit = split(line, ' ')[0]](const auto& use) {
-           move_to({"--detach", commit});
-           const Finished built = run_to_end(
-               {"/bin/sh", "-c", "cd \"$0\" || exit\n" + command_, fs::absolute(folder_).string()});
-           if (!built.succeeded)
-             throw RunError("the build command failed: " + one_line(last_line(built.output)));
-           use(python_);
-         }});
+    candidates.push_back({line, [this, commit = split(line, ' ')[0]](const std::string&, const auto& use) {
+                            move_to({"--detach", commit});
+                            const Finished built =
+                                run_to_end({"/bin/sh", "-c", "cd \"$0\" || exit\n" + command_,
+                                            fs::absolute(folder_).string()});
+                            if (!built.succeeded)
+                              throw RunError("the build command failed: " +
+                                             one_line(with_printable_urls(last_line(built.output))));
+                            use(python_);
+                          }});
   }
   return candidates;
 }

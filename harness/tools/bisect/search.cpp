@@ -19,7 +19,7 @@ class Search {
     Index newest;
     for (std::size_t i = count_; !newest;) newest = usable(--i);
 
-    Boundaries found{true};
+    Boundaries found{.tested_any = true, .newest_tested = *newest};
     const Index bad = is_bad(*oldest) ? oldest : is_bad(*newest) ? newest : hidden_bad(*oldest, *newest);
     if (!bad) return found;
     found.first_bad = oldest;

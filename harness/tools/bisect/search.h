@@ -17,6 +17,7 @@ struct Boundaries {
   std::optional<std::size_t> first_bad;
   std::optional<std::size_t> last_bad;
   std::optional<std::size_t> fixed;
+  std::size_t newest_tested = 0;
 };
 
 // `test` is asked at most once about each of the builds 0 to count - 1, which go from old to new.

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "harness/tools/bisect/outcome.h"
+
 namespace rankdiff {
 namespace {
 
@@ -42,6 +44,31 @@ TEST(Bisect, SaysWhenThereIsNoBoundary) {
   EXPECT_EQ(outcome("ggg"), "- - -");
   EXPECT_EQ(outcome("b"), "- 0 -");
   EXPECT_EQ(outcome("?bbg"), "- 1 3");
+}
+
+// The builds are called a, b, c and so on.
+std::pair<std::string, ExitCode> said_of(const std::string& row) {
+  const Boundaries found = find_boundaries(row.size(), [&](std::size_t index) {
+    return row.at(index) == 'g' ? Health::good : row[index] == 'b' ? Health::bad : Health::untested;
+  });
+  Strings names;
+  while (names.size() < row.size()) names.emplace_back(1, static_cast<char>('a' + names.size()));
+  return {outcome_in_words(found, names), exit_code_of(found, row.size())};
+}
+
+TEST(Bisect, PassesOnlyIfTheNewestBuildWasTested) {
+  EXPECT_EQ(said_of("?g?g").second, ExitCode::ok);
+  EXPECT_EQ(said_of("gg??").second, ExitCode::not_run);
+  EXPECT_EQ(said_of("gg??").first,
+            "INCOMPLETE  no build up to b fails\n  not checked c, d, which could not be tested\n");
+  EXPECT_EQ(said_of("gb?").second, ExitCode::failures);
+}
+
+TEST(Bisect, NamesARangeAcrossBuildsThatCouldNotBeTested) {
+  EXPECT_EQ(said_of("gb").first, "FIRST BAD   b\n  last good   a\n");
+  EXPECT_EQ(said_of("g?b?g").first,
+            "FIRST BAD   one of b to c\n  last good   a\n  not checked b, which could not be tested\n"
+            "  fixed in    one of d to e\n  not checked d, which could not be tested\n");
 }
 
 }  // namespace

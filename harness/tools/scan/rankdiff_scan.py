@@ -57,6 +57,7 @@ def scan(paths: list[str], pythons: list[str]) -> dict[str, Any]:
     roots: list[str] = []
     files: list[str] = []
     skipped: Skipped = []
+    empty: list[str] = []
     for path in paths:
         places = [path] if os.path.exists(path) else []  # noqa: PTH110 (Path.exists raises on some errors)
         if not places and all(map(str.isidentifier, path.split("."))):
@@ -65,9 +66,12 @@ def scan(paths: list[str], pythons: list[str]) -> dict[str, Any]:
             return {"problem": f"{path} is not a file, a folder or a package that one of the builds has"}
         found = [file for place in places for file in list_files(place, skipped)]
         if not found:
-            return {"problem": f"{path} holds no Python files"}
+            empty.append(path)
         roots += places
         files += found
+    if empty and files:
+        return {"problem": f"{empty[0]} holds no Python files"}
+    skipped += [{"file": path, "reason": "it holds no Python files"} for path in empty]
 
     builds = [Build(python, roots) for python in pythons]
     try:

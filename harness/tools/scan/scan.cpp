@@ -130,9 +130,10 @@ ScanAnswer::ScanAnswer(const Strings& paths, const Strings& pythons) : builds_(p
 
 void ScanAnswer::add_to(Run& run, const std::vector<Build>& builds) const {
   const json answer = json::parse(json_);
+  const std::string unread = answer.at("files") == 0 ? "the scan, which could read no file" : "";
   const auto cell_of = [&](std::size_t i) {
     const bool asked = std::ranges::count(asked_, i) > 0;
-    const std::string reason = asked ? builds_[i].problem
+    const std::string reason = asked ? (builds_[i].problem.empty() ? unread : builds_[i].problem)
                                : builds.at(i).problem.empty()
                                    ? "the scan of " + builds[i].label + ", which has no Python"
                                    : builds[i].problem;

@@ -11,7 +11,8 @@ void check_scannable(const Strings& sources);
 class ScanAnswer {
  public:
   // `pythons` are the builds' interpreters, oldest first; an empty one stands for a build that is not there.
-  // Throws UsageError if a path holds nothing to scan, and RunError if no interpreter can run the scan.
+  // Throws UsageError if only some of the paths hold anything to scan, and RunError if no interpreter can run
+  // the scan.
   ScanAnswer(const Strings& paths, const Strings& pythons);
 
   // One for each interpreter, without a label.

@@ -3,7 +3,7 @@
 const MOST_FINDINGS_UP_FRONT = 8;
 
 function verdictBanner(run) {
-  const { look, sign: mark, answer } = VERDICTS[run.verdict];
+  const { look, sign: mark, answer } = run.only_scanned ? ONLY_SCANNED : VERDICTS[run.verdict];
   const gated = run.builds.some((build) => build.gates);
   const deciding = run.findings.filter((finding) => run.deciding.includes(finding.build));
   const baselines = distinct(deciding.map((finding) => finding.baseline).filter(Boolean));

@@ -22,6 +22,7 @@ const VERDICTS = {
   fail: { look: "new", sign: "✕", word: "Fail", answer: "Do not ship" },
   incomplete: { look: "known", sign: "!", word: "Incomplete", answer: "Cannot tell yet" },
 };
+const ONLY_SCANNED = { look: "known", sign: "–", answer: "Source scanned, no case run" };
 
 const number = (count) => count.toLocaleString("en-US");
 const brief = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;

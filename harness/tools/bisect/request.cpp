@@ -1,6 +1,6 @@
-// rankdiff bisect
+#include "harness/tools/bisect/request.h"
+
 #include "cases/suites/catalog.h"
-#include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
 #include "harness/tools/bisect/bisection.h"
 #include "harness/tools/bisect/checkout.h"
@@ -8,9 +8,8 @@
 #include "matrix/os/interrupt.h"
 
 namespace rankdiff {
-namespace {
 
-void check_sources(const Config& config, const BisectRequest& request) {
+void check_bisect_sources(const Config& config, const BisectRequest& request) {
   const bool in_checkout = !request.checkout.empty();
   const int sources =
       (request.releases.empty() ? 0 : 1) + (request.wheels.empty() ? 0 : 1) + (in_checkout ? 1 : 0);
@@ -33,11 +32,8 @@ void check_sources(const Config& config, const BisectRequest& request) {
         "--python");
 }
 
-}  // namespace
-
-ExitCode bisect_command(const Invocation& invocation, const BisectRequest& request) {
-  Config config = invocation.config;
-  check_sources(config, request);
+ExitCode bisect_command(Config config, const BisectRequest& request, const BuildCache::Notify& tell) {
+  check_bisect_sources(config, request);
   if (!request.releases.empty()) config.builds = {{.spec = parse_build_spec(request.releases, ".")}};
   std::vector<Case> cases;
   for (const std::string& id : request.cases)
@@ -48,11 +44,17 @@ ExitCode bisect_command(const Invocation& invocation, const BisectRequest& reque
         "order");
   if (config.drivers.size() > 1) throw UsageError("bisect takes one driver; name it with --driver");
   catch_interrupts();
-  const BuildCache cache(tell);
+  BuildCache cache(tell);
   const Range range{request.good, request.bad};
+  const bool is_named =
+      request.releases.empty() && request.wheels.empty() && range.good.empty() && range.bad.empty();
   const auto search = [&](std::vector<Candidate> candidates) {
     tell("bisecting " + counted(candidates.size(), "build"));
-    return bisect(config, cases, std::move(candidates), request.checkout.empty());
+    // Of a long row, the two ends choose the Python.
+    std::vector<BuildSource> sources = {candidates.front().source, candidates.back().source};
+    if (is_named) sources = builds_to_provide(config);
+    const std::string python = cache.shared_python(sources);
+    return bisect(config, cases, std::move(candidates), python, request.checkout.empty());
   };
   if (!request.checkout.empty()) {
     const Checkout checkout(request.checkout, request.build_command, config.builds[0].python);
@@ -60,8 +62,7 @@ ExitCode bisect_command(const Invocation& invocation, const BisectRequest& reque
   }
   if (!request.wheels.empty())
     return search(wheels_in(request.wheels, range, wants_gpu_build(config), cache));
-  if (request.releases.empty() && range.good.empty() && range.bad.empty())
-    return search(named_builds(config, cache));
+  if (is_named) return search(named_builds(config, cache));
   BuildSpec spec = parse_build_spec(request.releases.empty() ? "torch" : request.releases, ".");
   spec.gpu = wants_gpu_build(config);
   return search(releases_of(spec, range, cache));

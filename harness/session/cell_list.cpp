@@ -1,11 +1,11 @@
-// rankdiff cells: how a run splits into one for each suite and cell of a build.
+#include "harness/session/cell_list.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
 #include "cases/suites/catalog.h"
-#include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
 
 namespace rankdiff {
@@ -34,7 +34,7 @@ void add_parts(Request request, Strings selectors, Strings cases, Parts& parts) 
 
 }  // namespace
 
-ExitCode cells_command(const Invocation& invocation) {
+Strings list_cells(const Invocation& invocation) {
   const Config& config = invocation.config;
   const Request request = request_of(invocation);
   Parts parts;
@@ -58,16 +58,17 @@ ExitCode cells_command(const Invocation& invocation) {
   }
   if (parts.empty()) throw UsageError("none of these drivers runs cases of your own");
 
+  Strings lines;
   for (const auto& [part, arguments] : parts) {
     const auto& [suite, driver, world] = part;
     for (const std::string& backend : driver_named(driver).backends) {
       if (!config.backends.empty() && !contains(config.backends, backend)) continue;
-      fmt::print("{} {} {} {} {}\n", suite, driver, backend,
-                 world == kAnyWorld ? "any" : std::to_string(world),
-                 join({arguments.begin(), arguments.end()}, " "));
+      lines.push_back(fmt::format("{} {} {} {} {}", suite, driver, backend,
+                                  world == kAnyWorld ? "any" : std::to_string(world),
+                                  join({arguments.begin(), arguments.end()}, " ")));
     }
   }
-  return ExitCode::ok;
+  return lines;
 }
 
 }  // namespace rankdiff

@@ -1,9 +1,9 @@
-// rankdiff doctor: can this machine run cases on these builds? It installs nothing.
+#include "harness/session/doctor.h"
+
 #include <fmt/core.h>
 
 #include "cases/known/entries.h"
 #include "cases/suites/catalog.h"
-#include "harness/cli/commands.h"
 #include "harness/exec/scheduling/case_runner.h"
 #include "harness/session/start.h"
 #include "matrix/builds/build_cache.h"
@@ -13,30 +13,31 @@
 namespace rankdiff {
 namespace {
 
-void report(std::string_view state, std::string_view subject, const std::string& text) {
+void print_check(std::string_view state, std::string_view subject, const std::string& text) {
   fmt::print("{:<8}{:<12} {}\n", state, subject, one_line(text));
 }
 
 void describe_installers(const BuildCache& cache) {
   fs::path existing = cache.root();
   while (!fs::exists(existing)) existing = existing.parent_path();
-  report("ok", "cache",
-         fmt::format("{}: {}, {} GiB free", cache.root().string(), counted(cache.list().size(), "build"),
-                     fs::space(existing).available >> 30));
+  print_check("ok", "cache",
+              fmt::format("{}: {}, {} GiB free", cache.root().string(), counted(cache.list().size(), "build"),
+                          fs::space(existing).available >> 30));
   for (const auto& [name, without] : {std::pair{"uv", "the first wheel build will fetch it with pip"},
                                       {"micromamba", "conda: builds need it"}}) {
     const std::optional<fs::path> found = find_program(name);
-    report(found ? "ok" : "note", name, found ? found->string() : fmt::format("not on PATH; {}", without));
+    print_check(found ? "ok" : "note", name,
+                found ? found->string() : fmt::format("not on PATH; {}", without));
   }
 }
 
 // Runs one real all-reduce in each backend. False if something that a run would need does not work.
 bool try_build(const Config& config, const Probe& probe, ForkServer& server) {
   const Build& build = probe.build;
-  report("ok", build.label,
-         fmt::format("{} {}, Python {}, {}", probe.driver, build.versions(),
-                     build.python_version.empty() ? "not used" : build.python_version,
-                     counted(probe.gpus, "GPU")));
+  print_check("ok", build.label,
+              fmt::format("{} {}, Python {}, {}", probe.driver, build.versions(),
+                          build.python_version.empty() ? "not used" : build.python_version,
+                          counted(probe.gpus, "GPU")));
   BuildContext context(server, config.timeout, shipped_defects());
   bool healthy = true;
   for (const Cell& cell : plan_cells(config, probe, {1, 2})) {
@@ -52,13 +53,13 @@ bool try_build(const Config& config, const Probe& probe, ForkServer& server) {
       trouble = error.what();
     }
     const bool fine = trouble.empty() || (!cell.required && !cell.skip_reason.empty());
-    report(trouble.empty() ? "ok"
-           : fine          ? "note"
-                           : "PROBLEM",
-           build.label,
-           fmt::format(
-               "{}: {}", cell.backend,
-               trouble.empty() ? "an all-reduce on " + counted(cell.world, "rank") + " is right" : trouble));
+    print_check(trouble.empty() ? "ok"
+                : fine          ? "note"
+                                : "PROBLEM",
+                build.label,
+                fmt::format("{}: {}", cell.backend,
+                            trouble.empty() ? "an all-reduce on " + counted(cell.world, "rank") + " is right"
+                                            : trouble));
     healthy = healthy && fine;
   }
   return healthy;
@@ -74,19 +75,24 @@ ExitCode doctor_command(const Invocation& invocation) {
   config.builds.clear();
   config.executor = "local";  // it asks about this machine
   config.hosts = 1;
-  for (const BuildSource& source : invocation.config.builds) {
-    std::optional<BuildSpec> spec = source.spec;
-    if (spec) spec->gpu = wants_gpu_build(config);
-    if (spec && !cache.find(*spec)) {
-      report("note", "build", spec->text() + " is not installed yet; 'rankdiff run' will install it");
-    } else {
-      config.builds.push_back(source);
+  for (BuildSource source : builds_to_provide(invocation.config)) {
+    if (source.spec) {
+      const std::vector<CachedBuild> cached = cache.find(*source.spec);
+      if (cached.empty()) {
+        print_check("note", "build",
+                    source.spec->text() + " is not installed yet; 'rankdiff run' will install it");
+        continue;
+      }
+      source.python = cached[0].python.string();
+      source.spec.reset();
     }
+    config.builds.push_back(source);
   }
 
   bool healthy = true;
   for (const auto& [probe, server, second] : start_builds(config, provide_builds(config))) {
-    if (!server) report("PROBLEM", "build", probe.build.problem + "; name a build with --python or --build");
+    if (!server)
+      print_check("PROBLEM", "build", probe.build.problem + "; name a build with --python or --build");
     healthy = server && try_build(config, probe, *server) && healthy;
   }
   return healthy ? ExitCode::ok : ExitCode::not_run;

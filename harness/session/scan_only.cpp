@@ -1,10 +1,9 @@
-// rankdiff scan
-#include "harness/tools/scan/scan.h"
+#include "harness/session/scan_only.h"
 
-#include "harness/cli/commands.h"
 #include "harness/session/output_folder.h"
 #include "harness/session/publish.h"
 #include "harness/session/start.h"
+#include "harness/tools/scan/scan.h"
 #include "matrix/os/interrupt.h"
 #include "reference/revision.h"
 #include "reports/analysis/analysis.h"
