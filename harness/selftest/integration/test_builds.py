@@ -28,7 +28,7 @@ def installed_version(*arguments):
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     install_offline_into(tmp_path, monkeypatch)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:/usr/bin:/bin")
     return tmp_path / "cache"
 
 
@@ -108,8 +108,12 @@ def test_a_token_reaches_the_index_and_nothing_that_is_printed_or_stored(tmp_pat
     assert not [p for p in stored if "s3cret" in p.name or (p.is_file() and b"s3cret" in p.read_bytes())]
 
 
-def test_builds_get_the_python_of_the_others_and_never_an_older_release_for_it(tmp_path, monkeypatch):
-    pythons = [os.path.realpath(python_of(release)) for release in ("2.12.1", "2.14.1")]
+@pytest.fixture(scope="module")
+def pythons():
+    return [os.path.realpath(python_of(release)) for release in ("2.12.1", "2.14.1")]
+
+
+def test_builds_share_a_python_but_none_takes_an_older_release_for_it(tmp_path, monkeypatch, pythons):
     old, new = sorted(pythons, key=lambda python: int(python.rsplit(".")[-1]))
     if Path(old).name == Path(new).name:
         pytest.skip("it needs two versions of Python")

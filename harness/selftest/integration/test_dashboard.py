@@ -364,7 +364,10 @@ def test_report_deletes_only_what_rankdiff_wrote(three, tmp_path):
 def test_a_scan_alone_is_not_ok_to_ship(page, tmp_path):
     (tmp_path / "mine.py").write_text("import torch")
     assert (
-        rankdiff("scan", tmp_path / "mine.py", *builds("2.14.1"), "--out", tmp_path / "run").returncode == 0
+        rankdiff(
+            "scan", tmp_path / "mine.py", "--python", python_of("2.14.1"), "--out", tmp_path / "run"
+        ).returncode
+        == 0
     )
     visit(page, tmp_path / "run", "")
     expect(page.locator("h1")).to_have_text("Source scanned, no case run")

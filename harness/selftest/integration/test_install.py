@@ -93,7 +93,7 @@ def test_the_wheel_installs_a_build_and_finds_its_fault_with_no_uv_on_the_path(t
     said = call(tmp_path / "venv/bin/rankdiff", "run", *arguments, "--out", "run", cwd=tmp_path, code=1)
     assert "1 mismatch" in said
     assert (tmp_path / "run/index.html").exists()
-    assert not (tmp_path / "cache/uv").exists()
+    assert not (tmp_path / "cache/installers").exists()
 
 
 def test_the_debian_package_holds_the_same_files_and_depends_on_the_c_library(prefix, tmp_path):
@@ -175,13 +175,13 @@ def test_builds_drivers_and_own_cases_each_get_tests(prefix, tmp_path):
     configure(
         prefix,
         tmp_path,
-        'rankdiff_add_tests(BUILD torch==2.13.0 "next=torch@nightly --index-url file:///index"'
+        'rankdiff_add_tests(BUILD torch==2.13.0 "next=torch@nightly --index-url file:///index" file:///a/b.whl?token'
         " DRIVERS torch libtorch BACKENDS gloo SELECT cast user USER_CASES own.py LABELS slow TIMEOUT 9)",
     )
     tests = listed_tests(tmp_path / "build")
     assert set(tests) == {
         f"rankdiff.{build}.{cell}"
-        for build in ("torch-2.13.0", "next")
+        for build in ("torch-2.13.0", "next", "b.whl")
         for cell in ("torch.gloo.w1.cast", "libtorch.gloo.w1.cast", "torch.gloo.user")
     }
     own = tests["rankdiff.next.torch.gloo.user"]

@@ -36,9 +36,9 @@ def index(home, tmp_path, monkeypatch):
     return tmp_path / "index"
 
 
-def installed():
+def installed_from(url):
     specs = [line.split("\t")[1] for line in rankdiff("builds", "list").stdout.splitlines()]
-    return sorted(spec.split()[0].removeprefix("torch==") for spec in specs)
+    return sorted(spec.split()[0].removeprefix("torch==") for spec in specs if url in spec)
 
 
 def trend():
@@ -85,7 +85,7 @@ def test_a_good_a_broken_and_a_fixed_night_exit_with_0_1_and_0(index):
     assert f"the last good night is history/nights/{names[0]}\n" in night.stderr
     assert [entry["verdict"] for entry in trend()["nights"]] == ["ok", "fail", "ok"]
     assert [finding["first_seen"] for finding in trend()["findings"]] == [names[1]]
-    assert [v for v in installed() if v.endswith("+cpu")] == ["2.14.0.dev11+cpu", "2.14.0.dev12+cpu"]
+    assert installed_from("file://") == ["2.14.0.dev11+cpu", "2.14.0.dev12+cpu"]
     assert "no unfinished night" in rankdiff("run", *CASE, "--resume").stderr
 
     # Without its index a night shows as such, tests no stale build, and cannot push the last good one out.
