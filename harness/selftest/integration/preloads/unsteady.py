@@ -1,4 +1,4 @@
-"""Makes all_reduce add 1 on rank 0: always if $BAD is set, and else in a way chosen by the number of elements."""
+"""Makes all_reduce add 1 on rank 0: always if $BAD is set, and else as the number of elements says."""
 
 import os
 from pathlib import Path
