@@ -119,6 +119,24 @@ void validate_autograd(const Case& c) {
           "chain=square draws small values; leave values= out");
 }
 
+void require_fits_in_memory(const Case& c, int tensors) {
+  // The limit is the same on every machine, so that they all list the same cases.
+  constexpr double kMostGibibytes = 16;
+  constexpr double kBytesAnElement = 64;  // in 64 bits, as input, expectation, buffer and reply
+  constexpr double kBytesATensor = 2048;
+  double elements = 1;
+  for (const std::int64_t extent : c.shape())
+    elements *= static_cast<double>(std::max<std::int64_t>(extent, 1));
+  const double gibibytes =
+      (elements * kBytesAnElement + kBytesATensor) * tensors * c.world() * (order_of(c) + 1) / 0x1p30;
+  if (gibibytes > kMostGibibytes) {
+    throw UsageError(
+        fmt::format("its inputs and expectations, over all ranks{}, would take about {:.0f} GiB, and the "
+                    "limit is {}; use fewer ranks or a smaller shape",
+                    tensors >= c.world() ? " and pairs of ranks" : "", gibibytes, kMostGibibytes));
+  }
+}
+
 void require_default(const Case& c, const char* key, const std::string& call) {
   if (c[key] != c.suite().key(key).fallback(c))
     throw UsageError(fmt::format("{}={} does not apply to {}", key, c[key], call));

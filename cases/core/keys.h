@@ -41,6 +41,10 @@ Inputs inputs_of(const Case& c);
 
 void validate_autograd(const Case& c);
 
+// Throws UsageError if the plan would not fit in memory. Each rank's part of it has this many tensors of the
+// case's shape, for the forward and for each backward.
+void require_fits_in_memory(const Case& c, int tensors);
+
 // Throws UsageError if the key has another value than its default. `call` is as in "op=barrier".
 void require_default(const Case& c, const char* key, const std::string& call);
 

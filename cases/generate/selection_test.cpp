@@ -61,6 +61,28 @@ TEST(Selection, ShardsPartitionTheCases) {
   for (const char* bad : {"0/2", "3/2", "1", "a/b"}) EXPECT_THROW(parse_share(bad), UsageError);
 }
 
+TEST(Selection, TheCasesOfAWorldSizeDoNotDependOnTheOthers) {
+  PairCovers none;
+  for (const Suite& suite : suites()) none[suite.name] = "";
+  for (Request request :
+       std::vector<Request>{{.seed = 3, .share = {2, 3}, .pair_covers = none},
+                            {.selectors = {"distribute"}, .tier = Tier::nightly, .seed = 3},
+                            {.selectors = {"distribute/shape=7"}, .tier = Tier::full, .pair_covers = none}}) {
+    Ids apart;
+    for (const int world : {1, 2, 5}) {
+      request.worlds = {world};
+      Ids own = ids_of(request);
+      EXPECT_FALSE(own.empty());
+      apart.merge(own);
+    }
+    request.worlds = {1, 2, 5};
+    EXPECT_TRUE(ids_of(request) == apart) << name_of(request.tier);
+  }
+  EXPECT_THAT(
+      ids_of({.selectors = {"collective"}, .tier = Tier::nightly, .worlds = {1}, .pair_covers = none}),
+      testing::Contains("collective/world=1/op=all_reduce/shape=4"));
+}
+
 TEST(Selection, ASeedAddsTheSameCasesEachTime) {
   const Ids plain = ids_of({.selectors = {"distribute"}});
   const Ids seeded = ids_of({.selectors = {"distribute"}, .seed = 7});

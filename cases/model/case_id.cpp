@@ -10,14 +10,13 @@
 namespace rankdiff {
 namespace {
 
-// The product of extents such as 2x3. One rank or no element is a corner case, which reads worse than a small
-// one.
-double volume(const std::string* extents, double corner) {
+// The product of extents such as 2x3.
+double volume(const std::string* extents) {
   double product = 1;
   for (const std::string& extent : split(extents != nullptr ? *extents : "", 'x')) {
     product *= static_cast<double>(parse_integer(extent).value_or(1));
   }
-  return product == corner ? 2.5 : product;
+  return product;
 }
 
 }  // namespace
@@ -74,7 +73,7 @@ std::string to_string(const CaseId& id) {
 
 std::optional<double> world_of(const CaseId& id) {
   const std::string* ranks = id.find("mesh") != nullptr ? id.find("mesh") : id.find("world");
-  return ranks != nullptr ? std::optional(volume(ranks, 1)) : std::nullopt;
+  return ranks != nullptr ? std::optional(volume(ranks)) : std::nullopt;
 }
 
 CaseSize size_of(const CaseId& id) {
@@ -84,7 +83,10 @@ CaseSize size_of(const CaseId& id) {
     const double magnitude = std::fabs(std::strtod(input->c_str(), nullptr));
     return {id.settings.size() - 2, 0, std::isnan(magnitude) ? HUGE_VAL : magnitude, text.size(), text};
   }
-  return {id.settings.size(), world_of(id).value_or(1), volume(id.find("shape"), 0), text.size(), text};
+  // One rank or no element is a corner case, which reads worse than a small one.
+  const double elements = volume(id.find("shape"));
+  return {id.settings.size(), world_of(id) == 1 ? 2.5 : world_of(id).value_or(1),
+          elements == 0 ? 2.5 : elements, text.size(), text};
 }
 
 }  // namespace rankdiff

@@ -106,6 +106,7 @@ void validate_tensor_case(const Case& c, const Strings& fed, const Strings& aske
     }
   }
   validate_autograd(c);
+  if (!fed.empty() || !asked.empty()) require_fits_in_memory(c, 1);
 }
 
 bool shards_alike(const Placements& a, const Placements& b, std::size_t ndim) {
