@@ -38,6 +38,12 @@ struct Listing {
   std::uint64_t seed = 0;
 };
 
+// A change to a suite's rules. The status of a case that it touched is not compared with an earlier one.
+struct Revision {
+  std::string cases;              // a condition on those whose status it may have changed
+  bool only_allows_more = false;  // if so, an earlier pass is still a pass, and is compared
+};
+
 struct Suite {
   std::string name;
   std::vector<Key> keys;  // in canonical order, which is fixed once released
@@ -58,9 +64,7 @@ struct Suite {
   // Cases that are listed one by one, beside those of the space.
   std::function<void(const Listing&, const std::function<void(const CaseId&)>&)> list = [](const Listing&,
                                                                                            const auto&) {};
-  // For each revision of the suite's rules after the first, a condition on the cases whose status it may have
-  // changed. Such a case's status is not compared with one from an earlier revision.
-  Strings revisions;
+  std::vector<Revision> revisions;  // of the suite's rules, after the first
   // The names by which source code calls what a case tests, so that a finding can point to the user's calls.
   std::function<Strings(const CaseId&)> calls = [](const CaseId& id) { return Strings{subject_of(id)}; };
   // Clauses on the derived traits, in words: "uneven=1" is "a shard is uneven".

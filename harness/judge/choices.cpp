@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cases/core/notation.h"
+#include "harness/judge/elements.h"
 #include "harness/judge/order.h"
 #include "harness/judge/reported.h"
 
@@ -27,11 +28,16 @@ std::string reduction_order(const Plan& plan, const std::vector<Reply>& replies)
 std::string choice_made(const Plan& plan, const std::vector<Reply>& replies) {
   for (const Check& check : plan.checks) {
     const auto* local = std::get_if<LocalCheck>(&check.what);
-    if (local == nullptr || !local->value.choice) continue;
-    const auto& [element, source] = *local->value.choice;
+    if (local == nullptr || (!local->value.choice && local->value.methods.empty())) continue;
     const Tensor actual = Reported(check.name, replies).local(local->rank, false);
-    return fmt::format("{} becomes {}", source,
-                       spell_element(actual.dtype, canonical(actual.dtype, actual.elements.at(element))));
+    Strings parts;
+    if (const auto& choice = local->value.choice) {
+      const Bits element = canonical(actual.dtype, actual.elements.at(choice->first));
+      parts.push_back(fmt::format("{} becomes {}", choice->second, spell_element(actual.dtype, element)));
+    }
+    if (const std::size_t method = nearest_method(actual, local->value); method > 0)
+      parts.push_back("method: " + local->value.methods[method]);
+    if (!parts.empty()) return join(parts, "; ");
   }
   return "";
 }

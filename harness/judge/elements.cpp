@@ -6,7 +6,24 @@
 
 namespace rankdiff {
 
+Expected by_method(const Expected& expected, std::size_t method) {
+  const std::size_t length = expected.alternatives.size() / expected.methods.size();
+  Expected one{{}, expected.signed_zero, expected.terms, expected.op, expected.choice, expected.unsure};
+  for (std::size_t i = 0; i < length; ++i)
+    one.alternatives.push_back(expected.alternatives[method * length + i]);
+  return one;
+}
+
+std::size_t nearest_method(const Tensor& actual, const Expected& expected) {
+  std::vector<std::size_t> counts;
+  while (counts.size() < expected.methods.size() && (counts.empty() || counts.back() > 0))
+    counts.push_back(wrong_elements(actual, by_method(expected, counts.size())).size());
+  return std::ranges::min_element(counts) - counts.begin();
+}
+
 Indices wrong_elements(const Tensor& actual, const Expected& expected) {
+  if (!expected.methods.empty())
+    return wrong_elements(actual, by_method(expected, nearest_method(actual, expected)));
   Indices wrong;
   const std::size_t count = actual.elements.size();
   std::size_t agreed = 0;  // with one alternative, from the start

@@ -56,6 +56,8 @@ void require_equal(const std::string& where, const Tensor& actual, const Expecte
     if (actual.dtype == first.dtype) wrong.discrepancy = {actual, expected, view};
     throw;
   }
+  if (!expected.methods.empty())
+    return require_equal(where, actual, by_method(expected, nearest_method(actual, expected)), view);
   const Indices wrong = wrong_elements(actual, expected);
   if (wrong.empty()) return;
   throw Wrong{

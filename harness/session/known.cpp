@@ -22,13 +22,14 @@ Traits traits_of(const std::string& id) {
 }
 
 // A revision that a later release made may have touched anything.
-bool is_revised(const std::string& id, int after, int up_to) {
+bool is_revised(const std::string& id, int after, int up_to, bool passed_before) {
   const Traits traits = traits_of(id);
   if (traits.empty()) return true;
-  const Strings& revisions = suite_named(traits.at("suite")).revisions;
+  const std::vector<Revision>& revisions = suite_named(traits.at("suite")).revisions;
   for (int revision = std::max(after, 1) + 1; revision <= up_to; ++revision) {
-    if (revision - 2 >= std::ssize(revisions) || holds(parse_condition(revisions[revision - 2]), traits))
-      return true;
+    if (revision - 2 >= std::ssize(revisions)) return true;
+    const auto& [cases, only_allows_more] = revisions[revision - 2];
+    if (!(passed_before && only_allows_more) && holds(parse_condition(cases), traits)) return true;
   }
   return false;
 }
@@ -86,9 +87,9 @@ void match_again(Run& run, const DefectList& list) {
     std::vector<Result> changed;
     for (const auto& [id, result] : entry.results) {
       if (result.status == Status::pass || result.status == Status::skipped) continue;
-      // Results from before mismatches had signs keep the shipped defect that they were given.
-      const bool kept =
-          result.signs.empty() && std::ranges::count(shipped_defects(), result.known, &KnownDefect::id) > 0;
+      // A stored result keeps the shipped defect that it was given. It may lack signs that the entry now asks
+      // for.
+      const bool kept = std::ranges::count(shipped_defects(), result.known, &KnownDefect::id) > 0;
       const KnownDefect* defect =
           explain_failure(list.defects, result, entry.cell.with_traits(traits_of(id)), entry.cell.build);
       const std::string known = defect != nullptr ? defect->id : kept ? result.known : "";

@@ -36,6 +36,10 @@ float amax(std::span<const float> values) {
 
 float scale_for(float largest_magnitude, const Quantizer& quantizer) {
   const double most = decode(quantizer.format, largest(quantizer.format));
+  if (quantizer.in_f32) {
+    const float product = 1 / std::max(largest_magnitude, 1e-12F) * static_cast<float>(most);
+    return quantizer.power_of_two && std::isnormal(product) ? std::ldexp(1.0F, std::ilogb(product)) : product;
+  }
   const auto scale = static_cast<float>(most / std::max<double>(largest_magnitude, 1e-12));
   const auto logarithm = static_cast<float>(std::log2(static_cast<double>(scale)));
   return quantizer.power_of_two ? std::exp2(std::floor(logarithm)) : scale;

@@ -12,6 +12,9 @@ struct Quantizer {
   DType format = DType::e4m3fn;
   bool per_row = false;
   bool power_of_two = false;
+  // F1's other method: the scale is the reciprocal of amax times fmax, in f32, and is floored without a
+  // logarithm.
+  bool in_f32 = false;
 };
 
 // A matrix that stands for data / scale, with a scale for each row.

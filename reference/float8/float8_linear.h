@@ -17,6 +17,7 @@ struct Float8Linear {
   GemmCasts grad_weight;       // gradient, input
   Unscaling unscaling = Unscaling::divide_first;
   bool through_bf16 = false;  // whether a gemm with a scale for each row gives its result in bf16
+  bool fuses_bias = false;    // whether the bias is added before the output is rounded
 };
 
 // The tensors that go into the layer, or their gradients. The gradient that goes in stands for the output.

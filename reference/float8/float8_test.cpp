@@ -24,6 +24,7 @@ TEST(Float8, TheScaleMapsTheLargestMagnitudeToTheFormatsLargest) {
 
 TEST(Float8, APowerOfTwoScaleRoundsUpJustBelowOne) {
   EXPECT_EQ(scale_for(std::nextafter(0.4375F, 1.0F), {DType::e4m3fn, false, true}), 1024);
+  EXPECT_EQ(scale_for(std::nextafter(0.4375F, 1.0F), {DType::e4m3fn, false, true, true}), 512);
 }
 
 // Between 256 and 448, e4m3 steps by 32.

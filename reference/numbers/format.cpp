@@ -106,6 +106,7 @@ Bits from_integer(DType dtype, std::int64_t value) {
 
 Bits cast(Bits bits, DType from, DType to) {
   if (from == to) return bits;
+  if (is_integral(from) && is_integral(to)) return wrap(to, integer_value(from, bits));
   double value = decode(from, bits);
   if (from == DType::f64) value = decode(DType::f32, encode(DType::f32, value));
   return encode(to, value);

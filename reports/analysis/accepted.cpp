@@ -45,7 +45,8 @@ Run accepted_after(const Run& night, const Baseline& baseline, const Run& known,
       const std::string suite = split(id, '/')[0];
       const int then = known.revision_of(suite);
       const int now = night.revision_of(suite);
-      const bool is_outdated = then < now && context.is_revised && context.is_revised(id, then, now);
+      const bool is_outdated = then < now && context.is_revised &&
+                               context.is_revised(id, then, now, result.status == Status::pass);
       if (!is_outdated && !was_judged_in(night, entry.cell, id)) accepted.put(entry.cell, result);
     }
   }

@@ -154,7 +154,7 @@ TEST(Analysis, ARevisionStopsOnlyTheComparisonsThatItTouched) {
     Runs run = analysed({with(Status::error, "k")});
     run.specification = 2;
     run.revisions[suite] = 2;
-    analyse(run, {&baseline}, {.is_revised = [=](const std::string&, int, int) { return touches; }});
+    analyse(run, {&baseline}, {.is_revised = [=](const std::string&, int, int, bool) { return touches; }});
     return run.findings.at(0).kind;
   };
   EXPECT_EQ(kind("other", true), FindingKind::regression);

@@ -6,6 +6,7 @@
 #include "cases/model/case_id.h"
 #include "cases/model/cell_id.h"
 #include "cases/model/likeness.h"
+#include "reports/analysis/wording.h"
 
 namespace rankdiff {
 namespace {
@@ -138,7 +139,11 @@ std::vector<Cluster> clusters_of(const std::vector<Change>& changes, CaseTable& 
       clusters.push_back({std::move(members), join({bucket, kind}, " ")});
     } else if (bucket == "drift") {
       split_by(
-          members, [](const Change* change) { return subject_of(change); }, bucket, clusters);
+          members,
+          [](const Change* change) {
+            return subject_of(change) + (changes_method(*change) ? " method" : "");
+          },
+          bucket, clusters);
     } else if (bucket == "flaky") {
       split_by(
           members, [](const Change* change) { return subject_of(change) + change->after->flaky; }, bucket,

@@ -36,8 +36,9 @@ struct ReportContext {
   std::map<std::string, std::string> phrases;  // for clauses on derived traits
   std::vector<Layer> layers;                   // from the top
   std::function<Strings(const CaseId&)> calls_behind;
-  // Whether a revision of its suite's rules after the first of these, up to the second, touched a case.
-  std::function<bool(const std::string& case_id, int, int)> is_revised;
+  // Whether a revision of its suite's rules after the first of these, up to the second, could have changed a
+  // case's status.
+  std::function<bool(const std::string& case_id, int, int, bool passed_before)> is_revised;
   std::map<std::string, std::string> frameworks;  // by driver, as people write the name
 };
 

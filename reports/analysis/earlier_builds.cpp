@@ -125,9 +125,9 @@ bool EarlierBuilds::has_the_same_rules(const EarlierResult& before) const {
   const std::string suite = split(before.result.case_id, '/')[0];
   const int then = before.owner->run->revision_of(suite);
   const int now = run_.revision_of(suite);
-  return then == now ||
-         (context_.is_revised &&
-          !context_.is_revised(before.result.case_id, std::min(then, now), std::max(then, now)));
+  return then == now || (context_.is_revised &&
+                         !context_.is_revised(before.result.case_id, std::min(then, now), std::max(then, now),
+                                              then < now && before.result.status == Status::pass));
 }
 
 bool EarlierBuilds::is_sporadic(const Result& result, const Build& build) const {

@@ -88,8 +88,8 @@ void note_limits_of_baseline(Run& run, const Baseline& baseline) {
   }
   if (!revised.empty())
     run.caveats.push_back(fmt::format(
-        "the rules for {} were revised between the baseline and this run, so the cases that the revision "
-        "touched are judged as if they were new",
+        "the rules for {} were revised between the baseline and this run, so a case whose earlier status the "
+        "revision could have changed is judged as if it were new",
         join(revised, ", ")));
 }
 

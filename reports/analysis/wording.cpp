@@ -18,7 +18,15 @@ std::string verb_of(FindingKind kind, Status status) {
   return verbs.at(static_cast<std::size_t>(status));
 }
 
+std::string method_of(const Result& result) {
+  constexpr std::string_view kMark = "method: ";
+  const std::size_t mark = result.choice.find(kMark);
+  return mark == std::string::npos ? "" : result.choice.substr(mark + kMark.size());
+}
+
 }  // namespace
+
+bool changes_method(const Change& change) { return method_of(*change.before) != method_of(*change.after); }
 
 std::string title_in_words(const Description& description, FindingKind kind, Status status,
                            const ReportContext& context) {
@@ -50,6 +58,7 @@ std::string symptom_in_words(const Change& change, const Result& minimal) {
     return first_change(*change.before, *change.after);
   if (change.kind == FindingKind::flaky) return "at first " + change.after->flaky;
   if (change.kind != FindingKind::drift) return minimal.symptom;
+  if (changes_method(change)) return "still right, but it is computed by another method that the rules allow";
   if (change.before->choice != change.after->choice) return "still right, but the rule for overflow changed";
   return change.before->order != change.after->order
              ? "still right, but the order of a reduction changed"
@@ -61,6 +70,10 @@ std::string diagnosis_in_words(const Change& change, const Result& minimal) {
     return fmt::format("the order was {} and is now {}",
                        change.before->order.empty() ? "not recorded" : change.before->order,
                        change.after->order);
+  if (change.kind == FindingKind::drift && changes_method(change)) {
+    const std::string now = method_of(*change.after);
+    return now.empty() ? "it no longer holds that " + method_of(*change.before) : "now " + now;
+  }
   if (change.kind == FindingKind::drift && change.before->choice != change.after->choice)
     return fmt::format("before, {}; now {}", change.before->choice, change.after->choice);
   if (minimal.status == Status::mismatch) return split(minimal.detail, '\n')[0];

@@ -24,4 +24,7 @@ std::string title_of_user_case(const std::string& name, FindingKind kind, Status
 std::string symptom_in_words(const Change& change, const Result& minimal);
 std::string diagnosis_in_words(const Change& change, const Result& minimal);
 
+// Whether a drift is one from one allowed method of computing the result to another.
+bool changes_method(const Change& change);
+
 }  // namespace rankdiff

@@ -8,6 +8,7 @@
 #include "cases/model/error.h"
 #include "cases/suites/cast/inputs.h"
 #include "kernels/tensors.h"
+#include "reference/numbers/single_rounding.h"
 
 namespace rankdiff {
 namespace {
@@ -46,6 +47,19 @@ void validate_cast(const Case& c) {
                       c["values"]));
 }
 
+// N3: a build may round once or twice, but must treat all elements alike.
+void allow_single_rounding(Expected& expected, const Tensor& input, DType to) {
+  std::vector<Tensor> once = {cast_rounding_once(input, to, false)};
+  if (is_fp8(to)) once.push_back(cast_rounding_once(input, to, true));
+  std::vector<Tensor> twice = expected.alternatives;
+  twice.resize(once.size(), expected.alternatives[0]);
+  if (once == twice) return;
+  expected.alternatives = std::move(twice);
+  expected.alternatives.insert(expected.alternatives.end(), once.begin(), once.end());
+  expected.methods = {"f64 is rounded twice, through f32",
+                      "f64 is rounded once, instead of twice through f32"};
+}
+
 Plan plan_cast(const Case& c, const Conventions& /*conventions*/) {
   const Tensor input = cast_inputs(c);
   const DType to = c.dtype("to");
@@ -64,6 +78,7 @@ Plan plan_cast(const Case& c, const Conventions& /*conventions*/) {
       expected.alternatives.push_back(std::move(saturated));
     }
   }
+  if (input.dtype == DType::f64 && format_of(to).bytes < 4) allow_single_rounding(expected, input, to);
   Plan plan{{{}}};
   plan.buffers[0].push_back({"input", lay_out(input, layout_of(c), 0)});
   plan.checks.push_back({"output", "N3", LocalCheck{0, std::move(expected)}});
@@ -141,6 +156,7 @@ Suite cast_suite() {
       .derived_traits = cast_traits,
       .variations = cast_variations,
       .list = list_casts,
+      .revisions = {{.cases = "from=f64 to!=f32|f64", .only_allows_more = true}},
       .calls = cast_calls,
       .trait_phrases = {{"overflows=1", "an input overflows"}}};
 }

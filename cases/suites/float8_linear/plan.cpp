@@ -8,6 +8,7 @@
 namespace rankdiff {
 namespace {
 
+using Results = std::vector<LinearTensors>;  // one for each batch
 using Field = std::function<Tensor(const LinearTensors&)>;
 
 // F2: a scale that takes the largest finite value to four times the format's.
@@ -22,6 +23,46 @@ Plan plan_saturation(const Case& c, const Float8Steps& steps) {
             {"scale", lay_out(tensor_of({scale}, {}), Layout::contiguous, 1)}}},
           {},
           {{"output", "F2", LocalCheck{0, {{quantized.data}}}}}};
+}
+
+// A way to compute the layer. Within it, each element may be unscaled in any of F3's ways.
+struct Method {
+  Float8Linear layer;
+  Strings departures;  // from what torchao does
+};
+
+// Each combination of what F1, F4 and F6 allow. torchao's own comes first.
+std::vector<Method> allowed_methods(const Float8Linear& layer, bool has_bias) {
+  std::vector<Method> methods = {{layer}};
+  const auto also = [&](const char* departure, const std::function<void(Float8Linear&)>& change) {
+    for (std::size_t i = 0, count = methods.size(); i < count; ++i) {
+      Method other = methods[i];
+      change(other.layer);
+      other.departures.emplace_back(departure);
+      methods.push_back(std::move(other));
+    }
+  };
+  bool by_rows = false;
+  also("the scale is worked out in f32", [&](Float8Linear& other) {
+    for (GemmCasts* casts : {&other.output, &other.grad_input, &other.grad_weight}) {
+      if (!casts->has_value()) continue;
+      (*casts)->first.in_f32 = (*casts)->second.in_f32 = true;
+      by_rows = by_rows || (*casts)->first.per_row;
+    }
+  });
+  if (layer.through_bf16 && by_rows)
+    also("a gemm's result does not go through bf16", [](Float8Linear& other) { other.through_bf16 = false; });
+  if (has_bias)
+    also("the bias is added within the gemm", [](Float8Linear& other) { other.fuses_bias = true; });
+  return methods;
+}
+
+// F3's ways, with torchao's own first.
+std::vector<Unscaling> unscalings(bool emulated) {
+  std::vector<Unscaling> ways = {Unscaling::multiply_first, Unscaling::together_last,
+                                 Unscaling::in_turn_last};
+  ways.insert(emulated ? ways.begin() : ways.end(), Unscaling::divide_first);
+  return ways;
 }
 
 class LayerPlanner {
@@ -53,14 +94,17 @@ class LayerPlanner {
     if (!layer) return std::move(plan_);
     consider_refusals(conventions);
 
-    for (const Unscaling unscaling :
-         case_.flag("emulate")
-             ? std::vector{Unscaling::divide_first}
-             : std::vector{Unscaling::multiply_first, Unscaling::together_last, Unscaling::in_turn_last}) {
-      layer->unscaling = unscaling;
-      std::vector<LinearTensors>& results = legal_.emplace_back();
-      for (const LinearTensors& batch : batches_) results.push_back(run(*layer, batch, steps_));
+    for (Method& method : allowed_methods(*layer, case_.flag("bias"))) {
+      auto& [name, ways] = legal_.emplace_back();
+      name = method.departures.empty() ? "the layer is computed as in torchao 0.18"
+                                       : join(method.departures, ", and ");
+      for (const Unscaling way : unscalings(case_.flag("emulate"))) {
+        method.layer.unscaling = way;
+        Results& results = ways.emplace_back();
+        for (const LinearTensors& batch : batches_) results.push_back(run(method.layer, batch, steps_));
+      }
     }
+    layer->unscaling = case_.flag("emulate") ? Unscaling::divide_first : Unscaling::in_turn_last;
     for (std::size_t i = 0; conventions.on_gpu() && i < batches_.size(); ++i)
       sure_.push_back(run(*layer, batches_[i], {steps_.amax, steps_.saturate, sure_gemm, sure_scaled_gemm}));
     for (const std::string prefix : {"", "linear_"}) {
@@ -106,18 +150,37 @@ class LayerPlanner {
         {name, lay_out(tensor, Layout::contiguous, rank + 5 * static_cast<int>(buffers.size()))});
   }
 
-  static void allow(Expected& expected, Tensor tensor) {
-    if (std::ranges::count(expected.alternatives, tensor) == 0)
-      expected.alternatives.push_back(std::move(tensor));
+  // What each method allows, given the tensors that `legal_of` allows for one way to unscale.
+  // N4: a sum of zeros has either sign, depending on where it starts.
+  Expected allowed(const std::function<std::vector<Tensor>(const Results&)>& legal_of) const {
+    Expected expected{{}, false};
+    std::vector<std::vector<Tensor>> runs;
+    std::size_t length = 0;
+    for (const auto& [name, ways] : legal_) {
+      std::vector<Tensor> tensors;
+      for (const Results& results : ways) {
+        for (Tensor& legal : legal_of(results)) {
+          if (std::ranges::count(tensors, legal) == 0) tensors.push_back(std::move(legal));
+        }
+      }
+      if (std::ranges::count(runs, tensors) > 0) continue;
+      length = std::max(length, tensors.size());
+      runs.push_back(std::move(tensors));
+      expected.methods.push_back(name);
+    }
+    for (const std::vector<Tensor>& tensors : runs) {
+      for (std::size_t i = 0; i < length; ++i) expected.alternatives.push_back(tensors[i % tensors.size()]);
+    }
+    if (runs.size() == 1) expected.methods.clear();
+    return expected;
   }
 
-  // N4: a sum of zeros has either sign, depending on where it starts.
   void expect_activation(const std::string& name, const char* rule, const Field& field,
                          const Placement& placement) {
     for (int rank = 0; rank < mesh_.size(); ++rank) {
-      Expected expected{{}, false};
-      for (const std::vector<LinearTensors>& results : legal_)
-        allow(expected, part(field(results[rank % results.size()]), placement, rank));
+      Expected expected = allowed([&](const Results& results) {
+        return std::vector{part(field(results[rank % results.size()]), placement, rank)};
+      });
       if (!sure_.empty()) expected.unsure = part(field(sure_[rank % sure_.size()]), placement, rank);
       plan_.checks.push_back({name, rule, LocalCheck{rank, std::move(expected)}});
     }
@@ -126,21 +189,24 @@ class LayerPlanner {
   // F8: fully_shard averages the ranks' gradients, in any order.
   void expect_parameter(const std::string& name, const char* rule, const Field& field,
                         const Placement& placement) {
-    Expected expected{{}, false};
-    for (const std::vector<LinearTensors>& results : legal_) {
+    const auto terms_in = [&](const Results& results) {
       std::vector<Tensor> terms;
       std::ranges::transform(results, std::back_inserter(terms), field);
-      if (terms == expected.terms) continue;
-      for (Tensor& legal : terms.size() > 1 ? legal_reductions(ReduceOp::avg, terms) : terms)
-        allow(expected, std::move(legal));
-      if (terms.size() > 1 && expected.terms.empty())
-        std::tie(expected.terms, expected.op) = std::pair(terms, ReduceOp::avg);
-    }
-    if (!sure_.empty()) {
-      std::vector<Tensor> terms;
-      std::ranges::transform(sure_, std::back_inserter(terms), field);
-      expected.unsure = reduce(ReduceOp::sum, terms);
-    }
+      return terms;
+    };
+    std::vector<std::pair<std::vector<Tensor>, std::vector<Tensor>>>
+        averages;  // most ways give the same terms
+    Expected expected = allowed([&](const Results& results) {
+      std::vector<Tensor> terms = terms_in(results);
+      if (terms.size() == 1) return terms;
+      for (const auto& [seen, legal] : averages) {
+        if (seen == terms) return legal;
+      }
+      return averages.emplace_back(terms, legal_reductions(ReduceOp::avg, terms)).second;
+    });
+    if (!averages.empty())
+      std::tie(expected.terms, expected.op) = std::pair(averages[0].first, ReduceOp::avg);
+    if (!sure_.empty()) expected.unsure = reduce(ReduceOp::sum, terms_in(sure_));
     if (case_.gives("parallel")) {
       plan_.checks.push_back({name, "F8", LogicalCheck{mesh_, {placement}, {false}, std::move(expected)}});
     } else {
@@ -153,8 +219,8 @@ class LayerPlanner {
   Mesh mesh_;
   std::vector<LinearTensors> batches_;
   const Float8Steps& steps_;
-  std::vector<std::vector<LinearTensors>> legal_;  // for each way to unscale, the results of each batch
-  std::vector<LinearTensors> sure_;  // on a GPU, those of each batch with NaN for what F10 leaves open
+  std::vector<std::pair<std::string, std::vector<Results>>> legal_;  // by method, then by way to unscale
+  Results sure_;  // on a GPU, with NaN for what F10 leaves open
   Plan plan_;
 };
 

@@ -143,6 +143,7 @@ Suite float8_linear_suite() {
           .derived_traits = layer_traits,
           .variations = layer_variations,
           .list = list_float8_linear,
+          .revisions = {{.cases = "saturate=none", .only_allows_more = true}},
           .calls =
               [](const CaseId&) {
                 return Strings{"convert_to_float8_training", "Float8Linear"};

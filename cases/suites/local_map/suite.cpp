@@ -67,9 +67,10 @@ Plan plan(const Case& c, const Conventions& conventions) {
   const DistTensor local_gradient = from_local_backward(gradient, out, std::nullopt);
   planner.plan.may_refuse_if(stated && changes_partial(*stated, from),
                              "R4: one Partial operation meets another", "output");
-  // Without a redistribution, the gradient keeps the placements that were stated for it.
+  // Without a redistribution or stated placements, L2 says where the gradient lies.
   planner.expect("input_grad", "L5", back_to_input(planner.through_chain(inside, local_gradient)),
-                 stated ? Holder::any_dtensor : Holder::dtensor, from);
+                 stated || inside.placements != input.placements ? Holder::any_dtensor : Holder::dtensor,
+                 from);
   if (planner.order == 1) return planner.plan;
 
   planner.may_refuse_double_backward();
@@ -160,6 +161,7 @@ Suite local_map_suite() {
           .space = space,
           .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
           .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          .revisions = {{.cases = "order>=1 reshard=1 grad=none", .only_allows_more = true}},
           .trait_phrases = tensor_trait_phrases(),
           .layer = 3};
 }

@@ -16,8 +16,11 @@ void validate(const Case& c) {
   require(c["mode"] == "dynamic" || order_of(c) == 0, "mode=static has only the forward; use order=0");
   for (const char* key : {"forward_dtype", "backward_dtype"}) {
     if (!c.gives(key)) continue;
-    require(is_floating(c.dtype()) && is_floating(c.dtype(key)),
-            "forward_dtype and backward_dtype convert between floating types only");
+    const auto is_signed = [](DType dtype) { return format_of(dtype).kind == Kind::signed_integer; };
+    require((is_floating(c.dtype()) && is_floating(c.dtype(key))) ||
+                (is_signed(c.dtype()) && is_signed(c.dtype(key)) && c["values"] == "small"),
+            "forward_dtype and backward_dtype convert between floating types, or with values=small between "
+            "signed integers");
     require(!is_squared(c), "chain=square is exact only without forward_dtype and backward_dtype");
   }
 }
@@ -63,7 +66,7 @@ void plan_backward(DTensorPlanner& planner, const Case& c, const DistTensor& inp
 
   planner.expect("input_grad", c.gives("backward_dtype") ? "R5" : "R4",
                  redistribute_backward(planner.through_chain(output, gradient), input, working_dtype),
-                 Holder::dtensor, input.placements);
+                 Holder::any_dtensor);
   if (planner.order == 2) plan_double_backward(planner, c, output, gradient, input);
 }
 
@@ -170,16 +173,19 @@ Space space(const std::vector<int>& worlds) {
   return space;
 }
 
-void list_static(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
-  if (listing.part != Listing::Part::smoke || listing.world == 1 || listing.world > 4) return;
+// What the space leaves out: static programs, integers that change their type, and complex gradients.
+void list_others(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
+  if (listing.world == 1 || listing.world > 4) return;
   for (const std::string& from : split(kOrdinary, '|')) {
-    for (const char* to : {"R", "S0", "S1"})
-      visit({"redistribute",
-             {{"mesh", std::to_string(listing.world)},
-              {"shape", "12x12"},
-              {"from", from},
-              {"to", to},
-              {"mode", "static"}}});
+    for (const char* to : {"R", "S0", "S1"}) {
+      const CaseId id{
+          "redistribute",
+          {{"mesh", std::to_string(listing.world)}, {"shape", "12x12"}, {"from", from}, {"to", to}}};
+      if (listing.part == Listing::Part::smoke) visit(id.with("mode", "static"));
+      if (listing.part != (listing.world == 2 ? Listing::Part::smoke : Listing::Part::nightly)) continue;
+      visit(id.with("dtype", "i64").with("forward_dtype", "i32").with("values", "small"));
+      visit(id.with("dtype", "c64").with("order", "1"));
+    }
   }
 }
 
@@ -203,7 +209,8 @@ Suite redistribute_suite() {
           .space = space,
           .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
           .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
-          .list = list_static,
+          .list = list_others,
+          .revisions = {{.cases = "order>=1", .only_allows_more = true}},
           .calls =
               [](const CaseId&) {
                 return Strings{"redistribute", "full_tensor", "parallelize_module"};

@@ -63,7 +63,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   if (gathers(c)) {
     planner.plan.may_refuse_if(changes_partial(labels, input.placements),
                                "R4: one Partial operation meets another", "output");
-    planner.expect("input_grad", "L4", input_grad, Holder::dtensor, input.placements);
+    planner.expect("input_grad", "L4", input_grad, Holder::any_dtensor);
   } else if (!c.gives("grad") || planner.squared) {
     planner.expect("input_grad", "L2", input_grad, Holder::dtensor, input.placements);
   } else {
@@ -145,6 +145,7 @@ Suite to_local_suite() {
           .space = space,
           .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
           .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          .revisions = {{.cases = "call=full_tensor order>=1", .only_allows_more = true}},
           .calls =
               [](const CaseId&) {
                 return Strings{"to_local", "full_tensor"};

@@ -38,6 +38,7 @@ std::string rules_behind(const Case& c, const Plan& plan) {
     if (expected != nullptr && !expected->terms.empty()) cited.insert(c.has("mesh") ? "D5" : "N6");
     if (expected != nullptr && expected->alternatives.size() > 1)
       cited.insert(expected->choice            ? "N9"
+                   : check.rule == "N3"        ? "N3"
                    : expected->terms.empty()   ? "F3"
                    : is_extremum(expected->op) ? "N8"
                                                : "N7");
