@@ -25,5 +25,6 @@ std::string rule_of(Pattern pattern);
 Plan plan_collective(const Case& c, const Conventions& conventions);
 void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& conventions);
 Space collective_space(const std::vector<int>& worlds);
+void list_collectives(const Listing& listing, const std::function<void(const CaseId&)>& visit);
 
 }  // namespace rankdiff

@@ -24,19 +24,21 @@ class Lane {
     const int order = order_of(case_);
     const Pieces sent = draw_for(collective_, true, false);
     const Pieces received = run(collective_, sent);
+    const Placeholder zero = [&] { return filled(dtype_, shape_, 0); };
+    // C2, C4: the functional calls return zeros to the members that get nothing.
+    const Placeholder unsent = case_["entry"] == "functional" ? zero : nothing;
     Exchange exchange;
     exchange.inputs = as_inputs(sent, [&] { return inputs_.draw(recipe(shape_))[0]; });
     for (const Pieces& legal :
          rounds() || rounds_on_nccl() ? legal_runs(collective_, sent) : std::vector<Pieces>{received}) {
-      exchange.outputs.push_back(as_outputs(legal, nothing));
+      exchange.outputs.push_back(as_outputs(legal, unsent));
     }
     for (const Pieces& term : terms_of(collective_, sent))
-      exchange.output_terms.push_back(as_outputs(term, nothing));
+      exchange.output_terms.push_back(as_outputs(term, unsent));
     if (order == 0) return exchange;
 
     const Pieces gradients = draw_for(adjoint(collective_), false, true);
     exchange.gradients = as_outputs(gradients, [&] { return inputs_.draw(recipe(shape_))[0]; });
-    const auto zero = [&] { return filled(dtype_, shape_, 0); };
     exchange.input_grads = as_inputs(backward(collective_, sent, chained(received, gradients)), zero);
     for (const Pieces& term : terms_of(adjoint(collective_), gradients))
       exchange.input_grad_terms.push_back(as_inputs(term, zero));

@@ -15,9 +15,9 @@ const std::vector<Operation>& operations() {
     return std::vector<Operation>{
         {"all_reduce", Pattern::all_reduce, Form::in_place, everywhere},
         {"broadcast", Pattern::broadcast, Form::in_place, everywhere},
-        {"reduce", Pattern::reduce, Form::in_place, not_functional},
-        {"gather", Pattern::gather, Form::lists, not_functional},
-        {"scatter", Pattern::scatter, Form::lists, not_functional},
+        {"reduce", Pattern::reduce, Form::in_place, everywhere},
+        {"gather", Pattern::gather, Form::lists, everywhere},
+        {"scatter", Pattern::scatter, Form::lists, everywhere},
         {"all_gather", Pattern::all_gather, Form::lists, not_functional},
         {"all_gather_into_tensor", Pattern::all_gather, Form::tensors, c10d},
         {"all_gather_tensor", Pattern::all_gather, Form::tensors, {"functional"}},
@@ -55,10 +55,6 @@ const Operation& operation_named(std::string_view name) {
   return *found;
 }
 
-bool Operation::is_differentiable(std::string_view entry) const {
-  return entry == "nn" || (entry == "functional" && pattern != Pattern::broadcast);
-}
-
 bool Operation::takes_dim(std::string_view entry) const {
   return entry == "functional" &&
          (pattern == Pattern::reduce_scatter || (pattern == Pattern::all_gather && !coalesced));
@@ -70,7 +66,7 @@ bool Operation::can_stack(std::string_view entry) const {
 
 bool Operation::can_be_uneven(std::string_view entry) const {
   if (pattern == Pattern::all_to_all) return true;
-  return form == Form::lists && !has_root(pattern) && !coalesced && !returns_results(entry);
+  return form == Form::lists && !has_root(pattern) && !coalesced && has_output_buffers(entry);
 }
 
 bool Operation::has_output_buffers(std::string_view entry) const {

@@ -25,7 +25,6 @@ struct Operation {
   bool coalesced = false;
 
   [[nodiscard]] bool reduces() const { return form != Form::barrier && rankdiff::reduces(pattern); }
-  [[nodiscard]] bool is_differentiable(std::string_view entry) const;
   [[nodiscard]] bool takes_dim(std::string_view entry) const;
   [[nodiscard]] bool can_stack(std::string_view entry) const;
   [[nodiscard]] bool can_be_uneven(std::string_view entry) const;

@@ -58,10 +58,11 @@ void consider_collective_refusals(Plan& plan, const Case& c, const Conventions& 
   plan.may_refuse_if(c["splits"] == "uneven" && op.pattern == Pattern::reduce_scatter,
                      "C6: uneven pieces are not promised");
   if (entry == "functional") {
+    const bool concatenates =
+        op.pattern == Pattern::gather || op.pattern == Pattern::scatter || op.pattern == Pattern::all_gather;
     plan.may_refuse_if(op.pattern == Pattern::all_gather && c["dim"] != "0",
                        "C9: only gather_dim 0 is promised");
-    plan.may_refuse_if(op.form == Form::tensors && op.pattern == Pattern::all_gather && c.shape().empty(),
-                       "C9: scalars cannot be concatenated");
+    plan.may_refuse_if(concatenates && c.shape().empty(), "C9: scalars cannot be concatenated");
   }
   plan.may_refuse_if(order_of(c) > 0 && reduce_op_of(c) != ReduceOp::sum,
                      "G3: only a sum promises a gradient", "results[0]");

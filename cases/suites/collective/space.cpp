@@ -54,8 +54,11 @@ std::vector<Factor> call_factors(const std::vector<int>& worlds) {
   const Factor operation{"op", operation_names(), [](const Picks& picks, Value value) {
                            return operation_named(value).form != Form::point_to_point || members(picks) > 1;
                          }};
-  const Factor entry{"entry", entry_names(),
-                     [](const Picks& picks, Value value) { return contains(op(picks).entries, value); }};
+  const Factor entry{"entry", entry_names(), [](const Picks& picks, Value value) {
+                       const bool is_listed = value == "functional" && has_root(op(picks).pattern) &&
+                                              op(picks).pattern != Pattern::broadcast;
+                       return contains(op(picks).entries, value) && !is_listed;
+                     }};
   Factor shape = shape_factor("4");
   shape.values.erase(std::find(shape.values.begin() + 1, shape.values.end(), "4"));
   shape.allows = [](const Picks& picks, Value value) {
@@ -87,7 +90,9 @@ std::vector<Factor> argument_factors(int most_members) {
   const Factor splits{
       "splits", {std::string(kOmitted), "explicit", "uneven"}, [](const Picks& picks, Value value) {
         if (value == "explicit") return op(picks).takes_splits();
-        return value == kOmitted || (op(picks).can_be_uneven(picks["entry"]) && picks["shape"] != "scalar");
+        return value == kOmitted || (op(picks).can_be_uneven(picks["entry"]) &&
+                                     (picks["entry"] != "nn" || op(picks).pattern == Pattern::all_to_all) &&
+                                     picks["shape"] != "scalar");
       }};
   return {
       numbered("root", 1, most_members - 1,
@@ -119,8 +124,9 @@ std::vector<Factor> mode_factors() {
   const Factor order{
       "order", {"0", "1", "2"}, [](const Picks& picks, Value value) {
         if (value == "0") return true;
-        return op(picks).is_differentiable(picks["entry"]) && has_float_dtype(picks) &&
-               !picks.gives("dtype2") &&
+        const bool is_listed = op(picks).pattern == Pattern::broadcast;
+        return (picks["entry"] == "nn" || (picks["entry"] == "functional" && !is_listed)) &&
+               has_float_dtype(picks) && !picks.gives("dtype2") &&
                (is_linear_reduce(picks) || (has_wide_dtype(picks) && !picks["reduce"].starts_with('b')));
       }};
   const Strings mistakes = invalid_kinds();

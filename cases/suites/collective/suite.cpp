@@ -3,7 +3,6 @@
 
 #include "cases/core/fewer_dims.h"
 #include "cases/core/notation.h"
-#include "cases/model/error.h"
 #include "cases/suites/collective/collective.h"
 
 namespace rankdiff {
@@ -21,10 +20,6 @@ void validate_arguments(const Case& c) {
   const auto only_if = [&](bool applies, const char* key) {
     if (!applies) require_default(c, key, "op=" + op.name + " with entry=" + entry);
   };
-  if (op.pattern > Pattern::scatter && op.form != Form::point_to_point &&
-      element_count(c.shape()) * c.world() * c.world() > kMostElementsInAll)
-    throw UsageError(
-        fmt::format("its shape times its pairs of ranks is more than {} elements", kMostElementsInAll));
   only_if(op.reduces(), "reduce");
   only_if(has_root(op.pattern) || op.form == Form::barrier, "root");
   only_if(op.pattern == Pattern::permute, "shift");
@@ -35,7 +30,7 @@ void validate_arguments(const Case& c) {
   only_if(op.coalesced, "dtype2");
   only_if(op.has_output_buffers(entry) && !returns_results(entry) && op.form != Form::point_to_point,
           "out_dtype");
-  only_if(op.is_differentiable(entry), "order");
+  only_if(returns_results(entry), "order");
   only_if(entry != "nn", "async");
   only_if(op.can_be_invalid(c["invalid"], entry), "invalid");
 }
@@ -47,6 +42,10 @@ void validate_collective(const Case& c) {
   require(size > 0, "group=sub leaves out rank 0, so it needs world=2 or more");
   validate_arguments(c);
   validate_autograd(c);
+  // Each member of a reduction keeps a term of every other, and a reduction that rounds has many results.
+  const bool by_pairs = op.reduces() || (op.pattern > Pattern::scatter && op.pattern != Pattern::permute);
+  const bool has_orders = op.reduces() && size > 2 && depends_on_order(values_of(c));
+  require_fits_in_memory(c, (by_pairs ? size : 1) * (op.coalesced ? 3 : 1) * (has_orders ? 4 : 1));
   require(c.integer("root") < size,
           fmt::format("root counts within the group, so it must be below {}", size));
   require(c["dim"] == "0" || names_a_dim(c.integer("dim"), shape.size()),
@@ -65,9 +64,11 @@ void validate_collective(const Case& c) {
     require(!c.gives("dtype2") || is_floating(c.dtype("dtype2")), "only floating types have gradients");
     require(!is_squared(c) || !c.gives("dtype2"), "chain=square is exact only without dtype2");
     require(
-        is_linear(reduce_op_of(c)) || (!is_bitwise(reduce_op_of(c)) && !is_squared(c) && !c.gives("dtype2") &&
-                                       (c.dtype() == DType::f32 || c.dtype() == DType::f64)),
-        "the gradient of max, min or prod is exact only with dtype=f32 or f64 and chain=linear");
+        is_linear(reduce_op_of(c)) ||
+            (!is_bitwise(reduce_op_of(c)) && !is_squared(c) && !c.gives("dtype2") && is_floating(c.dtype()) &&
+             format_of(c.dtype()).bytes >= (is_extremum(reduce_op_of(c)) ? 2 : 4)),
+        "the gradient of max, min or prod is exact only with chain=linear and dtype=f32 or f64, or for max "
+        "and min f16 or bf16");
   }
   if (c.gives("invalid")) {
     require(size > 1 && !shape.empty() && element_count(shape) > 0,
@@ -132,6 +133,8 @@ Suite collective_suite() {
           .space = collective_space,
           .derived_traits = derived_traits,
           .variations = variations,
+          .list = list_collectives,
+          .revisions = {{.cases = "entry=functional op=reduce|gather|scatter", .only_allows_more = true}},
           .calls = collective_calls,
           .trait_phrases = {{"members>=2", "the group has several members"}},
           .layer = 0};

@@ -75,6 +75,9 @@ const Templates& functional_arguments() {
   static const Templates templates = {
       {"all_reduce", "inputs[0], {op}"},
       {"broadcast", "inputs[0], {root}"},
+      {"reduce", "inputs[0], {root}, {op}"},
+      {"gather", "inputs[0], {root}"},
+      {"scatter", "torch.cat(inputs), {root}"},
       {"all_gather_tensor", "inputs[0], {dim}"},
       {"all_gather_single", "inputs[0], {dim}"},
       {"reduce_scatter_tensor", "inputs[0], {op}, {dim}"},
@@ -214,7 +217,8 @@ class Writer {
                       : "for t in inputs:\n    t.requires_grad_()");
     const bool nn = entry_ == "nn";
     const std::string call = needed((nn ? "dist_nn." : "funcol.") + op_.name + "(") +
-                             (nn ? nn_arguments() : functional_arguments()).at(op_.name) + ", group)";
+                             (nn ? nn_arguments() : functional_arguments()).at(op_.name) + ", group)" +
+                             (!nn && op_.name == "gather" ? ".chunk(group.size())" : "");
     const bool returns_list = op_.coalesced || (op_.form == Form::lists && op_.pattern != Pattern::scatter &&
                                                 op_.pattern != Pattern::reduce_scatter);
     line(returns_list ? "results = " + call : "results = [" + call + "]");
