@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <filesystem>
 #include <fstream>
 #include <set>
+#include <sstream>
 
 #include "cases/core/notation.h"
 #include "cases/generate/tiers.h"
@@ -46,6 +48,10 @@ TEST(Catalog, NamesTheCauseOfAMalformedId) {
       {"collective/shape=3xx4", "bad value in shape=3xx4"},
       {"collective/shape=99999x99999", "multiply to more than"},
       {"collective/world=64/shape=8192x8192", "times its ranks is more than"},
+      {"collective/world=4096/op=all_gather", "would take about"},
+      {"collective/world=4096/op=all_reduce", "would take about"},
+      {"redistribute/mesh=4096/shape=0x67108864", "would take about"},
+      {"to_local/mesh=16/shape=8192x8192", "would take about"},
       {"collective/op=broadcast/root=2", "must be below 2"},
       {"collective/op=broadcast/reduce=max", "reduce=max does not apply to op=broadcast"},
       {"redistribute/mesh=2x2/from=S0", "one placement for each dimension"},
@@ -57,7 +63,47 @@ TEST(Catalog, NamesTheCauseOfAMalformedId) {
     EXPECT_THAT(complaint_of([&] { parse_case(row.first); }), HasSubstr(row.second));
 }
 
-TEST(Catalog, EveryGeneratedIdIsCanonicalAndCitesRulesThatExist) {
+// For each reason for a refusal: how many of the cases have it, and a hash of their ids.
+class Refusals {
+ public:
+  void count(const Case& c, const Plan& plan, const char* where) {
+    std::set<std::string> lines;
+    for (const AllowedRefusal& allowed : plan.allowed_refusals) {
+      lines.insert(fmt::format("{} may: {}{}{}", where, allowed.reason,
+                               allowed.after.empty() ? "" : ", after " + allowed.after,
+                               allowed.includes_lookup_errors ? ", also by a failed lookup" : ""));
+    }
+    if (!plan.must_refuse.empty()) lines.insert(fmt::format("{} must: {}", where, plan.must_refuse));
+    for (const std::string& line : lines) {
+      ++tallies_[line].first;
+      tallies_[line].second += stable_hash(c.id());
+    }
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string text;
+    for (const auto& [line, tally] : tallies_)
+      text += fmt::format("{:5} {:08x} {}\n", tally.first, tally.second, line);
+    return text;
+  }
+
+ private:
+  std::map<std::string, std::pair<int, std::uint32_t>> tallies_;
+};
+
+// A suite's refusals.txt pins which cases of smoke may be refused, so that a wider permission shows in a
+// diff.
+void expect_pinned(const Suite& suite, const Refusals& refusals) {
+  const std::string path = RANKDIFF_SOURCE_DIR "/cases/suites/" + suite.name + "/refusals.txt";
+  std::ostringstream pinned;
+  pinned << std::ifstream(path).rdbuf();
+  if (pinned.str() == refusals.text()) return;
+  const std::string fresh = std::filesystem::absolute(suite.name + ".refusals.txt");
+  std::ofstream(fresh) << refusals.text();
+  ADD_FAILURE() << "other cases may now be refused. If that is meant: mv " << fresh << " " << path;
+}
+
+TEST(Catalog, GeneratedIdsAreCanonicalCiteRulesThatExistAndKeepTheirRefusals) {
   std::set<std::string> written;
   std::ifstream specification(RANKDIFF_SOURCE_DIR "/docs/specification.md");
   for (std::string line; std::getline(specification, line);)
@@ -65,17 +111,36 @@ TEST(Catalog, EveryGeneratedIdIsCanonicalAndCitesRulesThatExist) {
 
   std::set<std::string> cited;
   for (const Suite& suite : suites()) {
+    Refusals refusals;
     for (const Case& c : listed_cases(suite, Tier::smoke, {1, 2, 3, 4}, std::nullopt)) {
       ASSERT_EQ(parse_case(c.id()).id(), c.id());
-      if (std::stoll(c.traits().at("elements")) > 10000) continue;
-      const Plan plan = suite.plan(c, {});
-      ASSERT_TRUE(!plan.checks.empty() || !plan.must_refuse.empty()) << c.id();
-      for (const Check& check : plan.checks) cited.insert(check.rule);
-      for (const AllowedRefusal& allowed : plan.allowed_refusals) cited.insert(split(allowed.reason, ':')[0]);
-      if (!plan.must_refuse.empty()) cited.insert(split(plan.must_refuse, ':')[0]);
+      Traits traits = c.traits();
+      if (parse_integer(traits["elements"]).value_or(0) > 10000) continue;
+      for (const auto& [where, conventions] :
+           {std::pair{"gloo", Conventions{}}, {"nccl", {"nccl"}}, {"paddle", {"gloo", Api::paddle}}}) {
+        const Plan plan = suite.plan(c, conventions);
+        ASSERT_TRUE(!plan.checks.empty() || !plan.must_refuse.empty()) << c.id();
+        for (const Check& check : plan.checks) cited.insert(check.rule);
+        for (const AllowedRefusal& allowed : plan.allowed_refusals)
+          cited.insert(split(allowed.reason, ':')[0]);
+        if (!plan.must_refuse.empty()) cited.insert(split(plan.must_refuse, ':')[0]);
+        refusals.count(c, plan, where);
+      }
     }
+    expect_pinned(suite, refusals);
   }
   EXPECT_THAT(cited, testing::IsSubsetOf(written));
+}
+
+TEST(Catalog, SmokeDifferentiatesEveryCollectiveThatReturnsItsResult) {
+  std::map<std::string, bool> is_differentiated;
+  for (const Case& c :
+       listed_cases(suite_named("collective"), Tier::smoke, {3}, std::nullopt, {{"collective", ""}})) {
+    if (c["entry"] == "functional" || c["entry"] == "nn")
+      is_differentiated[c["entry"] + " " + c["op"]] |= c["order"] == "1";
+  }
+  EXPECT_THAT(is_differentiated, testing::Contains(testing::Key("functional broadcast")));
+  EXPECT_THAT(is_differentiated, testing::Each(testing::Pair(testing::_, true)));
 }
 
 std::string inputs_of(const Plan& plan) {

@@ -58,9 +58,18 @@ std::vector<Member> held(const Case& c, const Perceptron& tensors, Fsdp1State st
   return named_parameters(wrap(root, wrapper), state);
 }
 
-void expect_checkpoints(Plan& plan, const Case& c, const Perceptron& updated, const Mesh& mesh) {
+Expected& expected_of(Check& check) {
+  auto* local = std::get_if<LocalCheck>(&check.what);
+  return local != nullptr ? local->value : std::get<LogicalCheck>(check.what).value;
+}
+
+void expect_step(Plan& plan, const Case& c, const TrainingStep& step, const Mesh& mesh) {
+  // FSDP1 can gather the gradients only of original parameters.
+  const Fsdp1State state = c.flag("orig_params") ? Fsdp1State::summoned : Fsdp1State::flattened;
+  expect_members(plan, "grads", "T1", held(c, step.gradients, state), mesh);
+  std::vector<Member> members = held(c, step.updated, Fsdp1State::summoned);
+  expect_members(plan, "updated", "T1", members, mesh);
   if (!c.gives("checkpoint")) return;
-  std::vector<Member> members = held(c, updated, Fsdp1State::summoned);
   const bool is_resized = c["checkpoint"] == "resized";
   expect_members(plan, "loaded", is_resized ? "T3" : "T4", members, mesh);
   if (!is_resized) {
@@ -118,11 +127,20 @@ Plan plan_fsdp(const Case& c, const Conventions& /*conventions*/) {
   for (int i = 0; i < std::ssize(batches); ++i)
     plan.checks.push_back(
         {fmt::format("outputs[{}]", i % count), "T2", LocalCheck{i / count, {{step.outputs[i]}, false}}});
-  // FSDP1 can gather the gradients only of original parameters.
-  const Fsdp1State state = c.flag("orig_params") ? Fsdp1State::summoned : Fsdp1State::flattened;
-  expect_members(plan, "grads", "T1", held(c, step.gradients, state), mesh);
-  expect_members(plan, "updated", "T1", held(c, step.updated, Fsdp1State::summoned), mesh);
-  expect_checkpoints(plan, c, step.updated, mesh);
+  const std::size_t first = plan.checks.size();
+  expect_step(plan, c, step, mesh);
+  // What each replica alone would have helps to explain a result.
+  const auto each = static_cast<std::ptrdiff_t>(count * mesh.shape.back());
+  for (auto own = batches.begin(); each < std::ssize(batches) && own != batches.end(); own += each) {
+    Plan alone;
+    expect_step(alone, c,
+                train(parameters, {own, own + each}, static_cast<int>(mesh.shape.back()), precision), mesh);
+    for (std::size_t i = 0; i < alone.checks.size(); ++i) {
+      Expected& expected = expected_of(plan.checks[first + i]);
+      expected.op = ReduceOp::avg;
+      expected.terms.push_back(expected_of(alone.checks[i]).alternatives[0]);
+    }
+  }
   return plan;
 }
 
