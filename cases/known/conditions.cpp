@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "cases/model/cell.h"
 #include "cases/model/error.h"
@@ -52,8 +53,13 @@ std::optional<std::string> spelling_of(const Clause& clause, const std::string& 
 
 Condition checked_condition(const std::string& text) {
   const Strings& names = vocabulary().names;
-  Condition condition = parse_condition(text);
+  // People also write "op = a | b", "op == a", "a=1 and b=2", "a=1, b=2", and a clause a line.
+  static const std::regex spaced(R"(\s*(?:=(?==))?([!<>]?=|\|)\s*)");
+  static const std::regex between(R"(,?\s+(?:(?:and|AND|&&)\s+)?)");
+  Condition condition =
+      parse_condition(std::regex_replace(std::regex_replace(text, spaced, "$1"), between, " "));
   for (Clause& clause : condition) {
+    clause.key = lower_case(clause.key);
     if (!contains(names, clause.key))
       throw UsageError(
           fmt::format("no case has a key or trait '{}'; {}", clause.key, hint(clause.key, names)));

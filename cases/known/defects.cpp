@@ -13,6 +13,8 @@ bool KnownDefect::affects(const Build& build) const {
 bool KnownDefect::covers(const Traits& traits) const {
   const auto driver = traits.find("driver");
   if (!drivers.empty() && driver != traits.end() && !contains(drivers, driver->second)) return false;
+  const auto suite = traits.find("suite");
+  if (!suites.empty() && (suite == traits.end() || !contains(suites, suite->second))) return false;
   return std::ranges::any_of(when, [&](const Condition& condition) { return holds(condition, traits); });
 }
 
@@ -28,7 +30,8 @@ std::vector<const KnownDefect*> defects_behind(const std::vector<KnownDefect>& d
   std::vector<const KnownDefect*> behind;
   for (const std::string& sign : result.signs.empty() ? Strings{result.symptom} : result.signs) {
     const auto found = std::ranges::find_if(defects, [&](const KnownDefect& defect) {
-      return defect.affects(build) && defect.shows(result.status, sign, traits) && defect.covers(traits);
+      return defect.affects(build) && defect.shows(result.status, sign, traits) && defect.covers(traits) &&
+             mentions(result.detail, defect.detail);
     });
     if (found == defects.end()) return {};
     behind.push_back(&*found);

@@ -36,6 +36,8 @@ struct KnownDefect {
   std::string file;       // the user's file, if it is not shipped
   std::string expires;    // the last day on which it counts, as 2027-01-31
   bool waives = false;    // whether a regression that it explains is let through
+  Strings suites;         // in which it shows; if empty, any
+  std::string detail;     // if set, a pattern that the result's detail must have too
 
   [[nodiscard]] bool affects(const Build& build) const;
   [[nodiscard]] bool covers(const Traits& traits) const;

@@ -54,19 +54,44 @@ TEST(KnownDefect, MustExplainEverySignOfAMismatch) {
   EXPECT_TRUE(explains("collective/op=broadcast/world=3", with({permuted, "wrong shape in inputs"})));
 }
 
-TEST(KnownDefect, PaddleMayFaultOnItsWayOutOnlyWhereItCommunicates) {
-  const DefectList shipped = load_defects({}, "2027-01-31");
+TEST(KnownDefect, ACrashOfPaddleOnATypeIsKnownOnlyByItsMessage) {
   const Cell cell{.build = {.version = "3.3.1"}, .driver = "paddle", .backend = "gloo"};
-  const auto is_known = [&](const char* id) {
-    return explain_failure(shipped.defects,
-                           {.status = Status::crash, .symptom = "a rank was killed by SIGSEGV"},
-                           cell.with_traits(parse_case(id).traits()), cell.build) != nullptr;
+  const auto is_known = [&](const char* detail) {
+    return explain_failure(
+               shipped_defects(),
+               {.status = Status::crash, .symptom = "a rank was killed by SIGSEGV", .detail = detail},
+               cell.with_traits(parse_case("collective/dtype=i16").traits()), cell.build) != nullptr;
   };
-  EXPECT_TRUE(is_known("collective/op=all_reduce/dtype=i16/shape=0"));
-  EXPECT_TRUE(is_known("redistribute/dtype=i16/from=Psum/to=R"));
-  EXPECT_TRUE(is_known("redistribute/dtype=i16/from=S0/to=R"));
-  EXPECT_FALSE(is_known("redistribute/dtype=i16/from=R/to=S0"));
-  EXPECT_FALSE(is_known("redistribute/from=S0/to=R"));
+  EXPECT_TRUE(is_known("gloo_comm_context.cc:101] Error: Unknown DataType.\nFatal Python error"));
+  EXPECT_FALSE(is_known("Fatal Python error"));
+}
+
+TEST(KnownDefect, HoldsOnlyInTheSuitesThatItNames) {
+  const KnownDefect defect = loaded(std::string(kEntry) + "suites = 'collective'").defects[0];
+  EXPECT_TRUE(defect.covers(parse_case("collective/op=broadcast").traits()));
+  EXPECT_FALSE(defect.covers(parse_case("nccl/op=broadcast").traits()));
+  for (const KnownDefect& shipped : shipped_defects())
+    EXPECT_THAT(shipped.suites, testing::Not(IsEmpty())) << shipped.id;
+}
+
+TEST(KnownDefect, IsReadAsPeopleTypeIt) {
+  const KnownDefect defect = loaded(R"([[defect]]
+id = "a"
+reason = "b"
+symptoms = "c"
+statuses = "MISMATCH, Error"
+drivers = "Torch"
+sparse = "True"
+since = "v2.13.0"
+when = """OP == all_reduce | reduce and world >= 2,
+          from=S0,R dtype != BF16"""
+)")
+                                 .defects[0];
+  EXPECT_THAT(defect.statuses, ElementsAre(Status::mismatch, Status::error));
+  EXPECT_THAT(defect.drivers, ElementsAre("torch"));
+  EXPECT_TRUE(defect.sparse);
+  EXPECT_FALSE(defect.affects({.version = "2.12.1"}));
+  EXPECT_EQ(to_string(defect.when[0]), "op=all_reduce|reduce world>=2 from=S0,R dtype!=bf16");
 }
 
 TEST(KnownDefect, ABadEntryIsNamedWithItsLine) {

@@ -49,15 +49,30 @@ std::string text_of(const toml::node& node, std::string_view key) {
   return text;
 }
 
+// Names in any case: a list of them, or one string that holds several.
+Strings words_at(const toml::table& table, std::string_view key) {
+  Strings words;
+  for (const toml::node* item : items_at(table, key)) {
+    std::string text = lower_case(text_of(*item, key));
+    std::ranges::replace_if(
+        text, [](char letter) { return letter == ',' || letter == '|'; }, ' ');
+    std::ranges::remove_copy(split(text, ' '), std::back_inserter(words), "");
+  }
+  if (words.empty()) throw UsageError(fmt::format("'{}' names nothing", key));
+  return words;
+}
+
 bool flag_at(const toml::table& table, std::string_view key) {
-  if (table.contains(key) && !table[key].is_boolean())
-    throw UsageError(fmt::format("'{}' must be true or false", key));
-  return table[key].value_or(false);
+  if (!table.contains(key) || table[key].is_boolean()) return table[key].value_or(false);
+  const std::string text = lower_case(table[key].value_or(std::string()));
+  if (text != "true" && text != "false") throw UsageError(fmt::format("'{}' must be true or false", key));
+  return text == "true";
 }
 
 std::optional<Release> release_at(const toml::table& table, std::string_view key) {
-  const std::string text = text_at(table, key, false);
+  std::string text = text_at(table, key, false);
   if (text.empty()) return std::nullopt;
+  if (text.starts_with('v')) text.erase(0, 1);
   if (std::isdigit(static_cast<unsigned char>(text[0])) == 0)
     throw UsageError(fmt::format("'{}' must be a version such as \"2.13.0\"", key));
   return release_of(text);
@@ -83,8 +98,9 @@ Signature signature_of(const toml::node& node) {
 }
 
 KnownDefect parse_defect(const toml::table& table) {
-  allow_only(table, {"id", "title", "reason", "link", "searched", "example", "when", "since", "fixed",
-                     "statuses", "symptoms", "sparse", "sporadic", "package", "drivers", "expires"});
+  allow_only(table,
+             {"id", "title", "reason", "link", "searched", "example", "when", "since", "fixed", "statuses",
+              "symptoms", "sparse", "sporadic", "package", "drivers", "expires", "suites", "detail"});
   KnownDefect defect{text_at(table, "id"), text_at(table, "title", false), text_at(table, "reason"),
                      text_at(table, "link", false), text_at(table, "example", false)};
   const auto is_plain = [](unsigned char letter) {
@@ -96,20 +112,19 @@ KnownDefect parse_defect(const toml::table& table) {
   if (!defect.example.empty()) defect.example = parse_case(defect.example).id();
   for (const toml::node* item : items_at(table, "when"))
     defect.when.push_back(checked_condition(text_of(*item, "when")));
-  if (table.contains("drivers")) {
-    for (const toml::node* item : items_at(table, "drivers"))
-      defect.drivers.push_back(text_of(*item, "drivers"));
-  }
+  if (table.contains("drivers")) defect.drivers = words_at(table, "drivers");
+  for (const std::string& name : table.contains("suites") ? words_at(table, "suites") : Strings{})
+    defect.suites.push_back(suite_named(name).name);
+  defect.detail = text_at(table, "detail", false);
   defect.sparse = flag_at(table, "sparse");
   defect.sporadic = flag_at(table, "sporadic");
-  defect.package = text_at(table, "package", false);
+  defect.package = lower_case(text_at(table, "package", false));
   if (!defect.package.empty() && defect.package != "torchao")
     throw UsageError("'package' can only be \"torchao\"; leave it out for a defect of the framework");
   defect.since = release_at(table, "since");
   defect.fixed = release_at(table, "fixed");
   const Strings statuses = {"mismatch", "error", "crash", "timeout", "unsupported"};
-  for (const toml::node* item : items_at(table, "statuses")) {
-    const std::string name = text_of(*item, "statuses");
+  for (const std::string& name : words_at(table, "statuses")) {
     if (!contains(statuses, name))
       throw UsageError(fmt::format("'{}' is not the status of a defect; {}", name, hint(name, statuses)));
     defect.statuses.push_back(status_named(name).value_or(Status::error));

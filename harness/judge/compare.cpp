@@ -30,7 +30,10 @@ class Checker : public Reported {
   void operator()(const FactCheck& check) const {
     const std::string text = value(check.rank).view ? "a tensor" : value(check.rank).text;
     if (text != check.value)
-      throw Wrong{"state", fmt::format("{} is {}, not {}", on(check.rank), text, check.value)};
+      throw Wrong{"state",
+                  fmt::format("{} is {}, not {}", on(check.rank), text, check.value),
+                  {},
+                  diagnoses_of(text, check.value)};
   }
 
   void operator()(const AgreementCheck& check) const {
@@ -73,6 +76,7 @@ class Checker : public Reported {
         check.plain ? check.placements : labels(check.placements, check.open, first.dtype, first.shape),
         first.shape};
     const bool partial = has_partial(actual.placements);
+    const std::size_t before = wrongs_.size();
     for (int rank = 0; rank < check.mesh.size(); ++rank) {
       const Tensor& held = actual.locals.emplace_back(local(rank, !check.plain));
       const Region region = region_of(first.shape, check.mesh, actual.placements, rank);
@@ -81,7 +85,8 @@ class Checker : public Reported {
         compare(on(rank), held, part_of(check.value, region), value(rank).view);
       });
     }
-    if (!wrongs_.empty() || (!partial && check.value.alternatives.size() == 1 && !check.value.unsure)) return;
+    if (wrongs_.size() > before || (!partial && check.value.alternatives.size() == 1 && !check.value.unsure))
+      return;
 
     const DistTensor replicated = from_terms(terms_of(actual), check.mesh, actual.placements);
     for (int rank = 0; rank < check.mesh.size(); ++rank) {
@@ -108,16 +113,21 @@ class Checker : public Reported {
     }
   }
 
-  // The placements that all ranks report, once they and the global type and shape are found right.
+  // The placements that all ranks report, once they and the global type are found right.
   Placements labels(const Placements& expected, const std::vector<bool>& open, DType dtype,
-                    const Shape& shape) const {
+                    const Shape& shape) {
     Placements agreed;
     for (int rank = 0; rank < std::ssize(replies()); ++rank) {
       const std::optional<GlobalLayout>& global = value(rank).global;
       if (!global) throw Wrong{"type", on(rank) + " is not a DTensor"};
       if (!global->dtype)
         throw Wrong{"type", fmt::format("{} does not have type {}", on(rank), spell(dtype))};
-      require_form("the DTensor " + on(rank), {*global->dtype, global->shape}, dtype, shape);
+      const auto check_form = [&] {
+        require_form("the DTensor " + on(rank), {*global->dtype, global->shape}, dtype, shape);
+      };
+      if (*global->dtype != dtype) check_form();
+      // The local tensors are compared whatever global shape they claim, so that it hides no wrong values.
+      if (wrongs_.empty()) attempt(check_form);
 
       const Placements actual = understood(global->placements, shape.size());
       if (rank == 0) agreed = expected;
@@ -153,7 +163,7 @@ std::vector<Problem> check_some(const Plan& plan, const std::vector<Reply>& repl
     for (const Wrong& wrong : Checker(check.name, replies).run(check)) {
       problems.push_back(
           {fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)), check.rule + ": " + wrong.text,
-           wrong.discrepancy ? diagnoses_of(*wrong.discrepancy, plan, check.name) : Strings{}});
+           wrong.discrepancy ? diagnoses_of(*wrong.discrepancy, plan, check.name) : wrong.diagnoses});
     }
   }
   return problems;

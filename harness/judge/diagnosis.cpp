@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "cases/core/notation.h"
+#include "harness/judge/bounds.h"
 #include "harness/judge/elements.h"
 #include "reference/numbers/arithmetic.h"
 
@@ -18,12 +19,6 @@ template <typename Change>
 Tensor mapped(Tensor tensor, const Change& change) {
   for (Bits& element : tensor.elements) element = change(element);
   return tensor;
-}
-
-// What the view's memory holds for one who takes it to be contiguous.
-std::optional<Tensor> read_densely(View view) {
-  view.strides = row_major_strides(view.shape);
-  return read(view);
 }
 
 // What any rank must hold under names of this stem, and the logical values that those are parts of.
@@ -48,7 +43,8 @@ std::vector<Tensor> expected_anywhere(const Plan& plan, const std::string& stem)
 class Diagnoser {
  public:
   Diagnoser(const Discrepancy& discrepancy, const Plan& plan, const std::string& name)
-      : plan_(plan),
+      : discrepancy_(discrepancy),
+        plan_(plan),
         view_(discrepancy.view),
         actual_(discrepancy.actual),
         expected_(discrepancy.expected),
@@ -77,7 +73,8 @@ class Diagnoser {
     if (same_shape_) {
       note(ignores_strides(), "strides ignored");
       note(all_wrong_are({poison(dtype_, {}).elements[0]}), "output never written");
-      note(std::ranges::any_of(terms_, [&](const Tensor& term) { return gives(term); }),
+      note(std::ranges::any_of(terms_.empty() ? expected_.terms : terms_,
+                               [&](const Tensor& term) { return gives(term); }),
            "reduction left out");
       note(drops_a_term(), "a term left out");
       const std::string scaling = scaled();
@@ -90,11 +87,14 @@ class Diagnoser {
     }
     note(permutes_ranks(), "ranks permuted");
     note(keeps_padding(), "padding kept");
+    if (is_filled(discrepancy_, wrong_)) return found;
     std::unordered_set<Bits> pool = elements_elsewhere();
     const bool misplaced = all_wrong_are(pool);
     pool.insert({0, canonical(dtype_, is_floating(dtype_) ? sign_bit(dtype_) : 0)});
     note(misplaced, "elements misplaced");
     note(!misplaced && all_wrong_are(pool), "elements zeroed or misplaced");
+    const Strings bounds = bounds_of(discrepancy_, plan_, wrong_, all_wrong_are(pool));
+    found.insert(found.end(), bounds.begin(), bounds.end());
     return found;
   }
 
@@ -310,6 +310,7 @@ class Diagnoser {
 
   static constexpr std::size_t kMostTraced = 4096;
 
+  const Discrepancy& discrepancy_;
   const Plan& plan_;
   const std::optional<View>& view_;
   const Tensor& actual_;
@@ -344,6 +345,14 @@ Strings diagnoses_of(const Discrepancy& discrepancy, const Plan& plan, const std
     diagnoses.emplace_back("only where NaN is right");
   if (only_where([](double value) { return value == 0; })) diagnoses.emplace_back("only where zero is right");
   return diagnoses;
+}
+
+Strings diagnoses_of(std::string actual, std::string expected) {
+  std::ranges::sort(actual);
+  std::ranges::sort(expected);
+  if (actual == expected) return {"text reordered"};
+  if (std::ranges::includes(expected, actual)) return {"text left out"};
+  return std::ranges::includes(actual, expected) ? Strings{"text added"} : Strings{};
 }
 
 }  // namespace rankdiff

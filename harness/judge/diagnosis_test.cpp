@@ -42,8 +42,9 @@ TEST(Diagnosis, NameEachSimpleMistake) {
             "booleans added as bytes");
 }
 
-TEST(Diagnosis, NameNoneForAnArbitraryError) {
-  EXPECT_EQ(diagnosis({DType::f32, {1}, {0x7f800000}}, {{{DType::f32, {1}, {0x7f7fffff}}}}), "none");
+TEST(Diagnosis, NameNoMistakeForAnArbitraryError) {
+  EXPECT_EQ(diagnosis({DType::f32, {1}, {0x7f800000}}, {{{DType::f32, {1}, {0x7f7fffff}}}}),
+            "elements infinite");
   EXPECT_EQ(diagnosis(numbers({12, 22}), sum_of({numbers({1, 2}), numbers({10, 20})}, numbers({11, 22}))),
             "none");
 }

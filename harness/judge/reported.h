@@ -11,6 +11,7 @@ struct Wrong {
   std::string kind;
   std::string text;
   std::optional<Discrepancy> discrepancy;
+  Strings diagnoses;  // of a wrong value that is not a tensor
 };
 
 class Reported {
