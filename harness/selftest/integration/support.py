@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[3]
 PROGRAM = os.environ.get("RANKDIFF", str(ROOT / "build/release/rankdiff"))
 PRELOADS = Path(__file__).parent / "preloads"
 RELEASES = ["2.12.1", "2.13.0", "2.14.1"]
+NEWEST = "2.16.0"  # only PyPI has it, as a large CUDA build, so only slow tests install it
 RUNS_ALL = "RANKDIFF_ALL_TESTS" in os.environ
 PADDLE = "3.3.1"
 WITH_TORCHAO = "2.14.1-torchao0.18.0"
@@ -56,8 +57,8 @@ def processes_naming(text):
 @functools.cache
 def python_of(release):
     """The interpreter of a real torch release, of WITH_TORCHAO or of PADDLE, installed on first use."""
-    spec = f"paddlepaddle=={PADDLE}"
-    if release != PADDLE:
+    spec = {PADDLE: f"paddlepaddle=={PADDLE}", NEWEST: f"torch=={NEWEST}"}.get(release)
+    if spec is None:
         spec = subprocess.check_output(
             [ROOT / "ci/torch-spec", *release.split("-torchao")], text=True
         ).strip()

@@ -5,7 +5,16 @@ import sys
 
 import pytest
 
-from support import RELEASES, ROOT, WITH_TORCHAO, assert_scripts_show, known_defects, numbers, run_scripts
+from support import (
+    NEWEST,
+    RELEASES,
+    ROOT,
+    WITH_TORCHAO,
+    assert_scripts_show,
+    known_defects,
+    numbers,
+    run_scripts,
+)
 
 SCRIPTS = ROOT / "harness/drivers/torch/defects"
 
@@ -23,9 +32,11 @@ def last_release_with(defect):
     return having[-1] if having else None
 
 
-@pytest.mark.parametrize("release", [*RELEASES, WITH_TORCHAO])
+@pytest.mark.parametrize("release", [*RELEASES, WITH_TORCHAO, pytest.param(NEWEST, marks=pytest.mark.slow)])
 def test_each_script_shows_its_defect_until_it_is_fixed(release):
     present = [d for d in known_defects() if last_release_with(d) == release]
+    if release == NEWEST:
+        present = [d for d in known_defects() if "package" not in d and not is_fixed_in(d, release)]
     fixed = [SCRIPTS / f"{d['id']}.py" for d in known_defects() if is_fixed_in(d, release)]
     assert present or fixed
     assert_scripts_show(release, present)

@@ -33,6 +33,8 @@ SAMPLE = ROOT / "reports/samples/schema-1"
         (["list", "--world", "0"], 2, "world size 0"),
         (["list", "--world", "2 x"], 2, "--world must be a list of whole numbers"),
         (["list", "fdsp"], 2, "did you mean 'fsdp'?"),
+        (["list", "collective/dtpye=f32"], 2, "did you mean 'dtype'?"),
+        (["explain", "collective/world=4096/op=all_gather"], 2, "use fewer ranks or a smaller shape"),
         (["list", "--wrold=2"], 2, "did you mean '--world'?"),
         (["lsit"], 2, "did you mean 'list'?"),
         (["run", "--frobnicate"], 2, "--frobnicate"),

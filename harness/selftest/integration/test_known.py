@@ -15,7 +15,7 @@ symptoms = "wrong values in"
 """
 
 
-@pytest.mark.parametrize("damage", ["values", "memory"])
+@pytest.mark.parametrize("damage", ["values", "garbage", "memory"])
 def test_a_fault_planted_inside_a_known_condition_is_not_masked(tmp_path, damage):
     wanted = {
         "bool_sum",
@@ -41,6 +41,23 @@ def test_a_fault_planted_inside_a_known_condition_is_not_masked(tmp_path, damage
     assert [(result["status"], result.get("known")) for result in run.results] == [("mismatch", None)] * len(
         wanted
     )
+
+
+def test_garbage_is_not_taken_for_a_defect_that_scrambles_its_result(tmp_path):
+    scrambled = [
+        "collective/op=all_reduce/shape=1031/layout=strided",
+        "collective/op=all_reduce/reduce=avg/layout=strided",
+        "redistribute/mesh=2/ranks=1,0/from=S0/to=R/order=1/chain=square",
+        "redistribute/mesh=2/ranks=1,0/from=S0/to=R/order=1/backward_dtype=f64",
+    ]
+    flags = [*cases(*scrambled), *builds("2.14.1"), "--backend", "gloo", "--shrink", 0]
+    stock = Run(tmp_path / "stock", *flags)
+    assert [r.get("known") for r in stock.results] == ["in_place_ignores_strides"] * 2 + [
+        "mesh_rank_order"
+    ] * 2
+    run = Run(tmp_path / "run", *flags, "--preload", f"{PRELOADS}/second_fault.py:garbage")
+    assert run.code == 1
+    assert [(r["status"], r.get("known")) for r in run.results] == [("mismatch", None)] * 4
 
 
 def test_a_known_regression_fails_until_it_is_waived(tmp_path):

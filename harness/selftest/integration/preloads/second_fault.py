@@ -28,5 +28,9 @@ def values():
     plant(lambda given, result: fill(result, min(result.numel(), 1), result.storage_offset()))
 
 
+def garbage():
+    plant(lambda given, result: result.fill_(12345))
+
+
 def memory():
     plant(lambda given, result: fill(given, 1, given.storage_offset() - 1))
