@@ -10,8 +10,8 @@
 
 #include "cases/core/plan.h"
 #include "cases/core/space.h"
-#include "cases/model/case_id.h"
 #include "cases/model/condition.h"
+#include "cases/model/key_roles.h"
 
 namespace rankdiff {
 
@@ -27,6 +27,14 @@ struct Key {
   // The default, which may depend on the keys before it.
   std::function<std::string(const Case&)> fallback;
   Strings choices;  // if its values are a list: all of them, the plainest first
+  Role role = Role::option;
+  bool always_printed = false;  // whether the canonical id has the key even at its default
+  bool sets_up = false;         // whether cases must agree in it to share a group of ranks
+  // For shrinking: the values worth trying in place of one, beside the default, and how elaborate a value is.
+  std::function<Strings(const std::string&)> simpler = [](const std::string&) { return Strings(); };
+  std::function<double(const std::string&)> weight = [](const std::string& value) {
+    return static_cast<double>(value.size());
+  };
 };
 
 // Asks for the cases that one part of a tier adds at one world size.
@@ -57,7 +65,8 @@ struct Suite {
   // Properties that follow from several keys, for conditions to use.
   std::function<Traits(const Case&)> derived_traits = [](const Case&) { return Traits{}; };
   // Ids worth trying in place of a case that fails: smaller ones, and the simpler calls that it is made of.
-  // They need not be valid. Changes to a single key are tried anyway.
+  // They need not be valid. Most suites need none: shrinking itself changes each key, drops the items of
+  // lists and the dimensions of the mesh, and takes a second key along where that keeps the id valid.
   std::function<std::vector<CaseId>(const Case&)> variations = [](const Case&) {
     return std::vector<CaseId>{};
   };
@@ -66,15 +75,20 @@ struct Suite {
                                                                                            const auto&) {};
   std::vector<Revision> revisions;  // of the suite's rules, after the first
   // The names by which source code calls what a case tests, so that a finding can point to the user's calls.
-  std::function<Strings(const CaseId&)> calls = [](const CaseId& id) { return Strings{subject_of(id)}; };
+  // If it is not set, that is the case's subject, or else the suite's name.
+  std::function<Strings(const CaseId&)> calls;
   // Clauses on the derived traits, in words: "uneven=1" is "a shard is uneven".
   std::map<std::string, std::string> trait_phrases;
   // A failing case may shrink to one of a suite with a lower layer, which tests the calls that it is made of.
   int layer = 2;
+  // Clauses on the derived traits without which little can go wrong, so that a title needs no more evidence
+  // for them.
+  Strings preconditions;
 
   // Throws UsageError if there is no such key.
   [[nodiscard]] const Key& key(std::string_view key_name) const;
   [[nodiscard]] std::string normalize(const Setting& setting) const;
+  [[nodiscard]] KeyRoles roles() const;
 };
 
 // A valid id with every default filled in.
@@ -87,6 +101,12 @@ class Case {
   [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] int world() const { return world_; }
   [[nodiscard]] Traits traits() const;
+  // The function under test, where the suite has several, and else the suite.
+  [[nodiscard]] const std::string& subject() const;
+  // The elements of its shape; without one, the derived trait `elements`, or else the product of its sizes.
+  [[nodiscard]] std::int64_t elements() const;
+  // The value of the first key in this role, or null.
+  [[nodiscard]] const std::string* value_for(Role role) const;
 
   // Cases with the same text here can share a mesh or a group.
   [[nodiscard]] std::string setup() const;

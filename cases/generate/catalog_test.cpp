@@ -114,8 +114,7 @@ TEST(Catalog, GeneratedIdsAreCanonicalCiteRulesThatExistAndKeepTheirRefusals) {
     Refusals refusals;
     for (const Case& c : listed_cases(suite, Tier::smoke, {1, 2, 3, 4}, std::nullopt)) {
       ASSERT_EQ(parse_case(c.id()).id(), c.id());
-      Traits traits = c.traits();
-      if (parse_integer(traits["elements"]).value_or(0) > 10000) continue;
+      if (c.elements() > 10000) continue;
       for (const auto& [where, conventions] :
            {std::pair{"gloo", Conventions{}}, {"nccl", {"nccl"}}, {"paddle", {"gloo", Api::paddle}}}) {
         const Plan plan = suite.plan(c, conventions);

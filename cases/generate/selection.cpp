@@ -14,6 +14,10 @@
 namespace rankdiff {
 namespace {
 
+std::optional<double> world_named_by(const CaseId& pattern) {
+  return suite_named(pattern.suite).roles().world_of(pattern);
+}
+
 bool is_covered(const Case& c, const std::vector<Coverage>& drivers) {
   return drivers.empty() ||
          std::ranges::any_of(drivers, [&](const Coverage& driver) { return driver.covers(c); });
@@ -66,7 +70,7 @@ Selection::Selection(const Request& request) : request_(request) {
   std::set<int> worlds(usual.begin(), usual.end());
   for (const std::string& text : request.selectors) {
     selectors_.push_back({text, parse_selector(text)});
-    const std::optional<double> named = world_of(selectors_.back().pattern);
+    const std::optional<double> named = world_named_by(selectors_.back().pattern);
     if (named && request.worlds.empty()) worlds.insert(static_cast<int>(*named));
   }
   if (request.cases.empty() || !selectors_.empty()) tier_worlds_.assign(worlds.begin(), worlds.end());
@@ -177,7 +181,7 @@ bool Selection::is_selected(const Case& c) const {
   // A world size that one selector brings in is not the others' too.
   const bool usual = !request_.worlds.empty() || std::ranges::count(worlds_of(request_.tier), c.world()) > 0;
   return selectors_.empty() || std::ranges::any_of(selectors_, [&](const Selector& selector) {
-           return selector.matches(c) && (usual || world_of(selector.pattern));
+           return selector.matches(c) && (usual || world_named_by(selector.pattern));
          });
 }
 

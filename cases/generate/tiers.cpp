@@ -35,7 +35,7 @@ class Collector {
   }
 
   void add(const CaseId& id) {
-    const auto world = static_cast<int>(world_of(id).value_or(0));
+    const auto world = static_cast<int>(roles_.world_of(id).value_or(0));
     if (world != 0 && std::ranges::count(worlds_, world) == 0) return;
     try {
       Case c(suite_, id.settings);
@@ -58,6 +58,7 @@ class Collector {
 
  private:
   const Suite& suite_;
+  KeyRoles roles_ = suite_.roles();
   const std::vector<int>& worlds_;
   std::unordered_set<std::string> seen_;
   std::vector<Case> cases_;

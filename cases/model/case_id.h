@@ -1,10 +1,8 @@
 // The syntax of case ids and selectors: suite/key=value/... What the keys mean is each suite's business.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -30,20 +28,11 @@ struct CaseId {
 // Throws UsageError with the cause alone; the caller knows what the text was meant to be.
 CaseId parse_case_id(std::string_view text);
 std::string to_string(const CaseId& id);
+inline std::string suite_of(std::string_view id) { return std::string(id.substr(0, id.find('/'))); }
 
 // The suite of the user's own cases. No specification covers them, so any change of their bits is a
 // regression.
 inline constexpr const char* kUserSuite = "user";
 inline bool is_user_case(std::string_view id) { return id.starts_with("user/"); }
-
-// The operation or the user's function, where the suite has several, and else the suite.
-std::string subject_of(const CaseId& id);
-
-// The number of ranks, if the id gives a mesh or a world.
-std::optional<double> world_of(const CaseId& id);
-
-// Orders canonical ids from simple to elaborate: by settings, then ranks, then elements.
-using CaseSize = std::tuple<std::size_t, double, double, std::size_t, std::string>;
-CaseSize size_of(const CaseId& id);
 
 }  // namespace rankdiff

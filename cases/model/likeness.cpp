@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cases/model/case_id.h"
+
 namespace rankdiff {
 namespace {
 
@@ -24,13 +26,13 @@ std::string family_of(const Result& result) {
   return std::string(name_of(result.status)) + ": " + join(words, " ");
 }
 
-bool has_telling_model(const Result& result) {
+bool has_specific_model(const Result& result) {
   return !result.model.empty() && !result.model.starts_with("elements");
 }
 
 bool is_another_mistake(const Result& explained, const Result& other) {
   // Between suites, a wrong label in one call is just what gives wrong values in another.
-  return split(explained.case_id, '/')[0] == split(other.case_id, '/')[0] && has_telling_model(explained) &&
+  return suite_of(explained.case_id) == suite_of(other.case_id) && has_specific_model(explained) &&
          explained.symptom.starts_with("wrong values") && other.symptom.starts_with("wrong placements");
 }
 

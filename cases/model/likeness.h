@@ -8,11 +8,11 @@ namespace rankdiff {
 // Equal for results that one cause may well give: "mismatch: wrong", "error: KeyError: N".
 std::string family_of(const Result& result);
 
-// Many mistakes happen to give values that occur elsewhere, zeros, or a neighbouring number. Other models
-// tell.
-bool has_telling_model(const Result& result);
+// Whether the mistake that fits a wrong result points to one cause. Misplaced or zeroed elements do not,
+// since many mistakes give them.
+bool has_specific_model(const Result& result);
 
-// Whether a telling model explains the one, while the other is wrong in another way, such as in its
+// Whether a specific model explains the one, while the other is wrong in another way, such as in its
 // placements.
 bool is_another_mistake(const Result& explained, const Result& other);
 

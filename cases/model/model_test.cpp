@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "cases/model/case_id.h"
 #include "cases/model/condition.h"
+#include "cases/model/key_roles.h"
 #include "cases/model/likeness.h"
 #include "cases/model/result.h"
 #include "cases/model/testing.h"
@@ -18,7 +18,8 @@ TEST(CaseId, NamesWhatIsMalformed) {
 }
 
 TEST(CaseId, PlainAndSmallCasesComeFirst) {
-  const auto size = [](const char* id) { return size_of(parse_case_id(id)); };
+  const KeyRoles roles{{{"world", Role::ranks}, {"mesh", Role::ranks}, {"shape", Role::shape}}};
+  const auto size = [&](const char* id) { return roles.size_of(parse_case_id(id)); };
   EXPECT_LT(size("c/world=4/shape=9x9"), size("c/world=2/shape=1/async=1"));
   EXPECT_LT(size("c/mesh=3/shape=9x9"), size("c/mesh=2x2/shape=1"));
   EXPECT_LT(size("c/world=2/shape=2"), size("c/world=2/shape=0"));

@@ -1,114 +1,117 @@
 #include "cases/shrink/neighbours.h"
 
-#include <algorithm>
-#include <cmath>
 #include <map>
 
-#include "cases/core/notation.h"
+#include "cases/core/keys.h"
 #include "cases/model/error.h"
 #include "cases/suites/catalog.h"
 
 namespace rankdiff {
 namespace {
 
-// Values that one fault tends to hit together. Each may give way to an earlier one.
-const std::vector<Strings>& kindred_values() {
-  static const std::vector<Strings> families = {{"bf16", "f16"},
-                                                {"i64", "i32", "i16", "i8", "u8"},
-                                                {"e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz"},
-                                                {"max", "min"},
-                                                {"band", "bor", "bxor"},
-                                                {"strided", "transposed"},
-                                                {"first", "last"},
-                                                {"1", "2", "3"},
-                                                {"-1", "-2", "-3", "-4"}};
-  return families;
-}
+using Weight = std::vector<double>;
 
-std::optional<Case> case_if_valid(const CaseId& id) {
+std::optional<Case> case_if_valid(const CaseId& id, const Suite& own) {
   try {
-    return Case(suite_named(id.suite), id.settings);
+    return Case(id.suite == own.name ? own : suite_named(id.suite), id.settings);
   } catch (const UsageError&) {
     return std::nullopt;
   }
 }
 
-double weight_of_value(const Key& key, const std::string& value) {
-  if (key.name == "op")
-    return static_cast<double>(std::ranges::find(key.choices, value) - key.choices.begin());
-  if (const std::optional<std::int64_t> number = parse_integer(value))
-    return std::abs(static_cast<double>(*number)) + (*number < 0 ? kMostDims : 0);
-  for (const Strings& family : kindred_values()) {
-    if (contains(family, value))
-      return static_cast<double>(std::ranges::find(family, value) - family.begin());
-  }
-  // Of placements, R is the simplest, then S0, S1, S-1, Psum, the other Partials and strided shards.
-  double weight = 0;
-  for (const std::string& part : split(value, ',')) {
-    weight += static_cast<double>(part.size()) + (part.ends_with("sum") ? 0 : 0.5) +
-              (part.starts_with('S') ? (part.back() - '0') / 16.0 : 0);
-  }
-  return weight;
-}
-
 // One rank, a scalar and an empty tensor are corner cases, which read worse than small ones.
-std::vector<double> weight_of(const Case& c) {
-  const CaseId id = parse_case_id(c.id()).without({"values", "seed", "first", "count", "input", "depth"});
-  const Shape shape = c.has("shape") ? c.shape() : Shape{parse_integer(c.traits()["elements"]).value_or(1)};
-  const bool lone_corner = c.world() == 1 && Case(c.suite(), {}).world() > 1;
-  const double elements = shape.empty() ? 1.5 : static_cast<double>(element_count(shape));
+Weight weight_of(const Case& c) {
+  double mesh_dims = 0;
+  double settings = 0;
   double values = 0;
-  for (const auto& [key, value] : id.without({"shape"}).settings)
-    values += weight_of_value(c.suite().key(key), value);
-  return {static_cast<double>(c.suite().layer),
-          lone_corner ? 2.5 : c.world(),
-          c.has("mesh") ? static_cast<double>(split(c["mesh"], 'x').size()) : 0,
-          static_cast<double>(id.settings.size()),
-          elements == 0 ? 2.5 : elements,
-          static_cast<double>(shape.size()),
-          values,
-          c.has("input") && c.gives("input")                                       ? -1.0
-          : !c.has("values") || c["values"] == c.suite().key("values").fallback(c) ? 0.0
-                                                                                   : 1.0,
-          c.has("seed") ? static_cast<double>(c.integer("seed")) : 0};
-}
-
-void add_other_extents(const Case& c, const CaseId& id, std::vector<CaseId>& ids) {
-  const Shape shape = c.shape();
-  if (shape.empty()) ids.push_back(id.with("shape", "1"));
-  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
-    const std::int64_t old = shape[dim];
-    for (const std::int64_t extent : Shape{1, 2, 3, 4, old / 2, old - old / 4, old > 16 ? old : old - 1}) {
-      Shape other = shape;
-      other[dim] = extent;
-      if (extent > 0) ids.push_back(id.with("shape", spell_shape(other)));
+  double inputs = 0;
+  double sample = 0;
+  for (const Key& key : c.suite().keys) {
+    const std::string& value = c[key.name];
+    if (key.role == Role::ranks) mesh_dims += static_cast<double>(split(value, 'x').size());
+    if (key.role == Role::shape || key.role == Role::size) continue;
+    if (!key.always_printed && value == key.fallback(c)) continue;
+    if (key.role == Role::values || key.role == Role::single_input) {
+      inputs += key.role == Role::values ? 1 : -2;
+    } else if (key.role == Role::sample) {
+      sample += key.weight(value);
+    } else {
+      ++settings;
+      values += key.weight(value);
     }
   }
-  for (const std::int64_t extent : {1, 2})
-    ids.push_back(id.with("shape", spell_shape(Shape(shape.size(), extent))));
+  const bool is_alone = c.world() == 1 && Case(c.suite(), {}).world() > 1;
+  const bool is_scalar = c.value_for(Role::shape) != nullptr && c.shape().empty();
+  const auto elements = static_cast<double>(c.elements());
+  return {static_cast<double>(c.suite().layer),
+          is_alone ? 2.5 : c.world(),
+          mesh_dims,
+          settings,
+          is_scalar       ? 1.5
+          : elements == 0 ? 2.5
+                          : elements,
+          static_cast<double>(c.shape().size()),
+          values,
+          inputs,
+          sample};
+}
+
+std::string without_item(const std::string& list, char separator, std::size_t gone) {
+  Strings items = split(list, separator);
+  items.erase(items.begin() + static_cast<std::ptrdiff_t>(gone));
+  return join(items, std::string(1, separator));
+}
+
+// A dimension of the mesh takes its item of every list along that has one for each dimension.
+void add_fewer_mesh_dims(const CaseId& id, const Key& mesh, const std::string& extents,
+                         std::vector<CaseId>& ids) {
+  const std::size_t dims = split(extents, 'x').size();
+  for (std::size_t gone = 0; dims > 1 && gone < dims; ++gone) {
+    CaseId fewer = id.with(mesh.name, without_item(extents, 'x', gone));
+    for (auto& [key, value] : fewer.settings) {
+      if (split(value, ',').size() == dims) value = without_item(value, ',', gone);
+    }
+    if (dims == 2) ids.push_back(fewer.with(mesh.name, "2"));
+    ids.push_back(std::move(fewer));
+  }
+}
+
+std::vector<CaseId> changes_of(const Key& key, const Case& c, const CaseId& id) {
+  const std::string& value = c[key.name];
+  if (key.role == Role::subject || key.role == Role::single_input) return {};
+  if (key.role != Role::size && id.find(key.name) == nullptr) return {};
+  std::vector<CaseId> ids;
+  if (key.role == Role::ranks) add_fewer_mesh_dims(id, key, value, ids);
+  if (key.role != Role::ranks && key.role != Role::shape) ids.push_back(id.without({key.name}));
+  for (const std::string& simpler : key.simpler(value)) ids.push_back(id.with(key.name, simpler));
+  const std::size_t items = split(value, ',').size();
+  for (std::size_t gone = 0; items > 1 && gone < items; ++gone)
+    ids.push_back(id.with(key.name, without_item(value, ',', gone)));
+  return ids;
 }
 
 }  // namespace
 
 std::vector<Case> simpler_neighbours(const Case& c) {
   const CaseId id = parse_case_id(c.id());
-  std::vector<CaseId> ids = c.suite().variations(c);
-  for (const auto& [key, value] : id.settings) {
-    if (contains({"op", "shape", "mesh", "world", "input"}, key)) continue;
-    ids.push_back(id.without({key}));
-    for (const Strings& family : kindred_values()) {
-      for (std::size_t i = 0; contains(family, value) && family[i] != value; ++i)
-        ids.push_back(id.with(key, family[i]));
+  const Weight own = weight_of(c);
+  std::map<std::pair<Weight, std::string>, Case> sorted;
+  const auto offer = [&](const CaseId& candidate) {
+    const std::optional<Case> other = case_if_valid(candidate, c.suite());
+    if (!other) return false;
+    if (Weight weight = weight_of(*other); weight < own)
+      sorted.emplace(std::pair(weight, other->id()), *other);
+    return true;
+  };
+  for (const CaseId& variation : c.suite().variations(c)) offer(variation);
+  for (const Key& key : c.suite().keys) {
+    for (const CaseId& changed : changes_of(key, c, id)) {
+      if (offer(changed) || key.role == Role::shape || key.role == Role::operand) continue;
+      // Another key may depend on this one.
+      for (const auto& [other, value] : changed.settings) {
+        if (other != key.name && c.suite().key(other).role == Role::option) offer(changed.without({other}));
+      }
     }
-  }
-  if (c.has("shape")) add_other_extents(c, id, ids);
-
-  const std::vector<double> weight = weight_of(c);
-  std::map<std::pair<std::vector<double>, std::string>, Case> sorted;
-  for (const CaseId& candidate : ids) {
-    const std::optional<Case> other = case_if_valid(candidate);
-    if (other && weight_of(*other) < weight)
-      sorted.emplace(std::pair(weight_of(*other), other->id()), *other);
   }
   std::vector<Case> neighbours;
   for (auto& [order, other] : sorted) neighbours.push_back(std::move(other));
@@ -116,21 +119,15 @@ std::vector<Case> simpler_neighbours(const Case& c) {
 }
 
 std::vector<Case> with_other_values(const Case& c) {
-  constexpr int kSeeds = 8;
   std::vector<Case> cases;
-  for (int seed = 0; c.has("values") && seed < kSeeds; ++seed) {
-    for (const std::string& values :
-         {std::string("extreme"), c["values"] == "extreme" ? "exact" : c["values"]}) {
-      const CaseId id = parse_case_id(c.id()).with("values", values).with("seed", std::to_string(seed));
-      if (std::optional<Case> other = case_if_valid(id)) cases.push_back(std::move(*other));
-    }
+  for (const CaseId& id : ids_with_other_values(c)) {
+    if (std::optional<Case> other = case_if_valid(id, c.suite())) cases.push_back(std::move(*other));
   }
   return cases;
 }
 
 std::optional<Case> with_plain_values(const Case& c) {
-  const bool large = c.has("shape") && element_count(c.shape()) > 64;
-  return case_if_valid(parse_case_id(c.id()).with("values", large ? "repeating" : "small").without({"seed"}));
+  return case_if_valid(id_with_plain_values(c), c.suite());
 }
 
 }  // namespace rankdiff

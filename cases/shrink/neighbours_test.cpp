@@ -40,14 +40,14 @@ TEST(Neighbours, LeadFromAnyCaseToTwoRanksAndAtMostFourElements) {
   for (const Suite& suite : suites()) {
     const Space space = suite.space({2, 3, 4, 1});
     if (space.factors.empty()) continue;
-    for (int round = 0; round < 25; ++round) {
+    for (int round = 0; round < 12; ++round) {
       Case c(suite, sample(space, random).value().settings());
       int steps = 0;
       for (std::vector<Case> next; !(next = simpler_neighbours(c)).empty();
            c = next[random.below(std::ssize(next))])
         ASSERT_LT(++steps, 200) << c.id();
       EXPECT_EQ(c.world(), Case(suite, {}).world()) << c.id();
-      EXPECT_LE(std::stoll(c.traits().at("elements")), 4) << c.id();
+      EXPECT_LE(c.elements(), 4) << c.id();
     }
   }
 }

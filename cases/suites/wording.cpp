@@ -9,7 +9,8 @@ namespace rankdiff {
 Strings calls_behind(const CaseId& id) {
   // A stored run may come from a later release, with suites that this one lacks.
   const auto suite = std::ranges::find(suites(), id.suite, &Suite::name);
-  return suite != suites().end() ? suite->calls(id) : Strings{subject_of(id)};
+  if (suite == suites().end()) return {id.suite};
+  return suite->calls ? suite->calls(id) : Strings{suite->roles().subject_of(id)};
 }
 
 std::map<std::string, std::string> trait_phrases() {
@@ -18,6 +19,13 @@ std::map<std::string, std::string> trait_phrases() {
                                                 {"world>=2", "there are several ranks"}};
   for (const Suite& suite : suites()) phrases.insert(suite.trait_phrases.begin(), suite.trait_phrases.end());
   return phrases;
+}
+
+Strings preconditions() {
+  Strings clauses = {"elements>=1", "world>=2"};
+  for (const Suite& suite : suites())
+    clauses.insert(clauses.end(), suite.preconditions.begin(), suite.preconditions.end());
+  return clauses;
 }
 
 }  // namespace rankdiff

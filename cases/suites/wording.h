@@ -13,4 +13,7 @@ Strings calls_behind(const CaseId& id);
 // Clauses on derived traits, in words: "uneven=1" is "a shard is uneven".
 std::map<std::string, std::string> trait_phrases();
 
+// The clauses without which little can go wrong.
+Strings preconditions();
+
 }  // namespace rankdiff

@@ -95,14 +95,14 @@ class Flags {
         ->type_name("SECONDS");
     add_user_cases();
     command_.add_flag("--blame", blame_,
-                      "Also run without the preloads, and say whether they or torch are at fault");
+                      "Also run without the preloads, and say whether they or the framework are at fault");
     command_.add_flag("--resume", resume_, "Continue the run in --out, or the history's last night");
     add_history();
     repeatable("--no-gate", ungated_, "Report this build's findings, but do not fail on them")
         ->type_name("LABEL");
     command_
         .add_option("--skip-code", skip_code_,
-                    "Exit with this, not 3, if only a GPU, backend or package is lacking")
+                    "Exit with this, not 3, if only a GPU, backend or package is missing")
         ->type_name("N")
         ->excludes("--history");
   }

@@ -53,20 +53,20 @@ void conclude(Run& run, const Baseline& baseline, const Config& config, const De
               const Contexts& contexts, const RunWriter& writer) {
   const std::vector<Finding> of_parts = std::move(run.findings);
   const ReportContext context = report_context_of(defects);
-  std::vector<Lead> leads = analyse(run, baseline, context);
+  std::vector<Representative> representatives = analyse(run, baseline, context);
   audit_entries(run, defects);
   const bool shrinks = config.shrink > 0 && !interrupted();
-  if (shrinks && !leads.empty() && !contexts.empty()) {
+  if (shrinks && !representatives.empty() && !contexts.empty()) {
     writer.write_report(run);  // the verdict is safe, whatever happens next
-    fmt::print(stderr, "shrinking {}\n", counted(leads.size(), "failure"));
-    run.investigations = investigate(leads, run, contexts, jobs_of(config), config.shrink);
-    leads = analyse(run, baseline, context);
+    fmt::print(stderr, "shrinking {}\n", counted(representatives.size(), "failure"));
+    run.investigations = investigate(representatives, run, contexts, jobs_of(config), config.shrink);
+    representatives = analyse(run, baseline, context);
   }
-  if (shrinks && !leads.empty()) {
+  if (shrinks && !representatives.empty()) {
     run.caveats.push_back(
         fmt::format("{} could not be shrunk and confirmed, so one cause may show as several findings; "
                     "--shrink gives more time",
-                    counted(leads.size(), "failure")));
+                    counted(representatives.size(), "failure")));
   }
   note_unblamed_preloads(run, config);
   add_pictures(run, contexts, of_parts);

@@ -66,6 +66,8 @@ ReportContext report_context_of(const DefectList& list) {
       calls_behind,
       is_revised,
       {{"torch", "torch"}, {"paddle", "Paddle"}, {"libtorch", "LibTorch"}, {"nccl", "NCCL"}}};
+  context.preconditions = preconditions();
+  for (const Suite& suite : suites()) context.roles[suite.name] = suite.roles();
   for (const KnownDefect& defect : list.defects) {
     context.defects[defect.id] = {
         defect.title,  defect.package.empty() ? defect.since.value_or(Release{}) : Release{},

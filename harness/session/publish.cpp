@@ -28,7 +28,7 @@ ExitCode publish(Run& run, const RunWriter& writer, const fs::path& folder, cons
   if (run.scan) write_file(folder / "scan.sarif", sarif_of(run, policy));
   write_file(folder / "junit.xml", junit_of(run, policy, folder.string()));
   write_file(folder / "summary.md", markdown_summary(run, policy, folder.string()));
-  write_file(folder / "badge.svg", badge_of(ruling_on(run, policy)));
+  write_file(folder / "badge.svg", badge_of(verdict_of(run, policy)));
   write_dashboard(run, folder);
 
   const std::string summary =

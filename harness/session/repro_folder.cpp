@@ -36,8 +36,8 @@ void write_repro_folder(const fs::path& run_folder, Run& run, const Config& conf
     const Cell& cell = run.cell(finding.cells.at(0))->cell;
     const std::string script = script_of(cell, finding, config);
     const std::string stem =
-        "repro/" + (finding.known.empty() ? subject_of(parse_case_id(finding.minimal)) + "-" + finding.status
-                                          : finding.known);
+        "repro/" +
+        (finding.known.empty() ? context.subject_of(finding.minimal) + "-" + finding.status : finding.known);
     std::string name = stem;
     for (int copy = 2; scripts.contains(name) && scripts[name] != script; ++copy)
       name = fmt::format("{}-{}", stem, copy);

@@ -17,7 +17,8 @@ struct Shrunk {
   Strings passing;  // its simpler neighbours that pass
 };
 
-Shrunk shrink(const Result& failure, const Trials& trials);
+// `failure` is the result of `c`.
+Shrunk shrink(const Case& c, const Result& failure, const Trials& trials);
 
 // Whether two results are the same known defect, or are both unknown and of one family.
 bool fail_alike(const Result& a, const Result& b);

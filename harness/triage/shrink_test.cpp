@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "cases/core/keys.h"
 #include "cases/suites/catalog.h"
 
 namespace rankdiff {
@@ -19,7 +20,7 @@ Result failing_if(const Case& c, const char* condition, const char* symptom = "w
 }
 
 Shrunk shrunk(const char* id, const FakeBuild& build, const char* eligible = "world>=1") {
-  return shrink(build(parse_case(id)),
+  return shrink(parse_case(id), build(parse_case(id)),
                 {build, [&](const Case& c) { return holds(parse_condition(eligible), c.traits()); },
                  [] { return false; }});
 }
@@ -71,7 +72,41 @@ TEST(Shrink, StaysAmongEligibleCasesAndWithinItsTime) {
   EXPECT_EQ(shrunk("collective/world=4/async=1", build, "async=1").result.case_id,
             "collective/world=2/op=all_reduce/shape=1/async=1");
   const Result failure = build(parse_case("collective/world=4"));
-  EXPECT_EQ(shrink(failure, {{}, {}, [] { return true; }}).result, failure);
+  EXPECT_EQ(shrink(parse_case(failure.case_id), failure, {{}, {}, [] { return true; }}).result, failure);
+}
+
+// It has no shape, no placements and no variations of its own.
+Suite suite_of_many_options() {
+  Suite suite{.name = "many",
+              .keys = {mesh_key(),
+                       {"parallel", [](std::string_view text) { return std::string(text); },
+                        [](const Case&) { return "ddp"; }},
+                       size_key("steps", 3, 1, 9),
+                       flag_key("pipeline"),
+                       choice_key("schedule", {"none", "gpipe"})},
+              .validate = [](const Case& c) {
+                require(split(c["parallel"], ',').size() == split(c["mesh"], 'x').size(),
+                        "one for each dimension");
+                require(c.flag("pipeline") == c.gives("schedule"), "a pipeline has a schedule");
+              }};
+  for (int i = 0; i < 30; ++i) suite.keys.push_back(choice_key("k" + std::to_string(i), {"a", "b", "c"}));
+  return suite;
+}
+
+TEST(Shrink, TakesASuiteOfManyOptionsDownToTheCrossingInFewTrials) {
+  const Suite suite = suite_of_many_options();
+  CaseId id = parse_case_id("many/mesh=2x4/parallel=tp,fsdp/pipeline=1/schedule=gpipe");
+  for (int i = 0; i < 30; ++i) id = id.with("k" + std::to_string(i), "c");
+  int trials = 0;
+  const auto build = [&](const Case& c) {
+    ++trials;
+    return failing_if(c, "parallel=fsdp|tp,fsdp world>=2 steps>=2 k7=c k8=c k9=b|c");
+  };
+  const Case start(suite, id.settings);
+  const Shrunk found =
+      shrink(start, build(start), {build, [](const Case&) { return true; }, [] { return false; }});
+  EXPECT_EQ(found.result.case_id, "many/mesh=2/parallel=fsdp/steps=2/k7=c/k8=c/k9=b");
+  EXPECT_LT(trials, 2 * 35);
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 #include "cases/suites/catalog.h"
 #include "harness/exec/scheduling/parallel.h"
-#include "harness/triage/lab.h"
 #include "harness/triage/shrink.h"
+#include "harness/triage/trial_runner.h"
 #include "matrix/os/interrupt.h"
 
 namespace rankdiff {
@@ -16,21 +16,24 @@ constexpr int kRepeats = 6;
 
 class Investigator {
  public:
-  Investigator(const Lead& lead, const Run& run, const Contexts& contexts, Clock::time_point deadline)
-      : lead_(lead),
-        found_(*lead.result),
+  Investigator(const Representative& representative, const Run& run, const Contexts& contexts,
+               Clock::time_point deadline)
+      : representative_(representative),
+        found_(*representative.result),
         cell_(run.cell(found_.cell)->cell),
         build_(*contexts.at(cell_.server())),
-        lab_(build_, cell_, found_.status == Status::timeout),
+        bad_(build_, cell_, found_.status == Status::timeout),
         deadline_(deadline),
         made_{found_.cell, found_.case_id, found_} {
-    made_.minimal.flaky = lead.kind == FindingKind::flaky ? found_.flaky : "";
-    if (lead.passed_in != nullptr && run.cell(lead.passed_in->cell.id()) == lead.passed_in)
-      good_.emplace(*contexts.at(lead.passed_in->cell.server()), lead.passed_in->cell, false);
+    made_.minimal.flaky = representative.kind == FindingKind::flaky ? found_.flaky : "";
+    if (representative.passed_in != nullptr &&
+        run.cell(representative.passed_in->cell.id()) == representative.passed_in)
+      good_.emplace(*contexts.at(representative.passed_in->cell.server()), representative.passed_in->cell,
+                    false);
   }
 
   Investigation finish() && {
-    if (lead_.kind == FindingKind::flaky) {
+    if (representative_.kind == FindingKind::flaky) {
       study_repeats(is_failure_at_first());
     } else if (!take_example() && !take_shrunk()) {
       study_repeats([&](const Result& result) { return fail_alike(result, found_); });
@@ -55,19 +58,19 @@ class Investigator {
 
   // The smallest case of a regression must be one too.
   bool is_eligible(const Case& c) {
-    if (lead_.passed_in == nullptr) return true;
+    if (representative_.passed_in == nullptr) return true;
     if (good_) {
-      if (cell_.on_gpu()) lab_.retire_groups();  // groups never share a GPU
+      if (cell_.on_gpu()) bad_.retire_groups();  // groups never share a GPU
       const bool passes = good_->trial(c).status == Status::pass;
       if (cell_.on_gpu()) good_->retire_groups();
       return passes;
     }
     // A stored baseline cannot be asked, so what may not have passed there is avoided.
-    if (const std::optional<Result> stored = lead_.passed_in->results.find(c.id()))
+    if (const std::optional<Result> stored = representative_.passed_in->results.find(c.id()))
       return stored->status == Status::pass;
     const Traits traits = cell_.with_traits(c.traits());
     const auto had_it = [&](const KnownDefect& defect) {
-      return defect.affects(lead_.passed_in->cell.build) && defect.covers(traits);
+      return defect.affects(representative_.passed_in->cell.build) && defect.covers(traits);
     };
     return found_.status != Status::unsupported &&
            c.suite().plan(c, build_.server.driver().conventions(cell_.backend)).allowed_refusals.empty() &&
@@ -79,8 +82,8 @@ class Investigator {
     const auto defect = std::ranges::find(build_.defects, found_.known, &KnownDefect::id);
     if (defect == build_.defects.end() || defect->example.empty()) return false;
     const Case c = parse_case(defect->example);
-    if (!lab_.fits(c)) return false;
-    Result result = lab_.afresh(c);
+    if (!bad_.fits(c)) return false;
+    Result result = bad_.in_new_group(c);
     if (result.known != found_.known || !is_eligible(c)) return false;
     made_.minimal = std::move(result);
     made_.repeatability = repeatability_once_confirmed();
@@ -88,14 +91,14 @@ class Investigator {
   }
 
   bool take_shrunk() {
-    const Trials trials{[&](const Case& c) { return lab_.fits(c) ? lab_.trial(c) : Result{}; },
+    const Trials trials{[&](const Case& c) { return bad_.fits(c) ? bad_.trial(c) : Result{}; },
                         [&](const Case& c) { return is_eligible(c); }, [&] { return out_of_time(); }};
-    Shrunk shrunk = shrink(made_.minimal, trials);
+    Shrunk shrunk = shrink(parse_case(found_.case_id), made_.minimal, trials);
     const Case c = parse_case(shrunk.result.case_id);
     // Each confirmation of a hang takes a whole timeout.
     const int repeats = found_.status == Status::timeout || !found_.known.empty() ? 1 : kRepeats;
     for (int i = 0; i < repeats; ++i) {
-      if (!fail_alike(lab_.afresh(c), shrunk.result)) return false;
+      if (!fail_alike(bad_.in_new_group(c), shrunk.result)) return false;
     }
     made_.minimal = std::move(shrunk.result);
     made_.passing = std::move(shrunk.passing);
@@ -108,8 +111,8 @@ class Investigator {
     int failures = 0;
     int tries = 0;
     for (; tries < kRepeats && (tries == 0 || !out_of_time()); ++tries)
-      failures += fails(lab_.afresh(c)) ? 1 : 0;
-    const bool steady = failures == tries && lead_.kind != FindingKind::flaky;
+      failures += fails(bad_.in_new_group(c)) ? 1 : 0;
+    const bool steady = failures == tries && representative_.kind != FindingKind::flaky;
     made_.repeatability = steady ? kAlways : kFlaky;
     if (failures == 0) find_culprit(c, fails);
   }
@@ -118,7 +121,7 @@ class Investigator {
   void find_culprit(const Case& c, const Test& fails) {
     const Strings history = build_.history_of(found_);
     const auto fails_after_last = [&](std::size_t count) {
-      return fails(lab_.afresh(c, {history.end() - static_cast<std::ptrdiff_t>(count), history.end()}));
+      return fails(bad_.in_new_group(c, {history.end() - static_cast<std::ptrdiff_t>(count), history.end()}));
     };
     std::size_t too_few = 0;
     std::size_t enough = std::min<std::size_t>(1, history.size());
@@ -137,33 +140,34 @@ class Investigator {
     made_.after = history[history.size() - enough];
   }
 
-  const Lead& lead_;
+  const Representative& representative_;
   const Result& found_;
   Cell cell_;
   BuildContext& build_;
-  Lab lab_;
-  std::optional<Lab> good_;
+  TrialRunner bad_;
+  std::optional<TrialRunner> good_;
   Clock::time_point deadline_;
   Investigation made_;
 };
 
 }  // namespace
 
-std::vector<Investigation> investigate(const std::vector<Lead>& leads, const Run& run,
+std::vector<Investigation> investigate(const std::vector<Representative>& representatives, const Run& run,
                                        const Contexts& contexts, int jobs, double seconds) {
   const Clock::time_point deadline = seconds_from_now(seconds);
-  std::vector<std::optional<Investigation>> slots(leads.size());
-  const bool on_gpus = std::ranges::any_of(
-      leads, [&](const Lead& lead) { return run.cell(lead.result->cell)->cell.on_gpu(); });
-  for_each_in_parallel(leads.size(), on_gpus ? 1 : jobs, [&](std::size_t i) {
+  std::vector<std::optional<Investigation>> slots(representatives.size());
+  const bool on_gpus = std::ranges::any_of(representatives, [&](const Representative& representative) {
+    return run.cell(representative.result->cell)->cell.on_gpu();
+  });
+  for_each_in_parallel(representatives.size(), on_gpus ? 1 : jobs, [&](std::size_t i) {
     if (Clock::now() >= deadline || interrupted()) return;
     try {
-      slots[i] = Investigator(leads[i], run, contexts, deadline).finish();
+      slots[i] = Investigator(representatives[i], run, contexts, deadline).finish();
     } catch (const RunError&) {
       return;  // the finding stands as the run left it, and says that it was not confirmed
     } catch (const std::exception& error) {
       if (!interrupted())
-        fmt::print(stderr, "rankdiff: cannot shrink {}: {}\n", leads[i].result->case_id,
+        fmt::print(stderr, "rankdiff: cannot shrink {}: {}\n", representatives[i].result->case_id,
                    one_line(error.what()));
     }
   });

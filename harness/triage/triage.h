@@ -1,4 +1,4 @@
-// After a run: shrinks each lead on its real build, and finds out how it repeats.
+// After a run: shrinks each representative on its real build, and finds out how it repeats.
 #pragma once
 
 #include "harness/exec/scheduling/case_runner.h"
@@ -6,9 +6,9 @@
 
 namespace rankdiff {
 
-// Starts no new trial after `seconds`. A lead that there is no time for, whose build has died, or that
-// Ctrl-C cuts short gets no investigation.
-std::vector<Investigation> investigate(const std::vector<Lead>& leads, const Run& run,
+// Starts no new trial after `seconds`. A representative that there is no time for, whose build has died, or
+// that Ctrl-C cuts short gets no investigation.
+std::vector<Investigation> investigate(const std::vector<Representative>& representatives, const Run& run,
                                        const Contexts& contexts, int jobs, double seconds);
 
 }  // namespace rankdiff

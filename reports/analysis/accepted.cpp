@@ -42,7 +42,7 @@ Run accepted_after(const Run& night, const Baseline& baseline, const Run& known,
   AcceptedResults accepted;
   for (const CellResults& entry : known.cells) {
     for (const auto& [id, result] : entry.results) {
-      const std::string suite = split(id, '/')[0];
+      const std::string suite = suite_of(id);
       const int then = known.revision_of(suite);
       const int now = night.revision_of(suite);
       const bool is_outdated = then < now && context.is_revised &&

@@ -99,13 +99,14 @@ class BuildAnalysis {
       std::tie(finding.blame, finding.blame_evidence) =
           std::pair(kEnvironment, part.evidence_against_environment);
     note_uses(group);
-    for (Lead& lead : group.leads) {
-      const Cell& cell = run_.cell(lead.result->cell)->cell;
+    for (Representative& representative : group.representatives) {
+      const Cell& cell = run_.cell(representative.result->cell)->cell;
       const CellResults* good = finding.blame == kPatch                   ? run_.stock_cell(cell)
                                 : finding.kind == FindingKind::regression ? part.before->cell_like(cell)
                                                                           : nullptr;
-      const std::optional<Result> old = good != nullptr ? good->ran(lead.result->case_id) : std::nullopt;
-      if (old && old->status == Status::pass) lead.passed_in = good;
+      const std::optional<Result> old =
+          good != nullptr ? good->ran(representative.result->case_id) : std::nullopt;
+      if (old && old->status == Status::pass) representative.passed_in = good;
     }
     return group;
   }
@@ -172,9 +173,9 @@ void note_versions(Finding& finding, const Result& shown, const Run& run, const 
 
 }  // namespace
 
-std::vector<Lead> analyse(Run& run, const Baseline& baseline, const ReportContext& context) {
+std::vector<Representative> analyse(Run& run, const Baseline& baseline, const ReportContext& context) {
   run.findings.clear();
-  std::vector<Lead> leads;
+  std::vector<Representative> representatives;
   for (const Build& build : run.builds()) {
     const EarlierBuilds earlier(run, build, baseline, context);
     note_faults(run, build, earlier.previous());
@@ -183,7 +184,8 @@ std::vector<Lead> analyse(Run& run, const Baseline& baseline, const ReportContex
           group.shown->status != Status::pass)
         note_versions(group.finding, *group.shown, run, baseline.run);
       run.findings.push_back(std::move(group.finding));
-      leads.insert(leads.end(), group.leads.begin(), group.leads.end());
+      representatives.insert(representatives.end(), group.representatives.begin(),
+                             group.representatives.end());
     }
   }
   note_unchecked(run, baseline, context);
@@ -195,10 +197,11 @@ std::vector<Lead> analyse(Run& run, const Baseline& baseline, const ReportContex
   std::ranges::stable_sort(run.findings, {}, [](const Finding& finding) {
     return std::tuple(finding.kind, finding.change.empty(), finding.used.empty());
   });
-  std::ranges::stable_sort(leads, {}, [](const Lead& lead) {
-    return std::pair(lead.kind != FindingKind::regression && !lead.result->known.empty(), lead.kind);
+  std::ranges::stable_sort(representatives, {}, [](const Representative& representative) {
+    return std::pair(representative.kind != FindingKind::regression && !representative.result->known.empty(),
+                     representative.kind);
   });
-  return leads;
+  return representatives;
 }
 
 }  // namespace rankdiff

@@ -9,6 +9,6 @@ namespace rankdiff {
 // Fills in the findings, and what was not checked.
 // Returns the results that further trials could tell more about, the most urgent first. Once their
 // investigations are in the run, analysing it again gives fewer and smaller findings.
-std::vector<Lead> analyse(Run& run, const Baseline& baseline, const ReportContext& context);
+std::vector<Representative> analyse(Run& run, const Baseline& baseline, const ReportContext& context);
 
 }  // namespace rankdiff

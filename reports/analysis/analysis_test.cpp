@@ -208,7 +208,8 @@ TEST(Analysis, OneCauseIsOneFindingWithItsSmallestCase) {
                              {"c/world=2/op=x/shape=3/group=raw", with(Status::error)},
                              {"c/world=2/op=y/shape=3", with(Status::crash)}}),
                cell_of("a", {{"c/world=4/op=x/shape=1/group=raw/async=1", with(Status::error)}}, 4)};
-  analyse(run, {}, {});
+  analyse(run, {},
+          {.roles = {{"c", {{{"world", Role::ranks}, {"op", Role::subject}, {"shape", Role::shape}}}}}});
   ASSERT_EQ(run.findings.size(), 2U);
   EXPECT_THAT(
       terminal_summary(run, {}),

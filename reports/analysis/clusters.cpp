@@ -18,8 +18,6 @@ constexpr std::size_t kFewSubjects = 3;
 
 using Members = std::vector<const Change*>;
 
-std::string subject_of(const Change* change) { return subject_of(parse_case_id(change->after->case_id)); }
-
 // Failures that the baseline lacks go with the regressions of their cause.
 std::string bucket_of(const Change& change, const std::set<std::string>& regressed) {
   if (change.kind == FindingKind::drift)
@@ -30,11 +28,11 @@ std::string bucket_of(const Change& change, const std::set<std::string>& regress
   return (change.inherited && (known.empty() || regressed.contains(known)) ? "inherited " : "new ") + known;
 }
 
-void sort_simplest_first(Members& members) {
+void sort_simplest_first(Members& members, const ReportContext& context) {
   std::vector<std::tuple<FindingKind, bool, CaseSize, const Change*>> keyed;
   for (const Change* change : members) {
     const bool passed = change->before != nullptr && change->before->status == Status::pass;
-    keyed.emplace_back(change->kind, !passed, size_of(parse_case_id(change->after->case_id)), change);
+    keyed.emplace_back(change->kind, !passed, context.size_of(change->after->case_id), change);
   }
   std::ranges::sort(keyed);
   std::ranges::transform(keyed, members.begin(), [](const auto& entry) { return std::get<3>(entry); });
@@ -52,19 +50,22 @@ void cover(Members left, const std::string& bucket, CaseTable& table, std::vecto
   const auto traits = [&](const Change* change) {
     return &table.traits(change->after->case_id, change->after->cell);
   };
+  const KeyRoles& roles = table.context().roles_of(left.at(0)->after->case_id);
+  const std::string subject = roles.key_for(Role::subject);
   const Rows& passing = table.passing(traits(left.at(0))->at("suite"), left[0]->after->cell);
   for (std::size_t made = 0; !left.empty() && made < kMostClustersOfAKind; ++made) {
     const Traits& seed = *traits(left[0]);
     Rows failing;
     std::ranges::transform(left, std::back_inserter(failing), traits);
-    Condition condition = condition_round(seed, failing, passing);
+    Condition condition = condition_round(seed, failing, passing, roles);
     if (condition.empty()) break;
 
     std::set<std::string> subjects;
     for (const Change* change : left) {
-      if (holds(condition, *traits(change))) subjects.insert(subject_of(change));
+      if (holds(condition, *traits(change))) subjects.insert(table.subject_of(*change));
     }
-    if (seed.contains("op") && subjects.size() <= kFewSubjects) condition.push_back({"op", {seed.at("op")}});
+    if (seed.contains(subject) && subjects.size() <= kFewSubjects)
+      condition.push_back({subject, {seed.at(subject)}});
     condition.push_back({"suite", {seed.at("suite")}});
     const auto rest = std::stable_partition(
         left.begin(), left.end(), [&](const Change* change) { return holds(condition, *traits(change)); });
@@ -74,8 +75,8 @@ void cover(Members left, const std::string& bucket, CaseTable& table, std::vecto
   // Without passes to learn from, only the look of a failure is left to go by.
   split_by(
       left,
-      [](const Change* change) {
-        return subject_of(change) +
+      [&](const Change* change) {
+        return table.subject_of(*change) +
                (change->evidence().status == Status::mismatch ? change->evidence().symptom : "");
       },
       bucket, clusters);
@@ -125,8 +126,9 @@ std::vector<Cluster> clusters_of(const std::vector<Change>& changes, CaseTable& 
     const Result& evidence = change.evidence();
     const bool by_cause =
         evidence.known.empty() && change.kind != FindingKind::drift && change.kind != FindingKind::flaky;
-    const std::string kind = is_user_case(evidence.case_id) ? subject_of(&change) + " " + family_of(evidence)
-                             : by_cause ? parse_case_id(evidence.case_id).suite + " " + family_of(evidence)
+    const std::string kind = is_user_case(evidence.case_id)
+                                 ? table.subject_of(change) + " " + family_of(evidence)
+                             : by_cause ? suite_of(evidence.case_id) + " " + family_of(evidence)
                                         : "";
     kinds[{bucket_of(change, regressed), kind}].push_back(&change);
   }
@@ -134,20 +136,20 @@ std::vector<Cluster> clusters_of(const std::vector<Change>& changes, CaseTable& 
   std::vector<Cluster> clusters;
   for (auto& [key, members] : kinds) {
     const auto& [bucket, kind] = key;
-    sort_simplest_first(members);
+    sort_simplest_first(members, table.context());
     if (is_user_case(members[0]->after->case_id)) {
       clusters.push_back({std::move(members), join({bucket, kind}, " ")});
     } else if (bucket == "drift") {
       split_by(
           members,
-          [](const Change* change) {
-            return subject_of(change) + (changes_method(*change) ? " method" : "");
+          [&](const Change* change) {
+            return table.subject_of(*change) + (changes_method(*change) ? " method" : "");
           },
           bucket, clusters);
     } else if (bucket == "flaky") {
       split_by(
-          members, [](const Change* change) { return subject_of(change) + change->after->flaky; }, bucket,
-          clusters);
+          members, [&](const Change* change) { return table.subject_of(*change) + change->after->flaky; },
+          bucket, clusters);
     } else if (kind.empty()) {
       clusters.push_back({std::move(members), bucket});
     } else {

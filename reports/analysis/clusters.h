@@ -23,6 +23,11 @@ class CaseTable {
  public:
   CaseTable(const Run& run, const ReportContext& context) : run_(run), context_(context) {}
 
+  [[nodiscard]] const ReportContext& context() const { return context_; }
+  [[nodiscard]] std::string subject_of(const Change& change) const {
+    return context_.subject_of(change.after->case_id);
+  }
+
   const Traits& traits(const std::string& case_id, const std::string& cell);
 
   // The cases of a suite that pass on the build and driver of this cell, or an even sample if there are very

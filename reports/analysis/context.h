@@ -4,9 +4,9 @@
 #include <functional>
 #include <map>
 
-#include "cases/model/case_id.h"
 #include "cases/model/cell.h"
 #include "cases/model/condition.h"
+#include "cases/model/key_roles.h"
 #include "cases/model/version.h"
 
 namespace rankdiff {
@@ -40,6 +40,22 @@ struct ReportContext {
   // case's status.
   std::function<bool(const std::string& case_id, int, int, bool passed_before)> is_revised;
   std::map<std::string, std::string> frameworks;  // by driver, as people write the name
+  std::map<std::string, KeyRoles> roles;          // by suite
+  Strings preconditions;                          // clauses without which little can go wrong
+
+  // A stored run may come from a later release, with suites that this one lacks. All their keys count as
+  // options.
+  [[nodiscard]] const KeyRoles& roles_of(std::string_view case_id) const {
+    static const KeyRoles none;
+    const auto found = roles.find(suite_of(case_id));
+    return found == roles.end() ? none : found->second;
+  }
+  [[nodiscard]] std::string subject_of(std::string_view case_id) const {
+    return roles_of(case_id).subject_of(parse_case_id(case_id));
+  }
+  [[nodiscard]] CaseSize size_of(std::string_view case_id) const {
+    return roles_of(case_id).size_of(parse_case_id(case_id));
+  }
 };
 
 }  // namespace rankdiff

@@ -122,7 +122,7 @@ Comparison EarlierBuilds::compare(const Cell& cell, const Result& after, bool lo
 
 // A revision of a suite's rules may itself have changed the status of the cases that it touched.
 bool EarlierBuilds::has_the_same_rules(const EarlierResult& before) const {
-  const std::string suite = split(before.result.case_id, '/')[0];
+  const std::string suite = suite_of(before.result.case_id);
   const int then = before.owner->run->revision_of(suite);
   const int now = run_.revision_of(suite);
   return then == now || (context_.is_revised &&

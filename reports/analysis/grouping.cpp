@@ -11,7 +11,7 @@
 namespace rankdiff {
 namespace {
 
-struct Studied {
+struct ShrunkCluster {
   Cluster cluster;
   const Investigation* investigation = nullptr;
 
@@ -35,28 +35,33 @@ const Investigation* investigation_of(const Cluster& cluster, const Run* run) {
   return nullptr;
 }
 
+// The id without its inputs and its size.
+CaseId call_of(const Result& minimal, const ReportContext& context) {
+  return context.roles_of(minimal.case_id)
+      .without(parse_case_id(minimal.case_id),
+               {Role::values, Role::sample, Role::single_input, Role::shape, Role::size});
+}
+
 // Which values and which small shape show a fault is partly luck, so minimal cases are compared without them.
-std::string essence_of(const Result& minimal, CaseTable& table) {
-  const Traits& traits = table.traits(minimal.case_id, minimal.cell);
-  const bool small = holds(parse_condition("elements<=64"), traits);
-  return to_string(
-             parse_case_id(minimal.case_id).without({"values", "seed", "shape", "first", "count", "input"})) +
-         (small ? " small " : " large ") + family_of(minimal);
+std::string signature_of(const Result& minimal, CaseTable& table) {
+  const bool small = holds(parse_condition("elements<=64"), table.traits(minimal.case_id, minimal.cell));
+  return to_string(call_of(minimal, table.context())) + (small ? " small " : " large ") + family_of(minimal);
 }
 
-// What a minimal case says beside its size, its values and its plain placements.
-CaseId skeleton_of(const Result& minimal) {
-  return parse_case_id(minimal.case_id)
-      .without({"values", "seed", "shape", "first", "count", "input", "mesh", "world", "from", "to", "op"});
+// The options that shrinking could not take away.
+CaseId options_of(const Result& minimal, const ReportContext& context) {
+  return context.roles_of(minimal.case_id)
+      .without(call_of(minimal, context), {Role::ranks, Role::operand, Role::subject});
 }
 
-// Shrinking can end in several places that need the same keys.
-bool need_the_same_keys(const Result& a, const Result& b) {
-  return !skeleton_of(a).settings.empty() && skeleton_of(a) == skeleton_of(b) && a.symptom == b.symptom &&
-         a.model == b.model && subject_of(parse_case_id(a.case_id)) == subject_of(parse_case_id(b.case_id));
+// Shrinking can end in several places that need the same options.
+bool need_the_same_options(const Result& a, const Result& b, const ReportContext& context) {
+  const CaseId options = options_of(a, context);
+  return !options.settings.empty() && options == options_of(b, context) && a.symptom == b.symptom &&
+         a.model == b.model && context.subject_of(a.case_id) == context.subject_of(b.case_id);
 }
 
-bool share_a_cause(const Studied& a, const Studied& b, CaseTable& table) {
+bool share_a_cause(const ShrunkCluster& a, const ShrunkCluster& b, CaseTable& table) {
   const Result& one = a.first().evidence();
   const Result& other = b.first().evidence();
   if (a.cluster.bucket != b.cluster.bucket) return false;
@@ -71,61 +76,63 @@ bool share_a_cause(const Studied& a, const Studied& b, CaseTable& table) {
 
   const Result& minimal = a.minimal();
   if (is_another_mistake(minimal, b.minimal()) || is_another_mistake(b.minimal(), minimal)) return false;
-  if (b.investigation != nullptr && (essence_of(minimal, table) == essence_of(b.minimal(), table) ||
-                                     need_the_same_keys(minimal, b.minimal())))
+  if (b.investigation != nullptr && (signature_of(minimal, table) == signature_of(b.minimal(), table) ||
+                                     need_the_same_options(minimal, b.minimal(), table.context())))
     return true;
   return !b.cluster.condition.empty() && family_of(minimal) == family_of(other) &&
          holds(b.cluster.condition, table.traits(minimal.case_id, minimal.cell));
 }
 
 // Clusters that there was no time for are not left to flood the report.
-bool look_alike(const Studied& a, const Studied& b) {
+bool look_alike(const ShrunkCluster& a, const ShrunkCluster& b, const ReportContext& context) {
   const Result& one = a.first().evidence();
   const Result& other = b.first().evidence();
   return a.investigation == nullptr && b.investigation == nullptr && a.cluster.bucket == b.cluster.bucket &&
          one.known.empty() && a.cluster.bucket != "flaky" && one.symptom == other.symptom &&
-         one.model == other.model &&
-         subject_of(parse_case_id(one.case_id)) == subject_of(parse_case_id(other.case_id));
+         one.model == other.model && context.subject_of(one.case_id) == context.subject_of(other.case_id);
 }
 
-std::vector<std::vector<const Studied*>> merged(const std::vector<Studied>& all, CaseTable& table) {
+std::vector<std::vector<const ShrunkCluster*>> merged(const std::vector<ShrunkCluster>& all,
+                                                      CaseTable& table) {
   std::vector<std::size_t> home(all.size());
   std::iota(home.begin(), home.end(), std::size_t{0});
   for (std::size_t a = 0; a < all.size(); ++a) {
     for (std::size_t b = 0; b < all.size(); ++b) {
-      if (home[a] != home[b] && (share_a_cause(all[a], all[b], table) || look_alike(all[a], all[b])))
+      if (home[a] != home[b] &&
+          (share_a_cause(all[a], all[b], table) || look_alike(all[a], all[b], table.context())))
         std::ranges::replace(home, std::size_t{home[a]}, std::size_t{home[b]});
     }
   }
-  std::map<std::size_t, std::vector<const Studied*>> by_home;
+  std::map<std::size_t, std::vector<const ShrunkCluster*>> by_home;
   for (std::size_t i = 0; i < all.size(); ++i) by_home[home[i]].push_back(&all[i]);
-  std::vector<std::vector<const Studied*>> groups;
+  std::vector<std::vector<const ShrunkCluster*>> groups;
   for (auto& [index, group] : by_home) groups.push_back(std::move(group));
   return groups;
 }
 
 // The cluster whose minimal case the finding shows.
-const Studied& leader_of(const std::vector<const Studied*>& group) {
-  return **std::ranges::min_element(group, {}, [](const Studied* studied) {
-    const Change& first = studied->first();
+const ShrunkCluster& leader_of(const std::vector<const ShrunkCluster*>& group, const ReportContext& context) {
+  return **std::ranges::min_element(group, {}, [&](const ShrunkCluster* shrunk) {
+    const Change& first = shrunk->first();
     const bool passed = first.before != nullptr && first.before->status == Status::pass;
     const bool confirmed =
-        studied->investigation != nullptr && studied->investigation->repeatability == kAlways;
-    const CaseSize size = size_of(parse_case_id(studied->minimal().case_id));
-    return std::tuple(first.kind, !passed, !is_failure(studied->minimal().status), !confirmed,
+        shrunk->investigation != nullptr && shrunk->investigation->repeatability == kAlways;
+    const CaseSize size = context.size_of(shrunk->minimal().case_id);
+    return std::tuple(first.kind, !passed, !is_failure(shrunk->minimal().status), !confirmed,
                       std::get<1>(size), std::get<2>(size), size);
   });
 }
 
 // What the group's cases in the minimal case's suite have in common, against the passes of that suite.
-Description description_of(const std::vector<const Studied*>& group, const Studied& leader,
+Description description_of(const std::vector<const ShrunkCluster*>& group, const ShrunkCluster& leader,
                            CaseTable& table) {
   const Result& minimal = leader.minimal();
-  const std::string suite = parse_case_id(minimal.case_id).suite;
+  const std::string suite = suite_of(minimal.case_id);
   const bool is_fix = leader.first().kind == FindingKind::fixed;
   Description description;
   Experiments experiments;
-  for (const auto& [key, value] : skeleton_of(minimal).settings) experiments.keys.push_back(key);
+  for (const auto& [key, value] : options_of(minimal, table.context()).settings)
+    experiments.keys.push_back(key);
   std::set<const Traits*> failing;
   Rows passing = table.passing(suite, leader.first().after->cell);
   const auto add = [&](const Result& result) {
@@ -136,11 +143,11 @@ Description description_of(const std::vector<const Studied*>& group, const Studi
       description.other_suites.insert(traits.at("suite"));
     }
   };
-  for (const Studied* studied : group) {
-    for (const Change* change : studied->cluster.members) add(change->evidence());
-    add(studied->minimal());
-    if (studied->investigation == nullptr || is_fix) continue;
-    for (const std::string& id : studied->investigation->passing) {
+  for (const ShrunkCluster* shrunk : group) {
+    for (const Change* change : shrunk->cluster.members) add(change->evidence());
+    add(shrunk->minimal());
+    if (shrunk->investigation == nullptr || is_fix) continue;
+    for (const std::string& id : shrunk->investigation->passing) {
       if (id.starts_with(suite + "/")) experiments.passing.push_back(&table.traits(id, minimal.cell));
     }
   }
@@ -149,21 +156,26 @@ Description description_of(const std::vector<const Studied*>& group, const Studi
     return failing.contains(traits);
   });  // those that drift, or are fixed
 
-  std::set<std::string> ops;
+  const KeyRoles& roles = table.context().roles_of(minimal.case_id);
+  const std::string key = roles.key_for(Role::subject);
+  std::set<std::string> subjects;
   for (const Traits* traits : failing) {
-    if (traits->contains("op")) ops.insert(traits->at("op"));
+    if (traits->contains(key)) subjects.insert(traits->at(key));
   }
   description.subject = {{"suite", {suite}}};
-  if (!ops.empty() && ops.size() <= 3) description.subject.push_back({"op", {ops.begin(), ops.end()}});
+  if (!subjects.empty() && subjects.size() <= 3)
+    description.subject.push_back({key, {subjects.begin(), subjects.end()}});
   passing = rows_where(passing, description.subject);
-  description.condition = shared_condition({failing.begin(), failing.end()}, passing, experiments);
+  description.condition = shared_condition({failing.begin(), failing.end()}, passing, experiments, roles,
+                                           table.context().preconditions);
   description.exact = rows_where(passing, description.condition).empty();
   description.informed = !passing.empty();
   return description;
 }
 
-Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const ReportContext& context) {
-  const Studied& leader = leader_of(group);
+Group group_of(const std::vector<const ShrunkCluster*>& group, CaseTable& table,
+               const ReportContext& context) {
+  const ShrunkCluster& leader = leader_of(group, context);
   const Change& first = leader.first();
   const Result& minimal = leader.minimal();
   Group made{{.kind = first.kind,
@@ -179,17 +191,17 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
   Finding& finding = made.finding;
   std::set<std::string> cases;
   std::set<std::string> cells;
-  for (const Studied* studied : group) {
-    for (const Change* change : studied->cluster.members) {
+  for (const ShrunkCluster* shrunk : group) {
+    for (const Change* change : shrunk->cluster.members) {
       cases.insert(change->after->case_id);
       cells.insert(change->after->cell);
       made.results.push_back(change->after);
-      ++finding.spread[change->after->cell][split(change->after->case_id, '/')[0]];
+      ++finding.spread[change->after->cell][suite_of(change->after->case_id)];
       finding.inherited = finding.inherited && change->inherited;
     }
-    if (studied->investigation == nullptr && first.kind != FindingKind::drift &&
+    if (shrunk->investigation == nullptr && first.kind != FindingKind::drift &&
         first.kind != FindingKind::fixed && !is_user_case(minimal.case_id))
-      made.leads.push_back({studied->first().kind, studied->first().after});
+      made.representatives.push_back({shrunk->first().kind, shrunk->first().after});
   }
   finding.cases = cases.size();
   finding.cells = {cells.begin(), cells.end()};
@@ -204,8 +216,7 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
     finding.condition = defect->second.condition;
     finding.waived = defect->second.waived && first.kind == FindingKind::regression;
   } else if (is_user_case(minimal.case_id)) {
-    finding.title =
-        title_of_user_case(subject_of(parse_case_id(minimal.case_id)), first.kind, minimal.status);
+    finding.title = title_of_user_case(context.subject_of(minimal.case_id), first.kind, minimal.status);
     if (!minimal.place.empty()) finding.diagnosis += ", from " + minimal.place;
   } else {
     const Description description = description_of(group, leader, table);
@@ -220,16 +231,16 @@ Group group_of(const std::vector<const Studied*>& group, CaseTable& table, const
 std::vector<Group> group_changes(const std::vector<Change>& changes, const Run& run, const Run* earlier,
                                  const ReportContext& context) {
   CaseTable table(run, context);
-  std::vector<Studied> studied;
+  std::vector<ShrunkCluster> shrunk;
   for (Cluster& cluster : clusters_of(changes, table)) {
     const FindingKind kind = cluster.members.at(0)->kind;
     const Investigation* investigation = investigation_of(cluster, kind == FindingKind::fixed   ? earlier
                                                                    : kind == FindingKind::drift ? nullptr
                                                                                                 : &run);
-    studied.push_back({std::move(cluster), investigation});
+    shrunk.push_back({std::move(cluster), investigation});
   }
   std::vector<Group> groups;
-  for (const std::vector<const Studied*>& group : merged(studied, table))
+  for (const std::vector<const ShrunkCluster*>& group : merged(shrunk, table))
     groups.push_back(group_of(group, table, context));
   std::ranges::stable_sort(groups, std::greater<>(), [](const Group& group) { return group.finding.cases; });
   return groups;

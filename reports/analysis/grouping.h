@@ -6,7 +6,7 @@
 namespace rankdiff {
 
 // A result that stands for a cluster, and has not been investigated.
-struct Lead {
+struct Representative {
   FindingKind kind = FindingKind::failure;
   const Result* result = nullptr;
   const CellResults* passed_in = nullptr;  // for a regression, the earlier cell in which it passed
@@ -15,7 +15,7 @@ struct Lead {
 struct Group {
   Finding finding;
   const Result* shown = nullptr;  // its simplest result
-  std::vector<Lead> leads;
+  std::vector<Representative> representatives;
   std::vector<const Result*> results;  // of the later build
 };
 

@@ -33,20 +33,23 @@ GroupedRuns run_with_faults(const Strings& conditions) {
   return run;
 }
 
-// Investigates each lead as a shrinker would that always ends in the case that `minimal` gives.
+// Investigates each representative as a shrinker would that always ends in the case that `minimal` gives.
 Strings titles(
     GroupedRuns run, const std::function<std::string(const std::string&)>& minimal =
                          [](const std::string& id) { return id; }) {
-  for (const Lead& lead : analyse(run, {}, {})) {
-    run.investigations.push_back({kCell, lead.result->case_id, *lead.result, kAlways});
+  const ReportContext context{.phrases = {{"elements>=9", "the tensor is large"}},
+                              .roles = {{"c", {{{"op", Role::subject}, {"elements", Role::size}}}},
+                                        {"d", {{{"mesh", Role::ranks}, {"elements", Role::size}}}}}};
+  for (const Representative& representative : analyse(run, {}, context)) {
+    run.investigations.push_back({kCell, representative.result->case_id, *representative.result, kAlways});
     Investigation& made = run.investigations.back();
-    made.minimal.case_id = minimal(lead.result->case_id);
+    made.minimal.case_id = minimal(representative.result->case_id);
     for (const auto& [key, plainest] : {std::pair{"dtype", "f32"}, {"group", "a"}}) {
       const std::string neighbour = to_string(parse_case_id(made.minimal.case_id).with(key, plainest));
       if (run.cells[0].results.keep(neighbour).status == Status::pass) made.passing.push_back(neighbour);
     }
   }
-  EXPECT_TRUE(analyse(run, {}, {.phrases = {{"elements>=9", "the tensor is large"}}}).empty());
+  EXPECT_TRUE(analyse(run, {}, context).empty());
   Strings found;
   for (const Finding& finding : run.findings) found.push_back(finding.title);
   return found;

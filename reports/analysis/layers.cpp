@@ -18,30 +18,30 @@ bool fail_alike_across_layers(const Result& a, const Result& b) {
 }
 
 // What became of a group's cases through another driver.
-struct Echo {
+struct SameCases {
   std::size_t passes = 0;
   std::set<const Result*> failures;
 };
 
-Echo echo_of(const Group& group, const std::string& driver, const Run& run) {
-  Echo echo;
+SameCases same_cases_through(const Group& group, const std::string& driver, const Run& run) {
+  SameCases below;
   for (const Result* result : group.results) {
     CellId id(result->cell);
     id.driver = driver;
     const CellResults* cell = run.cell(id.text());
     if (cell == nullptr || !cell->results.contains(result->case_id)) continue;
     const Result& other = cell->results.keep(result->case_id);
-    if (other.status == Status::pass) ++echo.passes;
-    if (fail_alike_across_layers(*result, other)) echo.failures.insert(&other);
+    if (other.status == Status::pass) ++below.passes;
+    if (fail_alike_across_layers(*result, other)) below.failures.insert(&other);
   }
-  return echo;
+  return below;
 }
 
 std::string driver_of(const Group& group) { return CellId(group.results.at(0)->cell).driver; }
 
-bool has_one_cause(const Group& upper, const Group& lower, const Echo& echo) {
+bool has_one_cause(const Group& upper, const Group& lower, const SameCases& below) {
   if (upper.finding.kind != lower.finding.kind || upper.finding.known != lower.finding.known) return false;
-  return !upper.finding.known.empty() || echo.failures.contains(lower.shown);
+  return !upper.finding.known.empty() || below.failures.contains(lower.shown);
 }
 
 // The lower group is left without results.
@@ -62,17 +62,17 @@ void follow_down(Group& group, std::span<const Layer> layers, std::vector<Group>
   Finding& finding = group.finding;
   const Layer* lowest = layers.data();
   for (const Layer& layer : layers.subspan(1)) {
-    const Echo echo = echo_of(group, layer.driver, run);
+    const SameCases below = same_cases_through(group, layer.driver, run);
     for (Group& other : groups) {
-      if (!other.results.empty() && driver_of(other) == layer.driver && has_one_cause(group, other, echo))
+      if (!other.results.empty() && driver_of(other) == layer.driver && has_one_cause(group, other, below))
         absorb(group, other);
     }
     if (finding.kind == FindingKind::fixed) continue;
-    if (!echo.failures.empty()) {
+    if (!below.failures.empty()) {
       lowest = &layer;
       finding.layer = layer.driver;
       finding.layer_evidence = fmt::format("{0} or below: it shows through {0} too", layer.name);
-    } else if (echo.passes > 0) {
+    } else if (below.passes > 0) {
       finding.layer = lowest->driver;
       finding.layer_evidence = fmt::format("{}: the same cases pass through {}", lowest->name, layer.name);
       return;

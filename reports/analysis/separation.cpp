@@ -11,9 +11,9 @@ constexpr std::size_t kMostClauses = 5;
 constexpr std::size_t kMostValuesListed = 3;
 
 // How many rows have each value of each key.
-class Census {
+class ValueCounts {
  public:
-  explicit Census(const Rows& rows) {
+  explicit ValueCounts(const Rows& rows) {
     for (const Traits* row : rows) {
       for (const auto& [key, value] : *row) ++counts_[key][value];
     }
@@ -35,21 +35,38 @@ class Census {
   std::map<std::string, std::map<std::string, std::size_t>> counts_;
 };
 
-bool is_quantity(const std::string& key) {
-  static const Strings keys = {"world", "members", "elements", "dims",    "mesh_dims",
-                               "order", "root",    "gathers",  "reduces", "cuts"};
-  return contains(keys, key);
+// The keys and traits that a condition may test, each with whether it is a quantity, which bounds suit: it
+// takes only whole numbers, and is no flag. Of a mesh and a shape, the traits `world` and `elements` are the
+// quantities.
+using Testable = std::map<std::string, bool>;
+
+Testable testable_in(const Traits& row, const ValueCounts& failing, const ValueCounts& passing,
+                     const KeyRoles& roles) {
+  Testable keys;
+  for (const auto& [key, ignored] : row) {
+    const Role role = roles.of(key);
+    if (role == Role::sample || role == Role::single_input) continue;
+    bool is_whole = role != Role::shape && (role != Role::ranks || key == "world");
+    bool is_flag = true;
+    for (const ValueCounts* counts : {&failing, &passing}) {
+      for (const auto& [value, count] : counts->values_of(key)) {
+        is_whole = is_whole && parse_integer(value);
+        is_flag = is_flag && (value == "0" || value == "1");
+      }
+    }
+    keys[key] = is_whole && (!is_flag || key == "elements");
+  }
+  return keys;
 }
 
 // What can be said of a key that takes these values. The clauses that are easiest to read come first.
-void add_clauses(std::vector<Clause>& clauses, const std::string& key, const Strings& values,
-                 const Census& passing) {
-  if (contains({"seed", "first", "count", "input"}, key)) return;
+void add_clauses(std::vector<Clause>& clauses, const std::string& key, bool is_quantity,
+                 const Strings& values, const ValueCounts& passing) {
   std::set<std::int64_t> numbers;
   for (const std::string& value : values) {
     if (const std::optional<std::int64_t> number = parse_integer(value)) numbers.insert(*number);
   }
-  const bool quantity = is_quantity(key) && !numbers.empty();
+  const bool quantity = is_quantity && !numbers.empty();
   if (quantity && *numbers.begin() > 0)
     clauses.push_back({key, {std::to_string(*numbers.begin())}, Relation::at_least});
   if (values.size() <= kMostValuesListed) clauses.push_back({key, values});
@@ -66,10 +83,7 @@ double log_choices(double count, double chosen) {
 }
 
 // How unlikely by chance, as a logarithm, a clause must be to be believed. There are hundreds to pick from.
-double suspicion_of(const Clause& clause, const Census& passing, bool tested, bool kept) {
-  const std::string text = to_string(clause);
-  if (contains({"elements>=1", "members>=2", "world>=2"}, text))
-    return 0;  // without these, little can go wrong
+double evidence_needed_for(const Clause& clause, const ValueCounts& passing, bool tested, bool kept) {
   if (kept && tested && clause.relation != Relation::at_most)
     return clause.relation == Relation::not_among ? -2 : -4;
   const double variety = std::log(static_cast<double>(passing.values_of(clause.key).size()) + 1);
@@ -104,14 +118,17 @@ Rows rows_where(const Rows& rows, const Condition& condition) {
 }
 
 // Greedy, by the information gain of Quinlan's FOIL.
-Condition condition_round(const Traits& seed, const Rows& failing, const Rows& passing) {
+Condition condition_round(const Traits& seed, const Rows& failing, const Rows& passing,
+                          const KeyRoles& roles) {
+  const Testable keys = testable_in(seed, ValueCounts(failing), ValueCounts(passing), roles);
   Condition condition;
   Rows inside = failing;
   for (Rows outliers = passing; !outliers.empty();) {
-    const Census fails(inside);
-    const Census passes(outliers);
+    const ValueCounts fails(inside);
+    const ValueCounts passes(outliers);
     std::vector<Clause> clauses;
-    for (const auto& [key, value] : seed) add_clauses(clauses, key, {value}, passes);
+    for (const auto& [key, is_quantity] : keys)
+      add_clauses(clauses, key, is_quantity, {seed.at(key)}, passes);
     // "Any type but f32" would sweep up the failures of other faults; "given at all" is safe.
     std::erase_if(clauses, [](const Clause& clause) {
       return clause.relation == Relation::not_among && clause.values[0] != "none";
@@ -132,18 +149,20 @@ Condition condition_round(const Traits& seed, const Rows& failing, const Rows& p
   return pruned(condition, passing);
 }
 
-Condition shared_condition(const Rows& failing, const Rows& passing, const Experiments& experiments) {
-  const Census fails(failing);
-  const Census neighbours(experiments.passing);
+Condition shared_condition(const Rows& failing, const Rows& passing, const Experiments& experiments,
+                           const KeyRoles& roles, const Strings& preconditions) {
+  const ValueCounts fails(failing);
+  const Testable keys = testable_in(*failing.at(0), fails, ValueCounts(passing), roles);
+  const ValueCounts neighbours(experiments.passing);
   const auto hits = static_cast<double>(failing.size());
   Condition condition;
   for (Rows outliers = passing; !outliers.empty() && condition.size() < kMostClauses;) {
-    const Census passes(outliers);
+    const ValueCounts passes(outliers);
     std::vector<Clause> clauses;
-    for (const auto& [key, ignored] : *failing.at(0)) {
+    for (const auto& [key, is_quantity] : keys) {
       Strings values;
       for (const auto& [value, count] : fails.values_of(key)) values.push_back(value);
-      add_clauses(clauses, key, values, passes);
+      add_clauses(clauses, key, is_quantity, values, passes);
     }
     const auto merit = [&](const Clause& clause) {
       const double surprise = log_choices(hits + static_cast<double>(outliers.size()), hits) -
@@ -151,10 +170,11 @@ Condition shared_condition(const Rows& failing, const Rows& passing, const Exper
       const bool tested = neighbours.count(clause) < static_cast<double>(experiments.passing.size());
       const bool completes =
           passes.count(clause) == 0 && clause.relation != Relation::not_among;  // it would earn a "whenever"
-      return surprise < 1e-9
-                 ? 0
-                 : surprise + (completes ? 3 : 0) -
-                       suspicion_of(clause, passes, tested, contains(experiments.keys, clause.key));
+      const double needed =
+          contains(preconditions, to_string(clause))
+              ? 0
+              : evidence_needed_for(clause, passes, tested, contains(experiments.keys, clause.key));
+      return surprise < 1e-9 ? 0 : surprise + (completes ? 3 : 0) - needed;
     };
     const auto best = std::ranges::max_element(clauses, {}, merit);
     if (best == clauses.end() || merit(*best) <= 0) break;

@@ -13,8 +13,8 @@ void note_skip(Run& run, const Cell& cell, const Result& result, bool ran_before
   if (!cell.build.problem.empty()) {
     add_once(run.not_run, cell.build.problem);
   } else if (cell.skip_reason.empty()) {  // the cell ran, but the case needs a package
-    const std::string note = fmt::format("some {} cases on {} were skipped: {}",
-                                         split(result.case_id, '/')[0], cell.build.label, result.detail);
+    const std::string note = fmt::format("some {} cases on {} were skipped: {}", suite_of(result.case_id),
+                                         cell.build.label, result.detail);
     add_once(run.named || ran_before ? run.not_run : run.caveats, note);
   } else if (cell.required || ran_before) {
     add_once(run.not_run, fmt::format("{} on {}{}: {}", cell.backend, cell.build.label,
@@ -54,7 +54,7 @@ void note_unchecked_on(Run& run, const Build& build, const EarlierBuilds& earlie
       }
       ++ran;
       paired += before != nullptr && before->ran(id) ? 1 : 0;
-      SuiteCount& suite = suites[id.substr(0, id.find('/'))];
+      SuiteCount& suite = suites[suite_of(id)];
       if (result.status != Status::unsupported) ++suite.answered;
       if (result.absent && suite.absence.empty()) suite.absence = result.symptom;
     }

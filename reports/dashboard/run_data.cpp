@@ -32,13 +32,13 @@ ReproFiles repro_files(const Run& run, const fs::path& folder) {
 
 std::string run_data(const Run& run, const ReproFiles& files) {
   const Policy policy = run.policy.value_or(Policy());
-  const Ruling ruling = ruling_on(run, policy);
+  const RunVerdict verdict = verdict_of(run, policy);
   Json data = Json::parse(report_of(run));
   data.erase("investigations");
   if (run.scan) data["scan"].erase("calls");
-  data["verdict"] = ruling.verdict;
-  data["reason"] = ruling.reason;
-  data["only_scanned"] = ruling.only_scanned;
+  data["verdict"] = verdict.name;
+  data["reason"] = verdict.reason;
+  data["only_scanned"] = verdict.only_scanned;
   data["deciding"] = deciding_builds(run);
   data["undone"] = undone_in(run);
   data["files"] = files;

@@ -13,7 +13,7 @@ using ReproFiles = std::map<std::string, std::string>;  // texts, by path within
 // so only plain files directly in repro/ are read.
 ReproFiles repro_files(const Run& run, const std::filesystem::path& folder);
 
-// report.json with the ruling, each finding's standing, each cell's tiles, and the files.
+// report.json with the verdict, each finding's standing, each cell's tiles, and the files.
 std::string run_data(const Run& run, const ReproFiles& files);
 
 }  // namespace rankdiff

@@ -131,7 +131,7 @@ void write_site(const std::vector<fs::path>& runs, const fs::path& out) {
       trend.add(stem + suffix, id, run);
     }
     write_site_page(trend.json(), draft.path());
-    write_text(draft.path() / "badge.svg", {badge_of(trend.last_ruling())});
+    write_text(draft.path() / "badge.svg", {badge_of(trend.last_verdict())});
     write_text(draft.path() / kTrend, {trend.json()});
     draft.publish();
   } catch (const fs::filesystem_error& error) {

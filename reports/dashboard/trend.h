@@ -15,14 +15,14 @@ class Trend {
   [[nodiscard]] std::string json() const;
 
   // There must be a night.
-  [[nodiscard]] const Ruling& last_ruling() const { return nights_.back().ruling; }
+  [[nodiscard]] const RunVerdict& last_verdict() const { return nights_.back().verdict; }
 
  private:
   struct Night {
     std::string name;
     std::string id;
     std::string started;
-    Ruling ruling;
+    RunVerdict verdict;
     Strings builds;
     Strings deciding;
     Tally tally;

@@ -315,7 +315,7 @@ std::string report_of(const Run& run) {
                        {"scope", shard->scope}, {"preloads", shard->preloads}, {"patches", shard->patches}};
   if (run.policy) {
     report["policy"] = {{"strict", run.policy->strict}, {"fail_on", run.policy->fail_on}};
-    report["verdict"] = ruling_on(run, *run.policy).verdict;
+    report["verdict"] = verdict_of(run, *run.policy).name;
   }
   if (run.named) report["named"] = true;
   set_if_given(report, "entry_notes", run.entry_notes);

@@ -24,7 +24,7 @@ ExitCode exit_code_of(const Run& run, const Policy& policy) {
   return run.not_run.empty() ? ExitCode::ok : ExitCode::not_run;
 }
 
-Ruling ruling_on(const Run& run, const Policy& policy) {
+RunVerdict verdict_of(const Run& run, const Policy& policy) {
   std::map<FindingKind, std::size_t> blocking;
   for (const Finding& finding : run.findings) {
     if (blocks(run, finding, policy)) ++blocking[finding.kind];

@@ -12,13 +12,13 @@ bool blocks(const Run& run, const Finding& finding, const Policy& policy);
 ExitCode exit_code_of(const Run& run, const Policy& policy);
 
 // The exit code in words.
-struct Ruling {
-  std::string verdict;        // "ok", "fail" or "incomplete"
+struct RunVerdict {
+  std::string name;           // "ok", "fail" or "incomplete"
   std::string reason;         // "2 regressions in 2.13.0"
   bool only_scanned = false;  // it is "ok", but only source was scanned, which says nothing of any result
 };
 
 // A run that was killed before it could note what it left undone is incomplete too.
-Ruling ruling_on(const Run& run, const Policy& policy);
+RunVerdict verdict_of(const Run& run, const Policy& policy);
 
 }  // namespace rankdiff

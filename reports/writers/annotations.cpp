@@ -67,9 +67,9 @@ std::string annotations_of(const Run& run, const Policy& policy, const std::stri
         .push_back(command(fails ? "error" : "warning", finding.title, finding_in_words(run, finding, folder),
                            place_of(finding)));
   }
-  const Ruling ruling = ruling_on(run, policy);
+  const RunVerdict verdict = verdict_of(run, policy);
   return within_limit(errors, "error") + within_limit(warnings, "warning") +
-         (ruling.verdict == "ok" ? command("notice", "OK", ruling.reason) : "");
+         (verdict.name == "ok" ? command("notice", "OK", verdict.reason) : "");
 }
 
 std::string without_commands(const std::string& text) {

@@ -4,17 +4,17 @@
 
 namespace rankdiff {
 
-std::string badge_of(const Ruling& ruling) {
+std::string badge_of(const RunVerdict& verdict) {
   struct Look {
     const char* word;
     const char* colour;
     int width;
   };
   constexpr int kNameWidth = 58;
-  const Look look = ruling.only_scanned        ? Look{"scan only", "#57606a", 66}
-                    : ruling.verdict == "ok"   ? Look{"passing", "#1a7f37", 54}
-                    : ruling.verdict == "fail" ? Look{"failing", "#cf222e", 46}
-                                               : Look{"incomplete", "#9a6700", 74};
+  const Look look = verdict.only_scanned     ? Look{"scan only", "#57606a", 66}
+                    : verdict.name == "ok"   ? Look{"passing", "#1a7f37", 54}
+                    : verdict.name == "fail" ? Look{"failing", "#cf222e", 46}
+                                             : Look{"incomplete", "#9a6700", 74};
   return fmt::format(
       R"svg(<svg xmlns="http://www.w3.org/2000/svg" width="{whole}" height="20" role="img" aria-label="rankdiff: {word}">
   <title>rankdiff: {word}</title>

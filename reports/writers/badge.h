@@ -5,6 +5,6 @@
 namespace rankdiff {
 
 // An SVG image for a README: "rankdiff | passing".
-std::string badge_of(const Ruling& ruling);
+std::string badge_of(const RunVerdict& verdict);
 
 }  // namespace rankdiff

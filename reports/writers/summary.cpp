@@ -47,11 +47,11 @@ Strings bullets(const std::vector<Strings>& lists) {
 }  // namespace
 
 std::string markdown_summary(const Run& run, const Policy& policy, const std::string& folder) {
-  const Ruling ruling = ruling_on(run, policy);
-  const char* verdict = ruling.only_scanned        ? "SCAN ONLY"
-                        : ruling.verdict == "ok"   ? "✅ OK"
-                        : ruling.verdict == "fail" ? "❌ FAIL"
-                                                   : "⚠️ INCOMPLETE";
+  const RunVerdict verdict = verdict_of(run, policy);
+  const char* heading = verdict.only_scanned     ? "SCAN ONLY"
+                        : verdict.name == "ok"   ? "✅ OK"
+                        : verdict.name == "fail" ? "❌ FAIL"
+                                                 : "⚠️ INCOMPLETE";
   Strings blocking;
   Strings changes;
   Strings known;
@@ -67,7 +67,7 @@ std::string markdown_summary(const Run& run, const Policy& policy, const std::st
   }
   const std::string columns = "| Build | Kind | Finding | Cases |\n|---|---|---|--:|\n";
   // The rooms add up to less than kLongestSummary.
-  return fmt::format("## {}: {}\n\n", verdict, phrase(ruling.reason)) +
+  return fmt::format("## {}: {}\n\n", heading, phrase(verdict.reason)) +
          section("| Build | New | Fixed | Known | Drift | Flaky | Results |\n|---|--:|--:|--:|--:|--:|---|\n",
                  rows_of_builds(run), 5000) +
          section("### What fails the run\n\n", blocking, 28000) +

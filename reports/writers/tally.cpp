@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "cases/model/case_id.h"
+
 namespace rankdiff {
 namespace {
-
-std::string suite_of(const std::string& case_id) { return case_id.substr(0, case_id.find('/')); }
 
 bool touches(const Finding& finding, const std::string& cell, const std::string& suite) {
   if (const auto found = finding.spread.find(cell); found != finding.spread.end())

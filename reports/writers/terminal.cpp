@@ -74,11 +74,11 @@ std::string counts_of(const Run& run) {
 }  // namespace
 
 std::string terminal_summary(const Run& run, const Policy& policy, const std::string& folder) {
-  const Ruling ruling = ruling_on(run, policy);
-  const std::string verdict = fmt::format("{:<11} {}\n", capitals(ruling.verdict), ruling.reason);
+  const RunVerdict verdict = verdict_of(run, policy);
+  const std::string line = fmt::format("{:<11} {}\n", capitals(verdict.name), verdict.reason);
   const std::string body = entries_of(run, folder) + known_defects_of(run);
   // The verdict is repeated where it may have scrolled away.
-  return verdict + "\n" + body + not_run_of(run) + counts_of(run) + (body.empty() ? "" : verdict);
+  return line + "\n" + body + not_run_of(run) + counts_of(run) + (body.empty() ? "" : line);
 }
 
 }  // namespace rankdiff

@@ -16,7 +16,7 @@ namespace {
 Strings float_names() { return {"f32", "f64", "f16", "bf16", "e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz"}; }
 
 Key format_key(std::string name, const char* fallback) {
-  Key key = choice_key(std::move(name), float_names());
+  Key key = with_role(Role::operand, dtype_choice_key(std::move(name), float_names()));
   key.fallback = [fallback](const Case&) { return fallback; };
   return key;
 }
@@ -148,9 +148,10 @@ Suite cast_suite() {
       .name = "cast",
       .keys = {format_key("from", "f32"), format_key("to", "e4m3fn"),
                choice_key("layout", {"contiguous", "strided", "offset"}),
-               optional_key({"input", normalized_number}), choice_key("values", {"edges", "all", "random"}),
-               position_key("first", 0, (std::int64_t{1} << 32) - 1),
-               optional_key(position_key("count", 1, 4 * kCastPart)), seed_key()},
+               with_role(Role::single_input, optional_key({"input", normalized_number})),
+               with_role(Role::values, choice_key("values", {"edges", "all", "random"})),
+               with_role(Role::sample, position_key("first", 0, (std::int64_t{1} << 32) - 1)),
+               with_role(Role::sample, optional_key(position_key("count", 1, 4 * kCastPart))), seed_key()},
       .validate = validate_cast,
       .plan = plan_cast,
       .derived_traits = cast_traits,

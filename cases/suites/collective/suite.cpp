@@ -107,7 +107,7 @@ std::vector<CaseId> variations(const Case& c) {
 }
 
 Strings collective_calls(const CaseId& id) {
-  const std::string op = subject_of(id);
+  const std::string& op = *id.find("op");
   return op == "send" ? Strings{op, "recv"} : op == "isend" ? Strings{op, "irecv"} : Strings{op};
 }
 
@@ -116,7 +116,7 @@ Strings collective_calls(const CaseId& id) {
 Suite collective_suite() {
   return {.name = "collective",
           .keys = joined(
-              {{integer_key("world", 2, 1, kMostRanks), choice_key("op", operation_names()),
+              {{world_key(2, kMostRanks), subject_key("op", operation_names()),
                 choice_key("reduce", {kReduceOpNames.begin(), kReduceOpNames.end()}),
                 dtype_key("dtype", "f32"), shape_key("4")},
                layout_keys(),
@@ -137,7 +137,8 @@ Suite collective_suite() {
           .revisions = {{.cases = "entry=functional op=reduce|gather|scatter", .only_allows_more = true}},
           .calls = collective_calls,
           .trait_phrases = {{"members>=2", "the group has several members"}},
-          .layer = 0};
+          .layer = 0,
+          .preconditions = {"members>=2"}};
 }
 
 }  // namespace rankdiff

@@ -13,9 +13,23 @@ namespace {
 
 std::size_t mesh_dims(const Case& c) { return parse_mesh_shape(c["mesh"]).size(); }
 
+// R is the simplest, then S0, S1, S-1, Psum, the other Partials and strided shards.
+double weight_of_placements(const std::string& value) {
+  double weight = 0;
+  for (const std::string& part : split(value, ',')) {
+    weight += static_cast<double>(part.size()) + (part.ends_with("sum") ? 0 : 0.5) +
+              (part.starts_with('S') ? (part.back() - '0') / 16.0 : 0);
+  }
+  return weight;
+}
+
 Key placements_key(std::string name, std::function<Placements(const Case&)> fallback) {
-  return {std::move(name), [](std::string_view text) { return spell(parse_placements(text)); },
-          [fallback = std::move(fallback)](const Case& c) { return spell(fallback(c)); }};
+  const Role role = name == "from" || name == "to" ? Role::operand : Role::option;
+  return with_role(
+      role, {.name = std::move(name),
+             .normalize = [](std::string_view text) { return spell(parse_placements(text)); },
+             .fallback = [fallback = std::move(fallback)](const Case& c) { return spell(fallback(c)); },
+             .weight = weight_of_placements});
 }
 
 // Whether, over all these placements, two mesh dimensions shard one dimension; with `strided`, one of them
@@ -59,9 +73,11 @@ Traits move_traits(std::size_t ndim, const std::vector<Move>& moves) {
 
 std::vector<Key> mesh_keys() {
   return {mesh_key(),
-          {"ranks", [](std::string_view text) { return spell_list(parse_ranks(text), ","); },
-           [](const Case& c) { return spell_list(ascending_mesh(parse_mesh_shape(c["mesh"])).ranks, ","); }},
-          flag_key("flatten")};
+          setup_key({"ranks", [](std::string_view text) { return spell_list(parse_ranks(text), ","); },
+                     [](const Case& c) {
+                       return spell_list(ascending_mesh(parse_mesh_shape(c["mesh"])).ranks, ",");
+                     }}),
+          setup_key(flag_key("flatten"))};
 }
 
 std::vector<Key> tensor_keys() {

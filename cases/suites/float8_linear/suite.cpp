@@ -19,8 +19,8 @@ std::string normalized_slots(std::string_view text) {
   return join(sorted, ",");
 }
 
-Key world_key() {
-  Key key = integer_key("world", 1, 1, kMostRoundingTerms);
+Key layer_world_key() {
+  Key key = world_key(1, kMostRoundingTerms);
   key.fallback = [](const Case& c) { return c.gives("parallel") ? "2" : "1"; };
   return key;
 }
@@ -33,7 +33,7 @@ bool needs_monomials(const Case& c) {
 }
 
 Key values_key() {
-  Key key = choice_key("values", {"window", "monomial"});
+  Key key = with_role(Role::values, choice_key("values", {"window", "monomial"}));
   key.fallback = [](const Case& c) { return needs_monomials(c) ? "monomial" : "window"; };
   return key;
 }
@@ -95,18 +95,8 @@ Traits layer_traits(const Case& c) {
 
 std::vector<CaseId> layer_variations(const Case& c) {
   const CaseId id = parse_case_id(c.id());
-  std::vector<CaseId> ids = {id.without({"parallel", "world", "fp8_comm", "sequence"}),
-                             id.with("world", "2").with("shape", "2x2x2"),
-                             id.with("world", "2"),
-                             id.without({"amax", "amax_in"}),
-                             id.without({"values", "dense"}),
-                             id.with("recipe", "rowwise")};
-  for (const std::string& slot : split(c["disabled"], ',')) {
-    Strings rest = split(c["disabled"], ',');
-    std::erase(rest, slot);
-    if (!rest.empty()) ids.push_back(id.with("disabled", join(rest, ",")));
-  }
-  return ids;
+  return {id.without({"parallel", "world", "fp8_comm", "sequence"}),
+          id.with("world", "2").with("shape", "2x2x2"), id.without({"values", "dense"})};
 }
 
 }  // namespace
@@ -115,8 +105,8 @@ Suite float8_linear_suite() {
   return {.name = "float8_linear",
           .keys = {shape_key("16x32x16"),
                    optional_key(choice_key("parallel", {"colwise", "rowwise", "fsdp"})),
-                   world_key(),
-                   choice_key("dtype", {"f32", "bf16"}),
+                   layer_world_key(),
+                   dtype_choice_key("dtype", {"f32", "bf16"}),
                    optional_key(choice_key("autocast", {"bf16", "f16"})),
                    choice_key("recipe", {"tensorwise", "rowwise", "rowwise_with_gw_hp"}),
                    optional_key({"disabled", normalized_slots}),

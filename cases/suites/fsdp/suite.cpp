@@ -32,16 +32,6 @@ Traits fsdp_traits(const Case& c) {
   return {{"hybrid", mesh.size() == 2 ? "1" : "0"}, {"uneven", uneven ? "1" : "0"}};
 }
 
-std::vector<CaseId> fsdp_variations(const Case& c) {
-  const CaseId id = parse_case_id(c.id());
-  std::vector<CaseId> ids = {id.without({"batches", "sync"}), id.without({"checkpoint", "other_world"})};
-  for (const char* mesh : {"2", "2x1", "3", "2x2"}) {
-    ids.push_back(id.with("mesh", mesh));
-    ids.push_back(id.with("mesh", mesh).without({"other_world"}));
-  }
-  return ids;
-}
-
 Strings fsdp_calls(const CaseId& id) {
   return {*id.find("wrapper") == "fsdp1" ? "FullyShardedDataParallel" : "fully_shard"};
 }
@@ -51,7 +41,8 @@ Strings fsdp_calls(const CaseId& id) {
 Suite fsdp_suite() {
   return {
       .name = "fsdp",
-      .keys = {mesh_key(), shape_key("3x5x2"), choice_key("wrapper", {"fully_shard", "fsdp1"}),
+      .keys = {mesh_key(), shape_key("3x5x2"),
+               always_printed(choice_key("wrapper", {"fully_shard", "fsdp1"})),
                choice_key("units", {"root", "layers"}), flag_key("orig_params"),
                choice_key("reshard", {"1", "0"}), choice_key("param_dtype", {"none", "bf16", "f16"}),
                choice_key("reduce_dtype", {"none", "f32", "bf16"}), integer_key("batches", 1, 1, 3),
@@ -61,7 +52,6 @@ Suite fsdp_suite() {
       .plan = plan_fsdp,
       .space = fsdp_space,
       .derived_traits = fsdp_traits,
-      .variations = fsdp_variations,
       .list = list_unit_axes,
       .calls = fsdp_calls,
       .trait_phrases = {{"hybrid=1", "sharding is hybrid"}}};

@@ -23,7 +23,7 @@ Key parallel_key() {
 
 std::vector<Key> matmul_keys() {
   return joined({mesh_keys(),
-                 {shape_key("12x12x12"), choice_key("dtype", {"f32", "f64"}), parallel_key(),
+                 {shape_key("12x12x12"), dtype_choice_key("dtype", {"f32", "f64"}), parallel_key(),
                   choice_key("via", {"views", "layer"}), seed_key()}});
 }
 

@@ -103,40 +103,32 @@ Traits names_traits(const Case& c) {
 
 std::vector<CaseId> names_variations(const Case& c) {
   const CaseId id = parse_case_id(c.id());
-  std::vector<CaseId> ids = {id.with("world", "2"), id.with("depth", std::to_string(c.integer("depth") - 1)),
-                             id.with("wrapper", c["inner"]).without({"inner"})};
-  for (const char* key : {"wrapper", "inner"}) {
-    for (const std::string& dropped : split(c[key], ',')) {
-      Strings rest = split(c[key], ',');
-      std::erase(rest, dropped);
-      if (!rest.empty()) ids.push_back(id.with(key, join(rest, ",")));
-    }
-  }
-  return ids;
+  return {id.with("depth", "0"), id.with("wrapper", c["inner"]).without({"inner"})};
 }
 
 }  // namespace
 
 Suite names_suite() {
-  return {
-      .name = "names",
-      .keys = {integer_key("world", 2, 1, 256),
-               wrappers_key("wrapper", {"fsdp1", "fully_shard", "ddp", "checkpoint", "compile"}),
-               choice_key("api", {"named_parameters", "named_buffers", "state_dict", "get_model_state_dict"}),
-               choice_key("context", {"none", "summon_full_params"}),
-               wrappers_key("inner", {"fsdp1", "fully_shard", "checkpoint", "compile"}),
-               flag_key("orig_params"), integer_key("depth", 1, 0, 3), flag_key("shared"),
-               choice_key("naming", {"plain", "lookalike", "embedded"}), seed_key()},
-      .validate = validate_names,
-      .plan = plan_names,
-      .space = names_space,
-      .derived_traits = names_traits,
-      .variations = names_variations,
-      .calls = [](const CaseId& id) { return Strings{*id.find("api")}; },
-      .trait_phrases = {{"checkpointed=1", "a module has a checkpoint wrapper"},
-                        {"prefix_inside=1", "DDP or a compiled module is wrapped again"},
-                        {"keys_clash=1", "a key without wrappers is another one with them"},
-                        {"compiled=1", "a module is compiled"}}};
+  return {.name = "names",
+          .keys = {world_key(2, 256),
+                   always_printed(
+                       wrappers_key("wrapper", {"fsdp1", "fully_shard", "ddp", "checkpoint", "compile"})),
+                   always_printed(choice_key(
+                       "api", {"named_parameters", "named_buffers", "state_dict", "get_model_state_dict"})),
+                   always_printed(choice_key("context", {"none", "summon_full_params"})),
+                   wrappers_key("inner", {"fsdp1", "fully_shard", "checkpoint", "compile"}),
+                   flag_key("orig_params"), size_key("depth", 1, 0, 3), flag_key("shared"),
+                   choice_key("naming", {"plain", "lookalike", "embedded"}), seed_key()},
+          .validate = validate_names,
+          .plan = plan_names,
+          .space = names_space,
+          .derived_traits = names_traits,
+          .variations = names_variations,
+          .calls = [](const CaseId& id) { return Strings{*id.find("api")}; },
+          .trait_phrases = {{"checkpointed=1", "a module has a checkpoint wrapper"},
+                            {"prefix_inside=1", "DDP or a compiled module is wrapped again"},
+                            {"keys_clash=1", "a key without wrappers is another one with them"},
+                            {"compiled=1", "a module is compiled"}}};
 }
 
 }  // namespace rankdiff

@@ -19,7 +19,7 @@ Strings transfer_names() {
 }
 
 Key transfer_key() {
-  Key key = choice_key("op", transfer_names());
+  Key key = subject_key("op", transfer_names());
   key.fallback = [](const Case&) { return "all_reduce"; };
   return key;
 }
@@ -50,16 +50,6 @@ void validate_nccl(const Case& c) {
           "a rank's buffers would hold more than 4 GiB; lower count");
 }
 
-std::vector<CaseId> nccl_variations(const Case& c) {
-  const CaseId id = parse_case_id(c.id());
-  std::vector<CaseId> ids;
-  for (const int divisor : {1024, 16, 2})
-    ids.push_back(id.with("count", std::to_string(std::max(c.integer("count") / divisor, 1))));
-  for (int world = 2; world < std::max(c.world(), 3); ++world)
-    ids.push_back(id.with("world", std::to_string(world)).without({"root"}));
-  return ids;
-}
-
 }  // namespace
 
 Collective transfer_of(const Case& c) {
@@ -70,17 +60,17 @@ Collective transfer_of(const Case& c) {
 
 Suite nccl_suite() {
   return {.name = "nccl",
-          .keys = {integer_key("world", 2, 1, kMostWorld), transfer_key(),
+          .keys = {world_key(2, kMostWorld), transfer_key(),
                    choice_key("reduce", {"sum", "avg", "max", "min", "prod", "premul", "premul_device"}),
-                   choice_key("dtype", {"f32", "f64", "f16", "bf16", "e4m3fn", "e5m2", "i64", "u64", "i32",
-                                        "u32", "i8", "u8"}),
-                   integer_key("count", 1024, 0, 1 << 30), integer_key("root", 0, 0, kMostWorld),
+                   dtype_choice_key("dtype", {"f32", "f64", "f16", "bf16", "e4m3fn", "e5m2", "i64", "u64",
+                                              "i32", "u32", "i8", "u8"}),
+                   size_key("count", 1024, 0, 1 << 30), integer_key("root", 0, 0, kMostWorld),
                    flag_key("p2p"), choice_key("splits", {"even", "uneven"}), flag_key("in_place"),
                    integer_key("offset", 0, 0, 1024), integer_key("grouped", 1, 1, 64), flag_key("graph"),
                    choice_key("register", {"none", "local", "symmetric"}),
-                   choice_key("algo", {"auto", "ring", "tree", "pat", "nvls", "nvlstree", "collnetchain",
-                                       "collnetdirect"}),
-                   choice_key("proto", {"auto", "simple", "ll", "ll128"}), seed_key()},
+                   setup_key(choice_key("algo", {"auto", "ring", "tree", "pat", "nvls", "nvlstree",
+                                                 "collnetchain", "collnetdirect"})),
+                   setup_key(choice_key("proto", {"auto", "simple", "ll", "ll128"})), seed_key()},
           .validate = validate_nccl,
           .plan = plan_nccl,
           .space = nccl_space,
@@ -88,7 +78,6 @@ Suite nccl_suite() {
               [](const Case& c) {
                 return Traits{{"elements", c["count"]}};
               },
-          .variations = nccl_variations,
           .list = list_nccl};
 }
 

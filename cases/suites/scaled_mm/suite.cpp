@@ -93,15 +93,16 @@ Space scaled_mm_space(const std::vector<int>& worlds) {
 }  // namespace
 
 Suite scaled_mm_suite() {
-  return {.name = "scaled_mm",
-          .keys = {shape_key("16x16x16"), choice_key("a", {"e4m3fn", "e5m2"}),
-                   choice_key("b", {"e4m3fn", "e5m2"}), choice_key("out_dtype", {"f32", "bf16", "f16"}),
-                   choice_key("scaling", {"tensor", "row"}), flag_key("fast_accum"),
-                   choice_key("values", {"narrow", "window", "monomial"}), seed_key()},
-          .validate = validate_scaled_mm,
-          .plan = plan_scaled_mm,
-          .space = scaled_mm_space,
-          .calls = [](const CaseId&) { return Strings{"_scaled_mm"}; }};
+  return {
+      .name = "scaled_mm",
+      .keys = {shape_key("16x16x16"), choice_key("a", {"e4m3fn", "e5m2"}),
+               choice_key("b", {"e4m3fn", "e5m2"}), choice_key("out_dtype", {"f32", "bf16", "f16"}),
+               choice_key("scaling", {"tensor", "row"}), flag_key("fast_accum"),
+               with_role(Role::values, choice_key("values", {"narrow", "window", "monomial"})), seed_key()},
+      .validate = validate_scaled_mm,
+      .plan = plan_scaled_mm,
+      .space = scaled_mm_space,
+      .calls = [](const CaseId&) { return Strings{"_scaled_mm"}; }};
 }
 
 }  // namespace rankdiff

@@ -19,7 +19,8 @@ std::string checked_function_name(std::string_view text) {
 
 Suite user_suite() {
   return {.name = kUserSuite,
-          .keys = {mesh_key(), {"name", checked_function_name, [](const Case&) { return "case"; }}},
+          .keys = {mesh_key(), with_role(Role::subject, {"name", checked_function_name,
+                                                         [](const Case&) { return "case"; }})},
           .validate = [](const Case&) {},
           .plan =
               [](const Case& c, const Conventions&) {

@@ -17,9 +17,7 @@ constexpr double kKnownHangSeconds = 1;
 
 std::string kind_of(const Case& c, const Result& result) {
   if (!result.known.empty()) return result.known;
-  return join({c.suite().name, subject_of(parse_case_id(c.id())), std::string(name_of(result.status)),
-               result.symptom},
-              "\n");
+  return join({c.suite().name, c.subject(), std::string(name_of(result.status)), result.symptom}, "\n");
 }
 
 }  // namespace

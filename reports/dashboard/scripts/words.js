@@ -24,6 +24,8 @@ const VERDICTS = {
 };
 const ONLY_SCANNED = { look: "known", sign: "–", answer: "Source scanned, no case run" };
 
+const DRIVER_NAMES = { paddle: "Paddle", libtorch: "LibTorch" };
+
 const number = (count) => count.toLocaleString("en-US");
 const brief = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -46,9 +48,8 @@ function worldsInWords(cells) {
 function backendInWords({ driver, backend, evidence }) {
   if (driver === "scan") return "source";
   const shared = evidence?.kind === "shared_gpu" ? " (shared GPU)" : "";
-  return (
-    (driver === "torch" ? backend : driver === backend ? `raw ${backend}` : `${driver} ${backend}`) + shared
-  );
+  if (driver === "torch") return backend + shared;
+  return `${driver === backend ? "raw" : (DRIVER_NAMES[driver] ?? driver)} ${backend}${shared}`;
 }
 
 /** "gloo, 2–4 ranks" */

@@ -5,10 +5,10 @@
 
 namespace rankdiff {
 
-class Lab {
+class TrialRunner {
  public:
   // `cell` gives the build and the backend.
-  Lab(BuildContext& build, Cell cell, bool expects_hangs)
+  TrialRunner(BuildContext& build, Cell cell, bool expects_hangs)
       : build_(build), cell_(std::move(cell)), expects_hangs_(expects_hangs) {}
 
   // On live ranks, which is quick. Each case is run once. Where hangs are expected, the wait for one is
@@ -18,7 +18,7 @@ class Lab {
   void retire_groups() { runners_.clear(); }
 
   // In a fresh group, after these other cases, with the run's own timeout.
-  Result afresh(const Case& c, const Strings& earlier = {});
+  Result in_new_group(const Case& c, const Strings& earlier = {});
 
   // On GPUs, only as many ranks as the cell had are known to fit.
   [[nodiscard]] bool fits(const Case& c) const {
