@@ -1,5 +1,5 @@
 # find_package(rankdiff) gives the program as rankdiff::rankdiff, the reference library as rankdiff::reference, and
-# rankdiff_add_tests. docs/ctest.md describes them.
+# rankdiff_add_tests. docs/nightly.md describes them.
 cmake_policy(VERSION 3.21)
 include(${CMAKE_CURRENT_LIST_DIR}/rankdiff-targets.cmake)
 

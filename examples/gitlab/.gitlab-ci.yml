@@ -1,6 +1,6 @@
 # Tests the latest release and the latest nightly of torch in a scheduled pipeline, and publishes the dashboard on
 # GitLab Pages. Set these CI/CD variables:
-#   RANKDIFF_WHEEL                              the URL of a wheel of rankdiff, built as docs/install.md says
+#   RANKDIFF_WHEEL                              the URL of a wheel of rankdiff, built as docs/usage.md says
 #   TORCH_RELEASE_INDEX, TORCH_NIGHTLY_INDEX    the indexes of PyTorch's CPU builds
 stages: [test, deploy]
 

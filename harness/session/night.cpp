@@ -79,6 +79,9 @@ ExitCode night_command(Invocation invocation, const std::function<ExitCode(const
     tell("the last good night is " + config.baseline);
   }
 
+  // The baseline may be named through the history's link `latest`, which a new night takes away.
+  if (!good && !config.baseline.empty()) config.baseline = fs::weakly_canonical(config.baseline).string();
+
   if (invocation.resume) {
     history.resume();
   } else {

@@ -80,6 +80,13 @@ TEST_F(Series, ARegressionOfTheFirstNightOutlivesThatNight) {
   EXPECT_EQ(night({{{1}}, {{1}, true}}), 0);
 }
 
+TEST_F(Series, TheLinkToTheLatestNightCanBeTheBaseline) {
+  EXPECT_EQ(night({{}, {{1}, true}}), 1);
+  given_baseline = scratch.path() / name / "latest";
+  EXPECT_EQ(night({{{1}, true}}), 0);
+  EXPECT_EQ(night({{{1}, true}}), 0);
+}
+
 TEST_F(Series, WhatWasAcceptedIsWorkedOutAgainFromTheNights) {
   EXPECT_EQ(night({{}, {{1}, true}}), 1);
   fs::remove_all(scratch.path() / name / "accepted");

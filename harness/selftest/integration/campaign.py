@@ -1,4 +1,4 @@
-"""Injects faults into real runs, and holds each against an undisturbed one. See docs/reliability.md."""
+"""Injects faults into real runs, and holds each against an undisturbed one. See docs/performance.md."""
 
 import argparse
 import collections
