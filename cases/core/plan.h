@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "cases/core/argument.h"
 #include "cases/core/storage.h"
 #include "reference/dtensor/conventions.h"
 #include "reference/dtensor/dist_tensor.h"
@@ -114,11 +115,8 @@ struct Check {
 struct AllowedRefusal {
   std::string reason;                   // begins with the rule
   std::string after;                    // if set, it applies only after this tensor has been produced
-  bool includes_lookup_errors = false;  // whether an AttributeError, ImportError or NameError counts too
+  bool includes_lookup_errors = false;  // whether an AttributeError counts too
 };
-
-// A number for the call, or a list of them for each member of the group.
-using Argument = std::variant<std::int64_t, std::vector<Indices>>;
 
 // One run of the case's program.
 enum class Step {
@@ -131,11 +129,13 @@ enum class Step {
 
 struct Plan {
   std::vector<std::vector<Buffer>> buffers;  // by rank
-  std::map<std::string, Argument> arguments;
+  Argument::Table arguments;
   std::vector<Check> checks;
   std::vector<AllowedRefusal> allowed_refusals;
   std::string must_refuse;  // if set, why the only right answer is an exception
   std::vector<Step> steps = {Step::on_live_ranks};
+  std::string package;  // what it needs beside the framework
+  int slowness = 1;     // how many timeouts it may take
 
   void may_refuse_if(bool condition, const std::string& reason, const std::string& after = "") {
     if (condition) allowed_refusals.push_back({reason, after});

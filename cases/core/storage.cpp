@@ -51,6 +51,11 @@ View lay_out(const Tensor& tensor, Layout layout, int salt) {
   return view;
 }
 
+bool is_plain(const View& view) {
+  return view.strides == row_major_strides(view.shape) &&
+         view.offset * format_of(view.dtype).bytes == kGuardBytes;
+}
+
 Tensor poison(DType dtype, const Shape& shape) {
   return filled(dtype, shape, 0xa5a5a5a5a5a5a5a5 & all_ones(dtype));
 }

@@ -26,6 +26,9 @@ Shape column_major_strides(const Shape& shape);
 // `salt` varies the guard bytes, so that a guard copied from another rank does not pass for an intact one.
 View lay_out(const Tensor& tensor, Layout layout, int salt);
 
+// Whether it is contiguous and aligned, as a new tensor is.
+bool is_plain(const View& view);
+
 // What an output buffer holds before the call.
 Tensor poison(DType dtype, const Shape& shape);
 

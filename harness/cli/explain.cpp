@@ -5,6 +5,7 @@
 
 #include "cases/suites/catalog.h"
 #include "harness/cli/commands.h"
+#include "harness/drivers/driver.h"
 
 namespace rankdiff {
 namespace {
@@ -32,7 +33,11 @@ Conventions conventions_of(const Config& config, const Driver& driver) {
 ExitCode explain_command(const Config& config, const std::string& id) {
   const Case c = parse_case(id);
   const Driver& driver = driver_of(config, c);
-  fmt::print("{}", explanation(driver, c, conventions_of(config, driver)));
+  const Conventions conventions = conventions_of(config, driver);
+  const Plan plan = c.suite().plan(c, conventions);
+  const std::string call =
+      script_for(driver, {.c = c, .plan = plan, .conventions = conventions, .only_the_call = true});
+  fmt::print("{}", explanation(c, plan, call));
   return ExitCode::ok;
 }
 

@@ -8,6 +8,7 @@
 #include "harness/drivers/libtorch/libtorch.h"
 #include "harness/drivers/nccl/nccl.h"
 #include "harness/drivers/paddle/paddle.h"
+#include "harness/drivers/python/python.h"
 #include "harness/drivers/torch/torch.h"
 
 namespace rankdiff {
@@ -69,6 +70,40 @@ std::vector<Coverage> possible_drivers(const Config& config) {
     throw UsageError(
         "preloads, patches and your own cases are Python code, and no driver of this run has Python");
   return drivers;
+}
+
+bool ScriptRequest::needs(const Check& check) const {
+  const auto is_named = [&](const Check& one) {
+    return failure && failure->symptom.starts_with("wrong ") &&
+           failure->symptom.ends_with(" in " + one.name.substr(0, one.name.find('[')));
+  };
+  return is_named(check) || std::ranges::none_of(plan.checks, is_named);
+}
+
+std::vector<Script> scripts_for(const Driver& driver, const std::vector<ScriptRequest>& requests,
+                                const std::string& python) {
+  if (driver.has_python()) return python_scripts(driver, requests, python);
+  std::vector<Script> scripts;
+  for (const ScriptRequest& request : requests) {
+    const Program program = driver.program({request.c, request.conventions, request.plan.arguments});
+    scripts.push_back({request.only_the_call ? steps_of(program) : driver.shell_script(request, program)});
+  }
+  return scripts;
+}
+
+std::string script_for(const Driver& driver, const ScriptRequest& request) {
+  const Script script = scripts_for(driver, {request}).at(0);
+  if (!script.problem.empty()) throw RunError("its script could not be written:\n" + script.problem);
+  return script.text;
+}
+
+std::string steps_of(const Program& program) {
+  std::string steps = program.setup;
+  for (std::size_t rank = 0; rank < program.rank_lines.size(); ++rank) {
+    if (!program.rank_lines[rank].empty())
+      steps += fmt::format("on rank {}:\n{}", rank, indented(program.rank_lines[rank], 2));
+  }
+  return program.missing.empty() ? steps + program.body : program.missing + "\n";
 }
 
 }  // namespace rankdiff

@@ -1,6 +1,5 @@
-// The seam between the harness and a framework. A driver writes each case as the few lines that a user would
-// write, and ships the program that runs such lines on a rank. What it runs never sees an expectation; only
-// its stand-alone scripts hold any.
+// The seam between the harness and a framework. A driver has a program for each suite, which calls the
+// framework as a user would. A program never sees an expectation; only a stand-alone script holds any.
 #pragma once
 
 #include <algorithm>
@@ -11,22 +10,23 @@
 #include "cases/generate/selection.h"
 #include "cases/model/cell.h"
 #include "cases/model/error.h"
+#include "cases/model/result.h"
 #include "matrix/config/config.h"
 
 namespace rankdiff {
 
+// The text of each file, by its path.
+using Files = std::map<std::string, std::string>;
+
+// What the ranks are sent for one case.
 struct Program {
-  std::string setup;  // run once a group by every rank: it makes the mesh or the process group
-  std::string imports;
-  Strings needs;       // names, each perhaps with a keyword, without which the case is unsupported
-  Strings rank_lines;  // if not empty, what each rank runs before the body
-  std::string body;
+  std::string module;            // in Python, the one that runs it
+  std::string setup;             // cases with the same text share a mesh or a group
+  Strings rank_lines;            // if not empty, what each rank runs before the body
+  std::string body;              // the steps for a rank in C++, and the case as JSON for one in Python
   int first_rank = 0;            // the ranks before it only take part in the set-up
   std::string missing;           // set if the framework has never had the call
   bool leaves_messages = false;  // if it does not pass, a send may still be waiting for the next case
-  std::string package;           // what it needs beside the framework
-  int slowness = 1;              // how many timeouts it may take
-  bool hands_over = false;       // it saves into `Call::handover` if nothing is there, and then loads from it
   bool may_corrupt = false;      // even if it passes, the ranks' memory may be damaged
 };
 
@@ -34,26 +34,32 @@ struct Program {
 struct Call {
   const Case& c;
   const Conventions& conventions;
-  const std::map<std::string, Argument>& arguments;
-  const std::vector<Buffer>& buffers;  // of rank 0
-  std::string handover;                // a path that two builds share; empty in a stand-alone script
+  const Argument::Table& arguments;
 };
 
 struct ScriptRequest {
-  const Case& c;
+  Case c;
   Plan plan;
   Conventions conventions;
   std::string title;
   Strings preloads;
   double timeout = 0;
-  bool watches_memory = true;  // whether it checks guards and inputs (M1), which takes some more lines
-  bool must_answer = false;    // whether a missing name or an allowed refusal counts as the defect
+  std::optional<Result> failure;  // if set, the script checks only what it takes to show this
+  bool only_the_call = false;     // without inputs, checks and launcher
 
+  // Whether a missing name or an allowed refusal counts as the defect.
+  [[nodiscard]] bool must_answer() const { return failure && failure->status == Status::unsupported; }
+  [[nodiscard]] bool needs(const Check& check) const;
   // The script's exit code if the call raises.
   [[nodiscard]] int code_if_it_raises() const {
-    return !plan.must_refuse.empty() ? 0 : plan.allowed_refusals.empty() || must_answer ? 1 : 2;
+    return !plan.must_refuse.empty() ? 0 : plan.allowed_refusals.empty() || must_answer() ? 1 : 2;
   }
   [[nodiscard]] int seconds() const { return std::max(static_cast<int>(timeout), 30); }
+};
+
+struct Script {
+  std::string text;
+  std::string problem;  // why there is none
 };
 
 // What a driver is started on.
@@ -78,11 +84,12 @@ struct Driver : Coverage {
   Strings (*prepare)(const Launch&);
   Program (*program)(const Call&);
   std::string (*dtype_name)(DType);
-  std::string (*script)(const ScriptRequest&, const Program&);
-  std::string script_suffix;
-  std::string package;  // what a requirement calls the builds, if they come as packages
+  std::string (*shell_script)(const ScriptRequest&, const Program&);  // for a driver in C++
+  std::string package;         // what a requirement calls the builds, if they come as packages
+  Files (*files)() = nullptr;  // for a driver in Python
 
-  [[nodiscard]] bool has_python() const { return script_suffix == ".py"; }
+  [[nodiscard]] bool has_python() const { return files != nullptr; }
+  [[nodiscard]] std::string script_suffix() const { return has_python() ? ".py" : ".sh"; }
   [[nodiscard]] Conventions conventions(const std::string& backend) const { return {backend, api}; }
 };
 
@@ -95,13 +102,15 @@ std::vector<const Driver*> drivers_for(const Config& config, const BuildSource& 
 // them for what it cannot do.
 std::vector<Coverage> possible_drivers(const Config& config);
 
-inline Program program_for(const Driver& driver, const Case& c, const Plan& plan,
-                           const Conventions& conventions, const std::string& handover = "") {
-  return driver.program({c, conventions, plan.arguments, plan.buffers.at(0), handover});
-}
+// What the ranks of a driver in C++ do, as text.
+std::string steps_of(const Program& program);
 
-inline std::string script_for(const Driver& driver, const ScriptRequest& request) {
-  return driver.script(request, program_for(driver, request.c, request.plan, request.conventions));
-}
+// One for each request. `python` is any interpreter of version 3.9 or later; only a driver in Python needs
+// it.
+std::vector<Script> scripts_for(const Driver& driver, const std::vector<ScriptRequest>& requests,
+                                const std::string& python = "python3");
+
+// Throws RunError if there is none.
+std::string script_for(const Driver& driver, const ScriptRequest& request);
 
 }  // namespace rankdiff

@@ -9,8 +9,6 @@
 
 namespace rankdiff {
 
-using Files = std::map<std::string, std::string>;
-
 void write_files(const fs::path& folder, const Files& files);
 
 // "paddle" if the interpreter has that and no torch, and else "torch". It imports neither.

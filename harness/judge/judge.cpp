@@ -28,6 +28,7 @@ std::string account_of(const std::vector<Reply>& replies) {
     const Strings told = {"had no part",
                           "returned",
                           "raised:\n" + reply.text,
+                          "raised:\n" + reply.text,
                           "stopped: " + reply.cause,
                           "stopped: " + reply.cause,
                           reply.cause + ":\n" + reply.text,
@@ -85,13 +86,13 @@ std::string whereabouts_of(const std::vector<Reply>& replies) {
 }
 
 Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
-  if (!plan.must_refuse.empty() && !raiser.accident)
+  const bool is_deliberate = raiser.outcome == Outcome::refused;
+  if (!plan.must_refuse.empty() && is_deliberate)
     return {.status = Status::pass, .digest = digest_of_refusal()};
   const std::string symptom = symptom_of(raiser.cause);
   for (const AllowedRefusal& allowed : plan.allowed_refusals) {
-    if ((raiser.accident && !allowed.includes_lookup_errors) ||
-        (!allowed.after.empty() && !raiser.values.contains(allowed.after)))
-      continue;
+    const bool counts = is_deliberate || (raiser.missing_attribute && allowed.includes_lookup_errors);
+    if (!counts || (!allowed.after.empty() && !raiser.values.contains(allowed.after))) continue;
     return {.status = Status::unsupported,
             .symptom = symptom,
             .detail = fmt::format("refused, as the specification allows ({})\n{}", allowed.reason,
@@ -134,9 +135,7 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies, const 
   return {mismatch(problems, is_known), !damage.empty() || !plan.must_refuse.empty()};
 }
 
-}  // namespace
-
-Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known) {
+Verdict judge_outcomes(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known) {
   if (const Reply* crashed = first_with(replies, Outcome::crashed)) {
     return {{.status = Status::crash,
              .symptom = symptom_of_crash(crashed->cause, crashed->text),
@@ -144,19 +143,24 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTes
              .origin = crashed->origin},
             true};
   }
-  if (const Reply* lacking = first_with(replies, Outcome::lacking))
-    return {{.status = Status::skipped, .detail = lacking->cause}, !are_in_step(replies, *lacking)};
-  if (const Reply* lacking = first_with(replies, Outcome::missing)) {
+  // A fault on one rank counts, whatever the others did.
+  const Reply* raiser = first_with(replies, Outcome::raised);
+  if (const Reply* unable = first_with(replies, Outcome::unavailable); unable != nullptr && raiser == nullptr)
+    return {{.status = Status::skipped, .detail = unable->cause}, !are_in_step(replies, *unable)};
+  if (const Reply* absent = first_with(replies, Outcome::absent); absent != nullptr && raiser == nullptr) {
     // A backward that has no kernel does not excuse a wrong forward.
     const std::vector<Problem> problems =
         plan.must_refuse.empty() ? check_early_values(plan, replies) : std::vector<Problem>();
     if (!problems.empty()) return {mismatch(problems, is_known), true};
-    return {{.status = Status::unsupported, .symptom = lacking->cause, .detail = lacking->cause},
-            !are_in_step(replies, *lacking)};
+    return {
+        {.status = Status::unsupported, .symptom = absent->cause, .detail = absent->cause, .absent = true},
+        !are_in_step(replies, *absent)};
   }
-  if (const Reply* raiser = first_with(replies, Outcome::raised)) {
+  if (raiser == nullptr) raiser = first_with(replies, Outcome::refused);
+  if (raiser != nullptr) {
     Verdict verdict = judge_exception(plan, replies, *raiser, is_known);
     verdict.result.place = raiser->place;
+    if (verdict.result.status == Status::error) verdict.result.package = raiser->package;
     return verdict;
   }
   if (first_with(replies, Outcome::silent) != nullptr) {
@@ -167,6 +171,17 @@ Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTes
             true};
   }
   return judge_values(plan, replies, is_known);
+}
+
+}  // namespace
+
+Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known) {
+  Verdict verdict = judge_outcomes(plan, replies, is_known);
+  for (const Reply& reply : replies) {
+    if (reply.spoils_group || (reply.leaves_messages && verdict.result.status != Status::pass))
+      verdict.spoils_group = true;
+  }
+  return verdict;
 }
 
 }  // namespace rankdiff

@@ -24,7 +24,7 @@ Reply holding(const Indices& local, const std::string& placements) {
   return holding(value);
 }
 
-Reply raising(const std::string& cause) { return {Outcome::raised, {}, cause, "Traceback\n" + cause}; }
+Reply raising(const std::string& cause) { return {Outcome::refused, {}, cause, "Traceback\n" + cause}; }
 
 // Two ranks must hold the logical value [3, 4].
 Plan logical_plan(const Placement& placement, bool open = false) {
@@ -139,13 +139,16 @@ TEST(Judge, AnExcuseForTheBackwardDoesNotCoverTheForward) {
   EXPECT_EQ(status(plan, {reply}), Status::unsupported);
 }
 
-TEST(Judge, AnAccidentIsNoRefusal) {
+TEST(Judge, AFaultOnAnyRankIsNoRefusal) {
   Plan plan = local_plan({{numbers({1})}});
   plan.may_refuse_if(true, "B1: why");
   plan.must_refuse_if(true, "C11: why");
   Reply reply = raising("AttributeError: no");
-  reply.accident = true;
+  reply.outcome = Outcome::raised;
   EXPECT_EQ(status(plan, {reply}), Status::error);
+  plan.buffers.resize(2);
+  EXPECT_EQ(status(plan, {raising("E: no"), reply}), Status::error);
+  EXPECT_EQ(status(plan, {{Outcome::absent}, reply}), Status::error);
 }
 
 TEST(Judge, ARefusalDoesNotExcuseAStrayWrite) {
@@ -204,7 +207,7 @@ TEST(AnyId, IsRefusedOrRuns) {
       const Plan plan = suite.plan(*c, {});
       for (const char* name : {"torch", "libtorch", "nccl"}) {
         if (!driver_named(name).covers(*c)) continue;
-        ASSERT_NO_THROW(program_for(driver_named(name), *c, plan, {})) << name << " " << c->id();
+        ASSERT_NO_THROW(driver_named(name).program({*c, {}, plan.arguments})) << name << " " << c->id();
       }
     }
   }

@@ -26,11 +26,12 @@ struct Value {
 };
 
 enum class Outcome {
-  idle,      // the rank had no part in the case
-  returned,  // with values
-  raised,
-  missing,  // the build lacks a name
-  lacking,  // the environment lacks a package
+  idle,         // the rank had no part in the case
+  returned,     // with values
+  refused,      // with an exception that the framework means to raise
+  raised,       // any other exception
+  absent,       // the build lacks a name
+  unavailable,  // the machine lacks a package or hardware
   crashed,
   silent,  // it had not answered when its time ran out
 };
@@ -38,11 +39,14 @@ enum class Outcome {
 struct Reply {
   Outcome outcome = Outcome::silent;
   std::map<std::string, Value> values;
-  std::string cause;      // the first exception, the missing name or the way the process ended
-  std::string text;       // the exception chain, or the rank's last output and stack
-  bool accident = false;  // the exception is a slip, such as a missing attribute, and so no refusal
-  std::string origin;     // the innermost frame of the exception or the stack: "all_reduce (c10d.py:12)"
-  std::string place;      // the same of the user's own code: "FILE:LINE"
+  std::string cause;    // the first exception, the missing name or the way the process ended
+  std::string text;     // the exception chain, or the rank's last output and stack
+  std::string origin;   // the innermost frame of the exception or the stack: "all_reduce (c10d.py:12)"
+  std::string place;    // the same of the user's own code: "FILE:LINE"
+  std::string package;  // what the exception came from or could not find, if that is not the framework
+  bool missing_attribute = false;  // the call raised an AttributeError
+  bool spoils_group = false;       // the ranks must not take another case
+  bool leaves_messages = false;    // the same, unless the case passes
 };
 
 }  // namespace rankdiff

@@ -10,18 +10,58 @@
 namespace rankdiff {
 namespace {
 
-// A script stays short by leaving the guards out, unless they are what shows the failure.
-bool concerns_memory(const Finding& finding) { return finding.detail.find("M1: ") != std::string::npos; }
+bool wants_script(const Finding& finding) {
+  if (finding.kind != FindingKind::regression && finding.kind != FindingKind::failure) return false;
+  if (finding.status == name_of(Status::skipped)) return false;     // no case got as far as running
+  return finding.change.empty() && !is_user_case(finding.minimal);  // else the user has the code
+}
 
-std::string script_of(const Cell& cell, const Finding& finding, const Config& config) {
+ScriptRequest request_for(const Cell& cell, const Finding& finding, const Config& config) {
   const Case c = parse_case(finding.minimal);
-
   const Conventions conventions = driver_named(cell.driver).conventions(cell.backend);
-  return script_for(
-      driver_named(cell.driver),
-      {c, c.suite().plan(c, conventions), conventions, finding.title,
-       finding.blame == cell.driver ? config.code.preloads : config.code.all_preloads(), config.timeout,
-       concerns_memory(finding), finding.status == name_of(Status::unsupported)});
+  return {c,
+          c.suite().plan(c, conventions),
+          conventions,
+          finding.title,
+          finding.blame == cell.driver ? config.code.preloads : config.code.all_preloads(),
+          config.timeout,
+          Result{.status = status_named(finding.status).value_or(Status::mismatch),
+                 .symptom = finding.symptom,
+                 .detail = finding.detail}};
+}
+
+// Any interpreter will do, and the machine need have none but the builds'.
+std::string any_python(const std::vector<Provided>& builds) {
+  for (const Provided& build : builds) {
+    if (!build.source.is_library && fs::is_regular_file(build.source.python)) return build.source.python;
+  }
+  return "python3";
+}
+
+// The script of each finding that has one. A run keeps its results even if none can be written.
+std::map<Finding*, std::string> scripts_of(Run& run, const Config& config, const std::string& python) {
+  std::map<std::string, std::pair<std::vector<Finding*>, std::vector<ScriptRequest>>> by_driver;
+  for (Finding& finding : run.findings) {
+    if (!wants_script(finding)) continue;
+    const Cell& cell = run.cell(finding.cells.at(0))->cell;
+    by_driver[cell.driver].first.push_back(&finding);
+    by_driver[cell.driver].second.push_back(request_for(cell, finding, config));
+  }
+  std::map<Finding*, std::string> texts;
+  for (const auto& [driver, wanted] : by_driver) {
+    try {
+      const std::vector<Script> scripts = scripts_for(driver_named(driver), wanted.second, python);
+      for (std::size_t i = 0; i < scripts.size(); ++i) {
+        if (scripts[i].problem.empty())
+          texts[wanted.first[i]] = scripts[i].text;
+        else
+          fmt::print(stderr, "rankdiff: no script for {}: {}", wanted.first[i]->minimal, scripts[i].problem);
+      }
+    } catch (const RunError& error) {
+      fmt::print(stderr, "rankdiff: no scripts were written: {}\n", error.what());
+    }
+  }
+  return texts;
 }
 
 }  // namespace
@@ -29,19 +69,15 @@ std::string script_of(const Cell& cell, const Finding& finding, const Config& co
 void write_repro_folder(const fs::path& run_folder, Run& run, const Config& config,
                         const ReportContext& context, const std::vector<Provided>& builds) {
   std::map<std::string, std::string> scripts;  // builds that show a defect alike share its files
-  for (Finding& finding : run.findings) {
-    if (finding.kind != FindingKind::regression && finding.kind != FindingKind::failure) continue;
-    if (finding.status == name_of(Status::skipped)) continue;                // no case got as far as running
-    if (!finding.change.empty() || is_user_case(finding.minimal)) continue;  // the user has the code
-    const Cell& cell = run.cell(finding.cells.at(0))->cell;
-    const std::string script = script_of(cell, finding, config);
+  for (const auto& [owner, script] : scripts_of(run, config, any_python(builds))) {
+    Finding& finding = *owner;
     const std::string stem =
         "repro/" +
         (finding.known.empty() ? context.subject_of(finding.minimal) + "-" + finding.status : finding.known);
     std::string name = stem;
     for (int copy = 2; scripts.contains(name) && scripts[name] != script; ++copy)
       name = fmt::format("{}-{}", stem, copy);
-    finding.repro = name + driver_named(cell.driver).script_suffix;
+    finding.repro = name + driver_named(run.cell(finding.cells.at(0))->cell.driver).script_suffix();
     finding.bug_report = name + ".md";
     if (!scripts.emplace(name, script).second) continue;
     fs::create_directories(run_folder / "repro");

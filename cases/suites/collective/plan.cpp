@@ -38,6 +38,7 @@ class Planner {
   void set_arguments() {
     plan_.arguments["root"] = case_["invalid"] == "root" ? size_ : case_.integer("root");
     plan_.arguments["dim"] = case_["invalid"] == "dim" ? std::ssize(case_.shape()) : case_.integer("dim");
+    plan_.arguments["has_entry"] = contains(op_.entries, entry_);
     if (!op_.takes_splits() || (case_["splits"] == "even" && case_["invalid"] != "splits")) return;
     std::vector<Indices> sent(size_);
     std::vector<Indices> received(size_);

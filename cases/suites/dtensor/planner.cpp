@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/core/backend.h"
+#include "cases/core/notation.h"
 #include "reference/numbers/arithmetic.h"
 
 namespace rankdiff {
@@ -40,8 +41,15 @@ DistTensor DTensorPlanner::draw(const Placements& placements, Recipe recipe, boo
 void DTensorPlanner::feed(const std::string& name, const DistTensor& tensor,
                           const std::vector<int>& writable) {
   if (has_partial(tensor.placements)) partials_[name] = tensor;
+  const Side side = name == "input" ? Side::input : Side::grad;
+  const bool transposed =
+      case_["layout_ranks"] == "all" && layout_of(case_, side, 0, 1) == Layout::transposed;
+  plan.arguments[name] =
+      Argument::Table{{"placements", spell(tensor.placements)},
+                      {"stride", transposed ? column_major_strides(shape) : row_major_strides(shape)},
+                      {"is_even", shards_evenly(shape, mesh, tensor.placements)}};
   for (int rank = 0; rank < mesh.size(); ++rank) {
-    const Layout layout = layout_of(case_, name == "input" ? Side::input : Side::grad, rank, mesh.size());
+    const Layout layout = layout_of(case_, side, rank, mesh.size());
     plan.buffers[rank].push_back({name, lay_out(tensor.locals[rank], layout, rank),
                                   std::ranges::count(writable, rank) > 0, tensor.placements});
   }

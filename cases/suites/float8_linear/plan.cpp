@@ -227,7 +227,11 @@ class LayerPlanner {
 }  // namespace
 
 Plan plan_float8_linear(const Case& c, const Conventions& conventions, const Float8Steps& steps) {
-  return c.gives("saturate") ? plan_saturation(c, steps) : LayerPlanner(c, steps).finish(conventions);
+  Plan plan = c.gives("saturate") ? plan_saturation(c, steps) : LayerPlanner(c, steps).finish(conventions);
+  plan.arguments = {{"disabled_slots", disabled_slots(c)}, {"compares_with_linear", has_plain_twin(c)}};
+  plan.package = "torchao";
+  if (c.gives("compile")) plan.slowness = 10;
+  return plan;
 }
 
 }  // namespace rankdiff

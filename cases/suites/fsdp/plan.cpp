@@ -101,6 +101,7 @@ Plan plan_fsdp(const Case& c, const Conventions& /*conventions*/) {
 
   Random random(stable_hash(c.id()));
   Plan plan{std::vector<std::vector<Buffer>>(c.world())};
+  plan.arguments["learning_rate"] = kLearningRate;
   const auto feed = [&](int rank, const char* list, std::size_t index, const Tensor& tensor) {
     plan.buffers[rank].push_back(
         {fmt::format("{}[{}]", list, index), lay_out(tensor, Layout::contiguous, rank)});

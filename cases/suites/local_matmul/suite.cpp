@@ -1,15 +1,34 @@
+// The `local_matmul` suite: output = input · weight on local views, and its backward. `shape` is M x K x N.
 #include <algorithm>
 
 #include "cases/core/keys.h"
 #include "cases/core/notation.h"
 #include "cases/suites/dtensor/keys.h"
-#include "cases/suites/local_matmul/layout.h"
 #include "reference/float8/float8.h"
 
 namespace rankdiff {
 namespace {
 
 constexpr std::int64_t kLongestSide = 256;  // I5's values are below 100, so the sums stay within 24 bits
+
+// L7: where each tensor lies, and what the caller must state for the gradients of the two local views.
+struct MatmulPlacements {
+  Placements input, weight, output, input_grad, weight_grad;
+};
+
+MatmulPlacements matmul_placements(const Case& c) {
+  MatmulPlacements at;
+  for (const std::string& style : split(c["parallel"], ',')) {
+    const Placement input = style == "data" ? Shard{0} : style == "row" ? Shard{1} : Placement{};
+    const Placement weight = style == "row" ? Shard{0} : style == "column" ? Shard{1} : Placement{};
+    at.input.push_back(input);
+    at.weight.push_back(weight);
+    at.output.push_back(style == "row" ? Partial{} : style == "data" ? input : weight);
+    at.input_grad.push_back(is_shard(input) ? input : Partial{});
+    at.weight_grad.push_back(is_shard(weight) ? weight : Partial{});
+  }
+  return at;
+}
 
 Key parallel_key() {
   return {"parallel",
@@ -46,6 +65,10 @@ Plan plan_matmul(const Case& c, const Conventions& /*conventions*/) {
   const Mesh mesh = mesh_of(c);
   const MatmulPlacements at = matmul_placements(c);
   Plan plan{std::vector<std::vector<Buffer>>(c.world())};
+  plan.arguments["placements"] = Argument::Table{
+      {"input", spell(at.input)},           {"weight", spell(at.weight)},
+      {"output", spell(at.output)},         {"gradient", spell(gradient_placements(at.output))},
+      {"input_grad", spell(at.input_grad)}, {"weight_grad", spell(at.weight_grad)}};
   Random random(stable_hash(c.id()));
   const auto feed = [&](const char* name, const Shape& extents, const Placements& placements) {
     Tensor value = filled(c.dtype(), extents, 0);
@@ -115,20 +138,6 @@ std::vector<CaseId> matmul_variations(const Case& c) {
 }
 
 }  // namespace
-
-MatmulPlacements matmul_placements(const Case& c) {
-  MatmulPlacements at;
-  for (const std::string& style : split(c["parallel"], ',')) {
-    const Placement input = style == "data" ? Shard{0} : style == "row" ? Shard{1} : Placement{};
-    const Placement weight = style == "row" ? Shard{0} : style == "column" ? Shard{1} : Placement{};
-    at.input.push_back(input);
-    at.weight.push_back(weight);
-    at.output.push_back(style == "row" ? Partial{} : style == "data" ? input : weight);
-    at.input_grad.push_back(is_shard(input) ? input : Partial{});
-    at.weight_grad.push_back(is_shard(weight) ? weight : Partial{});
-  }
-  return at;
-}
 
 Suite local_matmul_suite() {
   return {.name = "local_matmul",

@@ -46,6 +46,30 @@ std::pair<std::vector<Member>, std::string> listing_and_rule(const Case& c, cons
   return {c["api"] == "named_buffers" ? named_buffers(root, state) : named_parameters(root, state), "W3"};
 }
 
+// The tree as the program builds it. Its wrappers are listed from the inside out.
+Argument::Table tree_argument(const Module& module) {
+  if (module.wrapper != Wrapper::none) {
+    static const Strings names = {"", "fsdp1", "fully_shard", "ddp", "checkpoint", "compile"};
+    Argument::Table inner = tree_argument(module.children.at(0));
+    std::get<Argument::List>(inner["wrappers"].value)
+        .emplace_back(names.at(static_cast<std::size_t>(module.wrapper)));
+    return inner;
+  }
+  Argument::List parameters;
+  Argument::List buffers;
+  Argument::List children;
+  for (const Member& member : module.parameters)
+    parameters.emplace_back(Argument::List{member.name, member.identity});
+  for (const Member& member : module.buffers)
+    buffers.emplace_back(Argument::List{member.name, member.identity, member.persistent});
+  for (const Module& child : module.children)
+    children.emplace_back(Argument::List{child.name, tree_argument(child)});
+  return {{"parameters", parameters},
+          {"buffers", buffers},
+          {"children", children},
+          {"wrappers", Argument::List()}};
+}
+
 Plan plan_names(const Case& c, const Conventions& /*conventions*/) {
   const Module root = tree_of(c);
   const std::vector<Tensor> tensors = tensors_of(root);
@@ -54,7 +78,8 @@ Plan plan_names(const Case& c, const Conventions& /*conventions*/) {
   Strings names;
   for (const Member& member : members) names.push_back("'" + member.name + "'");
 
-  Plan plan{std::vector<std::vector<Buffer>>(c.world())};
+  Plan plan{std::vector<std::vector<Buffer>>(c.world()),
+            {{"tree", tree_argument(root)}, {"sorts_names", order_is_open(c)}}};
   for (int rank = 0; rank < c.world(); ++rank) {
     for (std::size_t i = 0; i < tensors.size(); ++i)
       plan.buffers[rank].push_back(

@@ -34,8 +34,11 @@ Program collective_program(const Call& call) {
     program.rank_lines.resize(c.world());
     for (const char* name : {"input_splits", "output_splits"}) {
       int rank = program.first_rank;
-      for (const Indices& splits : std::get<std::vector<Indices>>(call.arguments.at(name)))
+      for (const Argument& row : call.arguments.at(name).list()) {
+        Indices splits;
+        for (const Argument& size : row.list()) splits.push_back(size.integer());
         program.rank_lines[rank++] += fmt::format("{} = {{{}}};\n", name, spell_list(splits, ", "));
+      }
     }
   }
   static const Strings ops = {"SUM", "AVG", "MAX", "MIN", "PRODUCT", "BAND", "BOR", "BXOR"};
@@ -43,7 +46,7 @@ Program collective_program(const Call& call) {
     program.body +=
         fmt::format("op = c10d::ReduceOp::{};\n", ops.at(static_cast<std::size_t>(reduce_op_of(c))));
   if (has_root(op.pattern) || op.form == Form::barrier)
-    program.body += fmt::format("root = {};\n", std::get<std::int64_t>(call.arguments.at("root")));
+    program.body += fmt::format("root = {};\n", call.arguments.at("root").integer());
   program.body += libtorch_calls().at(op.name);
   return program;
 }
@@ -67,7 +70,6 @@ Driver libtorch_driver() {
           libtorch_program,
           libtorch_dtype_name,
           libtorch_script,
-          ".sh",
           "torch"};
 }
 

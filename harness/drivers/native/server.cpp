@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -77,6 +78,21 @@ json report_of(const std::exception& error) {
           {"text", text.substr(0, text.find("\nframe #"))}};
 }
 
+bool has_any(std::string_view text, std::initializer_list<std::string_view> markers) {
+  return std::ranges::any_of(markers,
+                             [&](std::string_view marker) { return text.find(marker) != text.npos; });
+}
+
+// python/rankdiff_refusal.py does the same for the drivers in Python.
+bool is_refusal(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) == nullptr &&
+         dynamic_cast<const std::out_of_range*>(&error) == nullptr &&
+         !has_any(error.what(),
+                  {"INTERNAL ASSERT", "report a bug", "enforce fail", "CUDA error", "cuda error",
+                   "driver error", "system error", "internal error", "out of memory", "allocate memory",
+                   "Connection closed", "Connection reset", "imed out", "remote process exited"});
+}
+
 std::vector<Datum> buffers_in(const json& request, std::string_view block) {
   std::vector<Datum> buffers;
   for (const json& entry : request.at("buffers")) {
@@ -117,12 +133,14 @@ json answer(Rank& rank, const json& request, const std::string& buffers, std::st
     add_values(rank, request.at("observe"), reply, block);
     return reply;
   } catch (const Missing& error) {
-    return {{"outcome", "missing"}, {"cause", error.what()}};
+    return {{"outcome", "absent"}, {"cause", error.what()}};
   } catch (const Lacking& error) {
-    return {{"outcome", "lacking"}, {"cause", error.what()}};
+    return {{"outcome", "unavailable"}, {"cause", error.what()}};
   } catch (const std::exception& error) {
     reply = report_of(error);
-    reply["accident"] = !is_set_up;
+    if (is_set_up && is_refusal(error)) reply["outcome"] = "refused";
+    // An error of CUDA or NCCL sticks to the process or the communicator.
+    reply["spoils_group"] = has_any(error.what(), {"CUDA error", "NCCL error"});
   }
   try {
     add_values(rank, request.at("observe"), reply, block);

@@ -44,11 +44,9 @@ Program nccl_program(const Call& call) {
 
 // Its buffers are made and checked by rankdiff's kernels, so this script is not stand-alone.
 std::string nccl_script(const ScriptRequest& request, const Program& program) {
-  std::string steps = program.setup;
-  for (std::size_t rank = 0; rank < program.rank_lines.size(); ++rank)
-    steps += fmt::format("on rank {}:\n{}", rank, indented(program.rank_lines[rank], 2));
   std::string comment;
-  for (const std::string& line : split(steps, '\n')) comment += line.empty() ? "#\n" : "#   " + line + "\n";
+  for (const std::string& line : split(steps_of(program), '\n'))
+    comment += line.empty() ? "#\n" : "#   " + line + "\n";
   return fmt::format(
       "#!/bin/sh\n# {}\n#\n# Usage: sh THIS_FILE PATH_OF_LIBNCCL_SO, with rankdiff on PATH. It exits as "
       "`rankdiff run` does. The steps are:\n{}"
@@ -65,8 +63,7 @@ Driver nccl_driver() {
           prepare_nccl,
           nccl_program,
           nccl_dtype_name,
-          nccl_script,
-          ".sh"};
+          nccl_script};
 }
 
 std::string nccl_dtype_name(DType dtype) {

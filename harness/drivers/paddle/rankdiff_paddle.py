@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import paddle
-import paddle.distributed as dist
 
 import rankdiff_wire as wire
-from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, lack_behind, spell_placement, view_of
-from rankdiff_rank import MissingError, Namespace, Values, evaluate
+from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, missing_kernel, spell_placement, view_of
+from rankdiff_program import absent
+from rankdiff_rank import Namespace, Values
 
 
 def _dense_bytes(tensor: Any) -> bytes:
@@ -59,46 +58,27 @@ class Paddle:
 
     def join(self, request: wire.Header) -> Namespace:
         rank, world = request["rank"], request["world"]
-        join_ranks(rank, world, request["backend"], request["gpu"], Path(request["store"]))
-        return {"paddle": paddle, "dist": dist, "rank": rank, "world": world}
+        self.store = join_ranks(rank, world, request["backend"], request["gpu"], Path(request["store"]))
+        return {"rank": rank, "world": world}
 
-    def bind(self, buffers: list[wire.Header], block: bytearray, namespace: Namespace) -> None:
-        namespace.update(inputs=[], outputs=[])
-        self.buffers = {}
-        start = 0
-        for buffer in buffers:
-            if not hasattr(paddle, buffer["dtype"]):
-                raise MissingError(f"the build has no paddle.{buffer['dtype']}")
-            storage = bytes_as_tensor(block[start : start + buffer["bytes"]])
-            start += buffer["bytes"]
-            self.buffers[buffer["name"]] = buffer, storage
-            tensor = view_of(storage, *(buffer[key] for key in ("dtype", "shape", "strides", "offset")))
-            name, indexed, _ = buffer["name"].partition("[")
-            namespace[name] = [*namespace[name], tensor] if indexed else tensor
+    def tensor_of(self, buffer: wire.Header, storage: memoryview) -> Any:
+        if not hasattr(paddle, buffer["dtype"]):
+            absent(f"the build has no paddle.{buffer['dtype']}")
+        owner = bytes_as_tensor(storage)
+        self.buffers[buffer["name"]] = buffer, owner
+        return view_of(owner, *(buffer[key] for key in ("dtype", "shape", "strides", "offset")))
 
-    def settle(self, namespace: Namespace) -> None:
+    def settle(self) -> None:
         if paddle.get_device() != "cpu":
             paddle.device.synchronize()
 
-    def observe(self, names: list[str], namespace: Namespace) -> Values:
-        entries, block = [], b""
-        for name in names:
-            value = evaluate(name, namespace)
-            entry, data = (
-                _describe_buffer(value, *self.buffers[name])
-                if name in self.buffers
-                else _describe_result(value)
-            )
-            entries.append({"name": name, **entry, **({} if "text" in entry else {"bytes": len(data)})})
-            block += data
-        return entries, block
+    def describe(self, name: str, value: Any, is_buffer: bool) -> Values:
+        entry, data = _describe_buffer(value, *self.buffers[name]) if is_buffer else _describe_result(value)
+        return [{"name": name, **entry, **({} if "text" in entry else {"bytes": len(data)})}], data
 
-    def salvage(self, names: list[str], namespace: Namespace) -> Values:
-        try:
-            return self.observe([name for name in names if re.split(r"\W", name)[0] in namespace], namespace)
-        except Exception:
-            return [], b""
+    def is_pending(self, value: Any) -> bool:
+        return False
 
-    def excuse(self, error: Exception) -> wire.Header | None:
-        lack = lack_behind(error)
-        return {"outcome": "missing", "cause": lack} if lack else None
+    def shortfall(self, error: BaseException) -> wire.Header | None:
+        kernel = missing_kernel(error)
+        return {"outcome": "absent", "cause": kernel} if kernel else None

@@ -1,7 +1,8 @@
-"""How Paddle's ranks meet, and how bytes become its tensors. Stand-alone scripts hold this text too."""
+"""How Paddle's ranks meet, and how bytes become its tensors."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import socket
@@ -14,29 +15,33 @@ import paddle
 import paddle.distributed as dist
 
 
-def agree_on_port(rank: int, meeting: Path) -> int:
-    """Paddle waits three seconds before it tries its store again, so the others first see that it listens."""
+def serve_store() -> tuple[Any, int]:
+    """Paddle's store listens on every interface, so its socket is replaced before a rank learns the port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        first_port = probe.getsockname()[1]
+    with socket.create_server(("127.0.0.1", 0)) as loopback:
+        store = paddle.base.core.TCPStore("127.0.0.1", first_port, True, 1)
+        for link in list(Path("/proc/self/fd").iterdir()):
+            with contextlib.suppress(OSError), socket.fromfd(int(link.name), socket.AF_INET, 1) as found:
+                if found.getsockname() == ("0.0.0.0", first_port):
+                    os.dup2(loopback.fileno(), int(link.name))
+                    found.shutdown(socket.SHUT_RDWR)
+        return store, loopback.getsockname()[1]
+
+
+def join_ranks(rank: int, world: int, backend: str, gpu: int, meeting: Path) -> Any:
+    """Returns the store, which rank 0 must keep."""
+    served = None
     if rank == 0:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port: int = probe.getsockname()[1]
+        served, port = serve_store()
         meeting.with_suffix(".new").write_text(str(port))
         meeting.with_suffix(".new").rename(meeting)
-        return port
     while not meeting.exists():
         time.sleep(0.002)
     port = int(meeting.read_text())
-    while f":{port:04X} {'0' * 8}" not in "".join(
-        table.read_text() for table in Path("/proc/net").glob("tcp*")
-    ):
-        time.sleep(0.005)
-    return port
-
-
-def join_ranks(rank: int, world: int, backend: str, gpu: int, meeting: Path) -> None:
-    port = agree_on_port(rank, meeting)
     endpoints = [f"127.0.0.1:{port + other}" for other in range(world)]  # only the first is ever opened
     os.environ.update(
-        PADDLE_TRAINER_ID=str(rank),
+        PADDLE_TRAINER_ID=str(max(rank, 1)),  # rank 0 would serve a second store
         PADDLE_TRAINERS_NUM=str(world),
         PADDLE_MASTER=endpoints[0],
         PADDLE_CURRENT_ENDPOINT=endpoints[rank],
@@ -47,8 +52,11 @@ def join_ranks(rank: int, world: int, backend: str, gpu: int, meeting: Path) -> 
         GLOO_SOCKET_IFNAME="lo",
         FLAGS_selected_gpus=str(gpu),
     )
+    client = paddle.base.core.create_or_get_global_tcp_store()
+    os.environ["PADDLE_TRAINER_ID"] = str(rank)
     paddle.set_device(f"gpu:{gpu}" if backend == "nccl" else "cpu")
     dist.init_parallel_env()
+    return served or client
 
 
 def view_of(storage: Any, dtype: str, shape: list[int], strides: list[int], offset: int) -> Any:
@@ -59,7 +67,7 @@ def view_of(storage: Any, dtype: str, shape: list[int], strides: list[int], offs
     return paddle.as_strided(owner, shape, strides, offset * owner.element_size())
 
 
-def bytes_as_tensor(data: bytes | bytearray) -> Any:
+def bytes_as_tensor(data: bytes | memoryview) -> Any:
     return paddle.to_tensor(np.frombuffer(data, np.uint8))
 
 
@@ -70,7 +78,7 @@ def spell_placement(placement: Any) -> str:
     return "P" + placement.reduce_type().name.removeprefix("kRed").lower() if placement.is_partial() else "R"
 
 
-def lack_behind(error: Exception) -> str:
+def missing_kernel(error: BaseException) -> str:
     """What the build has no kernel for on this device (P5), if that is all that the exception says."""
     found = re.search(
         r"Unimplemented cpu kernel[^.(]*|The kernel (?:with key .*? of kernel )?`\w+` is not registered"

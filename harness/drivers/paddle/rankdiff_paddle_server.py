@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import os
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it 
 
 import rankdiff_fork as fork
 import rankdiff_wire as wire
-from rankdiff_rank import Framework
+from rankdiff_rank import Framework, program_modules
 
 
 def load() -> tuple[wire.Header, Framework]:
@@ -23,8 +25,12 @@ def load() -> tuple[wire.Header, Framework]:
     # Its handler can fault or hang while it prints a stack, and a crash would then pass for a timeout.
     paddle.disable_signal_handler()
     has_cuda = paddle.is_compiled_with_cuda()
+    facts = fork.load_user_code()
+    for name in program_modules():
+        with contextlib.suppress(Exception):  # its cases will report the error
+            importlib.import_module(name)
     return {
-        **fork.load_user_code(),
+        **facts,
         "version": paddle.__version__,
         "commit": paddle.version.commit,
         "packages": {},

@@ -1,55 +1,49 @@
-"""One rank: joins its group, then runs the programs that the harness sends and reports what they left."""
+"""One rank: joins its group, then runs the programs that the harness names and reports what they left."""
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
 import faulthandler
-import functools
-import inspect
-import linecache
+import importlib
+import json
 import os
 import signal
 import socket
 import sys
 import traceback
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from types import CodeType
 from typing import Any, Protocol
 
 import rankdiff_wire as wire
-from rankdiff_patches import FRAMEWORK, place_of
+from rankdiff_exceptions import PROGRAMS_FOLDER, absence_behind, classified, report_of
+from rankdiff_program import Results, SetUpError, compiled, declared
 
 Namespace = dict[str, Any]
+Values = tuple[list[wire.Header], bytes]
 
 PR_SET_PDEATHSIG = 1
 M_PERTURB = -6
 
 
-Values = tuple[list[wire.Header], bytes]
-
-
 class Framework(Protocol):
     def join(self, request: wire.Header) -> Namespace:
-        """Joins the group, and returns the names that every program finds defined."""
+        """Joins the group, and returns what a program can ask for beside its buffers: `rank`, `world`."""
 
-    def bind(self, buffers: list[wire.Header], block: bytearray, namespace: Namespace) -> None: ...
+    def tensor_of(self, buffer: wire.Header, storage: memoryview) -> Any: ...
 
-    def settle(self, namespace: Namespace) -> None:
+    def settle(self) -> None:
         """Waits for every stream of the device, so that a late write or error is this case's."""
 
-    def observe(self, names: list[str], namespace: Namespace) -> Values: ...
+    def describe(self, name: str, value: Any, is_buffer: bool) -> Values: ...
 
-    def salvage(self, names: list[str], namespace: Namespace) -> Values:
-        """Like `observe`, for what a program had defined when it raised."""
+    def is_pending(self, value: Any) -> bool:
+        """Whether the value is an asynchronous result that nothing has waited for."""
 
-    def excuse(self, error: Exception) -> wire.Header | None:
+    def shortfall(self, error: BaseException) -> wire.Header | None:
         """The reply, if all that the exception says is that the build or the machine lacks something."""
-
-
-class MissingError(Exception):
-    """The build lacks a name that the program calls."""
 
 
 def prepare_process(parent: int) -> None:
@@ -68,118 +62,92 @@ def prepare_process(parent: int) -> None:
     warnings.simplefilter("ignore")
 
 
-def execute(source: str, name: str, namespace: Namespace) -> None:
-    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)  # for tracebacks
-    exec(compiled(source, name, "exec"), namespace)
+def program_modules() -> list[str]:
+    return [f"rankdiff_programs.{file.stem}" for file in sorted(Path(PROGRAMS_FOLDER).glob("[!_]*.py"))]
 
 
-def evaluate(expression: str, namespace: Namespace) -> Any:
-    return eval(compiled(expression, "<name>", "eval"), namespace)
-
-
-@functools.lru_cache(maxsize=256)
-def compiled(source: str, name: str, mode: str) -> CodeType:
-    code: CodeType = compile(source, name, mode)
-    return code
-
-
-@functools.lru_cache(maxsize=256)
-def takes(function: Any, keyword: str) -> bool:
-    parameters = inspect.signature(function).parameters
-    return keyword in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
-
-
-def require(need: str, namespace: Namespace) -> None:
-    """`need` is a dotted name, and may be followed by a keyword that it must take: "dist.send group_dst"."""
-    name, _, keyword = need.partition(" ")
-    try:
-        found = evaluate(name, namespace)
-    except AttributeError as error:
-        raise MissingError(f"the build has no {name}") from error
-    if keyword and not takes(found, keyword):
-        raise MissingError(f"the build's {name} takes no {keyword}")
-
-
-def frames_of(error: BaseException) -> traceback.StackSummary:
-    """Without columns. To mark them Python parses each line, which takes longer than most cases do."""
-    walk = traceback.walk_tb(error.__traceback__)
-    return traceback.StackSummary.from_list(
-        [(f.f_code.co_filename, line, f.f_code.co_name, None) for f, line in walk]
-    )
-
-
-def traceback_of(error: BaseException) -> str:
-    if hasattr(error, "exceptions"):  # a group, whose members have tracebacks too
-        return "".join(traceback.format_exception(type(error), error, error.__traceback__, chain=False))
-    lines = [*frames_of(error).format(), *traceback.format_exception_only(type(error), error)]
-    return "Traceback (most recent call last):\n" + "".join(lines)
-
-
-def report_exception(error: BaseException) -> wire.Header:
-    # torch's logger can raise while it handles the real exception, so the cause is the first of the chain.
-    chain = [error]
-    while (earlier := chain[-1].__cause__ or chain[-1].__context__) is not None and earlier not in chain:
-        chain.append(earlier)
-    first = chain[-1]
-    frames = frames_of(first)
-    message = str(first) or (f"in {frames[-1].name}" if frames else "")
-    return {
-        "outcome": "raised",
-        "accident": isinstance(first, (AttributeError, ImportError, NameError)),
-        "cause": f"{type(first).__name__}: {message}",
-        "origin": "".join(f"{f.name} ({Path(f.filename).name}:{f.lineno})" for f in frames[-1:]),
-        "place": place_of(chain[::-1]),
-        "text": "\nThat exception led to this one:\n\n".join(map(traceback_of, reversed(chain))),
-    }
+def variables_at(error: Exception, run: Callable[..., Results] | None) -> Namespace:
+    """The local variables that the program had when it raised."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if run is not None and frame.f_code is run.__code__:
+            return dict(frame.f_locals)
+    return {}
 
 
 class Rank:
     def __init__(self, request: wire.Header, framework: Framework) -> None:
         os.environ.update(request["environment"])
         self.framework = framework
-        self.base = framework.join(request)
-        self.setups: dict[str, Namespace] = {}
+        self.given = framework.join(request)
 
-    def namespace_for(self, request: wire.Header) -> Namespace:
-        """Meshes and groups are made once, since making one is itself a collective."""
-        setup = request["setup"]
-        if setup not in self.setups:
-            made = dict(self.base)
-            execute(setup, "<setup>", made)
-            self.setups[setup] = made
-        namespace = dict(self.setups[setup])
-        try:
-            execute(request["imports"], "<imports>", namespace)
-        except ImportError as error:
-            if (error.name or "").partition(".")[0] not in FRAMEWORK:
-                raise  # a broken installation, not a feature that the build lacks
-            raise MissingError(str(error).partition(" (")[0]) from error
-        return namespace
+    def bind(self, buffers: list[wire.Header], block: bytearray) -> Namespace:
+        """Each buffer under its name. "inputs[0]" and "inputs[1]" make the list `inputs`."""
+        bound: Namespace = {}
+        rest = memoryview(block)
+        for buffer in buffers:
+            tensor = self.framework.tensor_of(buffer, rest[: buffer["bytes"]])
+            rest = rest[buffer["bytes"] :]
+            name, indexed, _ = buffer["name"].partition("[")
+            bound[name] = [*bound.get(name, []), tensor] if indexed else tensor
+        return bound
+
+    def observe(self, request: wire.Header, variables: Namespace, finished: bool) -> Values:
+        """After an exception it reports what there is. An asynchronous result is then only named: the
+        exception may be its own, and a second wait returns garbage."""
+        entries: list[wire.Header] = []
+        blocks = []
+        buffers = {buffer["name"] for buffer in request["buffers"]}
+        for name in request["observe"]:
+            try:
+                value = eval(compiled(name), {}, variables)
+            except (LookupError, NameError) as error:
+                if not finished:
+                    continue
+                if isinstance(error, NameError):
+                    raise
+                value = None
+            if not finished and self.framework.is_pending(value):
+                entries.append({"name": name})
+                continue
+            described, block = self.framework.describe(name, value, name in buffers)
+            entries += described
+            blocks.append(block)
+        return entries, b"".join(blocks)
+
+    def failure(self, error: Exception, in_call: bool) -> wire.Header:
+        if isinstance(error, SetUpError) and isinstance(error.__cause__, Exception):
+            return self.failure(error.__cause__, in_call=False)
+        if absence := absence_behind(error):
+            return {"outcome": "absent", "cause": absence}
+        return self.framework.shortfall(error) or classified(error, in_call)
 
     def run(self, request: wire.Header, block: bytearray) -> tuple[wire.Header, bytes]:
-        namespace: Namespace = {}
+        declared.clear()
+        run = None
+        variables: Namespace = {}
         try:
-            namespace = self.namespace_for(request)
-            if not request["takes_part"]:
+            program = importlib.import_module(f"rankdiff_programs.{request['program']}")
+            variables = self.bind(request["buffers"], block)
+            case = json.loads(request["body"])
+            offered = {**self.given, "case": case, "shared_folder": request["shared_folder"], **variables}
+            run = program.run
+            results = run(
+                *(offered.get(name, []) for name in run.__code__.co_varnames[: run.__code__.co_argcount])
+            )
+            if results is None:
                 return {"outcome": "idle"}, b""
-            for need in request["needs"]:
-                require(need, namespace)
-            self.framework.bind(request["buffers"], block, namespace)
-            execute(request["body"], "<case>", namespace)
-            self.framework.settle(namespace)
-            values, storage = self.framework.observe(request["observe"], namespace)
-        except MissingError as error:
-            return {"outcome": "missing", "cause": str(error)}, b""
+            variables.update(results)
+            self.framework.settle()
+            values, storage = self.observe(request, variables, finished=True)
         except Exception as error:
-            values, storage = self.framework.salvage(request["observe"], namespace)
-            if excuse := self.framework.excuse(error):
-                return {**excuse, "values": values}, storage
-            reply = {**report_exception(error), "values": values}
-            reply["accident"] |= not namespace  # the set-up failed, so the call was never made
-            return reply, storage
-        finally:
-            namespace.clear()
-        return {"outcome": "returned", "values": values}, storage
+            reply = self.failure(error, in_call=run is not None)
+            variables.update(variables_at(error, run))
+            try:
+                values, storage = self.observe(request, variables, finished=False)
+            except Exception:  # after an error of the device, nothing can be read
+                values, storage = [], b""
+            return {**reply, **declared, "values": values}, storage
+        return {"outcome": "returned", **declared, "values": values}, storage
 
 
 def serve(channel: socket.socket, request: wire.Header, parent: int, framework: Framework) -> None:
@@ -187,7 +155,7 @@ def serve(channel: socket.socket, request: wire.Header, parent: int, framework: 
     try:
         rank = Rank(request, framework)
     except Exception as error:
-        wire.send(channel, report_exception(error))
+        wire.send(channel, {"outcome": "raised", **report_of(error)})
         return
     wire.send(channel, {"outcome": "idle"})
     with contextlib.suppress(EOFError):

@@ -13,15 +13,13 @@ sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it 
 
 import rankdiff_fork as fork
 import rankdiff_wire as wire
-from rankdiff_rank import Framework
+from rankdiff_rank import Framework, program_modules
 
 # Modules that cases import lazily. Loading them here makes a new group ten times cheaper.
 WARM_MODULES = (
     "torch._dynamo",
     "torch.distributed._functional_collectives",
     "torch.distributed.nn.functional",
-    "torch.distributed.tensor",
-    "torch.distributed.tensor.experimental",
 )
 # The same, where torchao is installed.
 WARM_FOR_TORCHAO = (
@@ -51,7 +49,7 @@ def load() -> tuple[wire.Header, Framework]:
 
     facts = fork.load_user_code(user.load_errors.append)
     packages = {name: version_of(name) for name in ["torchao"] if importlib.util.find_spec(name)}
-    for name in WARM_MODULES + (WARM_FOR_TORCHAO if packages else ()):
+    for name in (*WARM_MODULES, *(WARM_FOR_TORCHAO if packages else ()), *program_modules()):
         with contextlib.suppress(Exception):  # a case that needs the module will report the error
             importlib.import_module(name)
     if torch.cuda.is_initialized():

@@ -3,67 +3,27 @@
 from __future__ import annotations
 
 import ctypes
-import re
 from typing import Any
 
 import torch
 
 import rankdiff_wire as wire
-from rankdiff_rank import evaluate
 
 
-class Parts(dict[str, Any]):
-    """Several values under one name, each reported with its key as a suffix."""
+def tensor_of(buffer: wire.Header, storage: memoryview, device: torch.device) -> torch.Tensor:
+    raw = torch.frombuffer(storage, dtype=torch.uint8)
+    owner = raw.to(device, copy=True).view(getattr(torch, buffer["dtype"]))
+    # Unlike as_strided, set_ gives a tensor that autograd does not take for a view.
+    return owner.new_empty(0).set_(
+        owner.untyped_storage(), buffer["offset"], buffer["shape"], buffer["strides"]
+    )
 
 
-def bind(buffers: list[wire.Header], block: bytearray, namespace: dict[str, Any]) -> None:
-    """Defines each buffer under its name. "inputs[0]" and "inputs[1]" make the list `inputs`."""
-    namespace.update(inputs=[], outputs=[])
-    start = 0
-    for buffer in buffers:
-        raw = torch.frombuffer(block, dtype=torch.uint8, count=buffer["bytes"], offset=start)
-        start += buffer["bytes"]
-        owner = raw.to(namespace["device"], copy=True).view(getattr(torch, buffer["dtype"]))
-        # Unlike as_strided, set_ gives a tensor that autograd does not take for a view.
-        tensor = owner.new_empty(0).set_(
-            owner.untyped_storage(), buffer["offset"], buffer["shape"], buffer["strides"]
-        )
-        name, indexed, _ = buffer["name"].partition("[")
-        if indexed:
-            namespace.setdefault(name, []).append(tensor)
-        else:
-            namespace[name] = tensor
-
-
-def observe(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Header], bytes]:
-    """Describes the value of each name; the storages of the tensors among them follow in the same order."""
-    described = []
-    for name in names:
-        value = _look_up(name, namespace)
-        parts = value if isinstance(value, Parts) else {"": value}
-        described += [_describe(name + suffix, part) for suffix, part in parts.items()]
+def describe(name: str, value: Any, is_buffer: bool) -> tuple[list[wire.Header], bytes]:
+    """A dict gives several values, with its keys as suffixes. The storages follow in the same order."""
+    parts = value if isinstance(value, dict) else {"": value}
+    described = [_describe(name + suffix, part) for suffix, part in parts.items()]
     return [entry for entry, _ in described], b"".join(storage for _, storage in described)
-
-
-def salvage(names: list[str], namespace: dict[str, Any]) -> tuple[list[wire.Header], bytes]:
-    """Like `observe`, for what a program had defined when it raised.
-
-    An asynchronous result is only named: the exception may be its own, and a second wait returns garbage.
-    """
-    defined = [name for name in names if re.split(r"\W", name)[0] in namespace]
-    try:
-        pending = [name for name in defined if _is_pending(_local(_look_up(name, namespace)))]
-        values, block = observe([name for name in defined if name not in pending], namespace)
-    except Exception:
-        return [], b""
-    return values + [{"name": name} for name in pending], block
-
-
-def _look_up(name: str, namespace: dict[str, Any]) -> Any:
-    try:
-        return evaluate(name, namespace)
-    except LookupError:
-        return None
 
 
 def _describe(name: str, value: Any) -> tuple[wire.Header, bytes]:
@@ -73,7 +33,7 @@ def _describe(name: str, value: Any) -> tuple[wire.Header, bytes]:
     storage = _bytes(local)
     entry = {"name": name, **_layout(local), "offset": local.storage_offset(), "bytes": len(storage)}
     if hasattr(value, "placements"):
-        entry["global"] = {**_layout(value), "placements": ",".join(map(_spell, value.placements))}
+        entry["global"] = {**_layout(value), "placements": ",".join(map(spell_placement, value.placements))}
     return entry, storage
 
 
@@ -85,7 +45,7 @@ def _layout(tensor: torch.Tensor) -> wire.Header:
     }
 
 
-def _spell(placement: Any) -> str:
+def spell_placement(placement: Any) -> str:
     if hasattr(placement, "split_factor"):
         return f"SS{placement.dim}x{placement.split_factor}"
     if placement.is_shard():
@@ -100,15 +60,15 @@ def _local(value: Any) -> Any:
     return getattr(value, "_local_tensor", value)
 
 
-def _is_pending(value: Any) -> bool:
-    """Whether it is the wrapper that an asynchronous collective returns."""
-    return hasattr(value, "trigger_wait")
+def is_pending(value: Any) -> bool:
+    """Whether it holds the wrapper that an asynchronous collective returns."""
+    return hasattr(_local(value), "trigger_wait")
 
 
 def _plain(value: Any) -> torch.Tensor:
     """The tensor that holds the bytes."""
     tensor = _local(value)
-    while _is_pending(tensor):
+    while is_pending(tensor):
         tensor.trigger_wait()
         tensor = tensor.elem
     if tensor._is_zerotensor():

@@ -38,6 +38,10 @@ def abort_on_request() -> None:
 def prepare_gpu(device: torch.device) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])  # before CUDA starts its threads
     threading.Thread(target=abort_on_request, daemon=True).start()
+    use_gpu(device)
+
+
+def use_gpu(device: torch.device) -> None:
     torch.cuda.set_device(device)
     torch.backends.cudnn.allow_tf32 = False
     matmul = torch.backends.cuda.matmul
@@ -46,7 +50,7 @@ def prepare_gpu(device: torch.device) -> None:
     matmul.allow_bf16_reduced_precision_reduction = False
 
 
-def lack_behind(error: Exception) -> str:
+def lack_behind(error: BaseException) -> str:
     """What the machine lacks, if that is all that the exception says."""
     if "Numpy is not available" in str(error) and importlib.util.find_spec("numpy") is None:
         return "torch needs numpy for them; install it in the build"
@@ -58,33 +62,35 @@ def lack_behind(error: Exception) -> str:
 
 
 class Torch:
-    bind = staticmethod(tensors.bind)
-    observe = staticmethod(tensors.observe)
-    salvage = staticmethod(tensors.salvage)
+    describe = staticmethod(tensors.describe)
+    is_pending = staticmethod(tensors.is_pending)
+    device = torch.device("cpu")
 
     def join(self, request: wire.Header) -> Namespace:
         torch.set_num_threads(1)
         rank, world = request["rank"], request["world"]
-        device = torch.device("cpu")
         if request["backend"] == "nccl":
-            device = torch.device("cuda", request["gpu"])
-            prepare_gpu(device)
+            self.device = torch.device("cuda", request["gpu"])
+            prepare_gpu(self.device)
         store = dist.FileStore(request["store"], world)
         dist.init_process_group(request["backend"], store=store, rank=rank, world_size=world)
-        if device.type == "cuda":  # NCCL starts on first use, which must not count against a case's time
-            dist.all_reduce(torch.zeros(1, device=device))
+        if self.device.type == "cuda":  # NCCL starts on first use, which must not count against a case's time
+            dist.all_reduce(torch.zeros(1, device=self.device))
             torch.cuda.synchronize()
-        return {"torch": torch, "dist": dist, "rank": rank, "world": world, "device": device, "store": store}
+        return {"rank": rank, "world": world, "device": self.device, "store": store}
 
-    def settle(self, namespace: Namespace) -> None:
-        if namespace["device"].type == "cuda":
+    def tensor_of(self, buffer: wire.Header, storage: memoryview) -> torch.Tensor:
+        return tensors.tensor_of(buffer, storage, self.device)
+
+    def settle(self) -> None:
+        if self.device.type == "cuda":
             torch.cuda.synchronize()
 
-    def excuse(self, error: Exception) -> wire.Header | None:
+    def shortfall(self, error: BaseException) -> wire.Header | None:
         if str(error).startswith(("Dynamo is not supported on", "torch.compile is not supported on")):
-            return {"outcome": "missing", "cause": str(error)}
+            return {"outcome": "absent", "cause": str(error)}
         said = f"{error} {error.__context__}"  # on a raw group, torch's logger raises on top of it
         if torch.__version__ < HAS_THEM_ALL and (found := NOT_YET.search(said)):
-            return {"outcome": "missing", "cause": f"this release says: {found[0]}"}
+            return {"outcome": "absent", "cause": f"this release says: {found[0]}"}
         lacking = lack_behind(error)
-        return {"outcome": "lacking", "cause": lacking} if lacking else None
+        return {"outcome": "unavailable", "cause": lacking} if lacking else None

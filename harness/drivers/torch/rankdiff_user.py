@@ -10,7 +10,9 @@ from typing import Any
 import torch
 
 import rankdiff
-from rankdiff_tensors import Parts
+
+# Values, each by the suffix of its name.
+Parts = dict[str, Any]
 
 # Those that the harness can read. Any other tensor goes as its bytes.
 KNOWN_TYPES = ("float", "bfloat16", "int64", "int32", "int16", "int8", "uint8", "bool", "complex64")
@@ -74,9 +76,9 @@ def run_case(name: str, *arguments: Any) -> tuple[Parts, Parts]:
     if name not in rankdiff.CASES:
         raise load_errors[0] if load_errors else LookupError(f"on this build there is no case {name}")
     case = rankdiff.CASES[name]
-    returned = _flatten(_call(case.function, *arguments), "", Parts())
+    returned = _flatten(_call(case.function, *arguments), "", {})
     if case.expect is rankdiff.NO_EXPECTATION:
-        return returned, Parts()
+        return returned, {}
     return returned, _flatten(
-        _call(case.expect, *arguments) if callable(case.expect) else case.expect, "", Parts()
+        _call(case.expect, *arguments) if callable(case.expect) else case.expect, "", {}
     )

@@ -104,7 +104,8 @@ std::vector<int> decode_reaped(const Frame& frame) {
   return decoded(frame, [](const json& reply) { return reply.at("statuses").get<std::vector<int>>(); });
 }
 
-Frame encode_request(const Driver& driver, const Program& program, const Plan& plan, int rank) {
+Frame encode_request(const Driver& driver, const Program& program, const Plan& plan, int rank,
+                     const std::string& shared_folder) {
   Frame frame;
   json buffers = json::array();
   std::set<std::string> observe;
@@ -125,8 +126,8 @@ Frame encode_request(const Driver& driver, const Program& program, const Plan& p
   }
   frame.header = json{
       {"setup", program.setup},
-      {"imports", program.imports},
-      {"needs", program.needs},
+      {"program", program.module},
+      {"shared_folder", shared_folder},
       {"body", (program.rank_lines.empty() ? "" : program.rank_lines.at(rank)) + program.body},
       {"takes_part", rank >= program.first_rank},
       {"buffers", buffers},
@@ -137,16 +138,19 @@ Frame encode_request(const Driver& driver, const Program& program, const Plan& p
 
 Reply decode_reply(const Driver& driver, const Frame& frame) {
   return decoded(frame, [&](const json& header) {
-    static const Strings outcomes = {"idle", "returned", "raised", "missing", "lacking"};
+    static const Strings outcomes = {"idle", "returned", "refused", "raised", "absent", "unavailable"};
     const auto outcome = std::find(outcomes.begin(), outcomes.end(), header.at("outcome").get<std::string>());
     if (outcome == outcomes.end()) throw RunError("the driver sent an unknown outcome");
     Reply reply{static_cast<Outcome>(outcome - outcomes.begin()),
                 {},
                 header.value("cause", ""),
                 header.value("text", ""),
-                header.value("accident", false),
                 header.value("origin", ""),
-                header.value("place", "")};
+                header.value("place", ""),
+                header.value("package", ""),
+                header.value("missing_attribute", false),
+                header.value("spoils_group", false),
+                header.value("leaves_messages", false)};
     std::string_view block = frame.block;
     for (const json& entry : header.value("values", json::array()))
       reply.values[entry.at("name")] = decode_value(driver, entry, block);

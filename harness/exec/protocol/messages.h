@@ -16,7 +16,8 @@ Frame encode_reap(const std::vector<int>& pids);
 std::vector<int> decode_reaped(const Frame& frame);
 
 // A rank's side. The request names what to report, but never what is expected.
-Frame encode_request(const Driver& driver, const Program& program, const Plan& plan, int rank);
+Frame encode_request(const Driver& driver, const Program& program, const Plan& plan, int rank,
+                     const std::string& shared_folder);
 Reply decode_reply(const Driver& driver, const Frame& frame);
 
 }  // namespace rankdiff

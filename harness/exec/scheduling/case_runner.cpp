@@ -115,25 +115,26 @@ Result CaseRunner::run_on_earlier_build(const Case& c, const Plan& plan, const s
 
 Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout, const std::string& folder) {
   const Conventions conventions = build_.server.driver().conventions(cell_.backend);
-  const Program program = program_for(build_.server.driver(), c, plan, conventions, folder);
+  const Program program = build_.server.driver().program({c, conventions, plan.arguments});
   if (!program.missing.empty())
     return {c.id(), cell_.id(), Status::unsupported, "", program.missing, program.missing};
-  if (!program.package.empty() && !cell_.build.packages.contains(program.package)) {
+  if (!plan.package.empty() && !cell_.build.packages.contains(plan.package)) {
     return {.case_id = c.id(),
             .cell = cell_.id(),
             .status = Status::skipped,
             .detail = fmt::format("the build has no {0}; add it with 'pip install {0}', or name it in the "
                                   "build, as in --build \"torch {0}\"",
-                                  program.package)};
+                                  plan.package)};
   }
   if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
   const bool is_first = !group_;
   RankGroup& group = group_ ? *group_ : start_group();
   setups_.insert(program.setup);
 
+  const std::string shared_folder = folder.empty() ? build_.server.new_store().string() : folder;
   std::vector<Frame> requests;
   for (int rank = 0; rank < c.world(); ++rank)
-    requests.push_back(encode_request(build_.server.driver(), program, plan, rank));
+    requests.push_back(encode_request(build_.server.driver(), program, plan, rank, shared_folder));
   const auto defect_behind = [&](const Result& failure) {
     return explain_failure(build_.defects, failure, cell_.with_traits(c.traits()), cell_.build);
   };
@@ -141,16 +142,15 @@ Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout,
     return defect_behind({.status = Status::mismatch, .symptom = sign}) != nullptr;
   };
   if (is_known_to_hang(c)) timeout = std::min(timeout, kKnownHangSeconds);
-  const std::vector<Reply> replies = group.exchange(requests, timeout * program.slowness);
+  const std::vector<Reply> replies = group.exchange(requests, timeout * plan.slowness);
   auto [result, spoils_group] = judge(plan, replies, is_known);
   if (is_first && result.status == Status::mismatch)
     build_.keep_picture(cell_.backend, c.id(), draw_picture(plan, replies));
-  // An error of CUDA or NCCL sticks to the process or the communicator.
-  const bool may_stick =
-      cell_.on_gpu() && (mentions(result.detail, "CUDA error") || mentions(result.detail, "NCCL error"));
-  if (spoils_group || program.may_corrupt || may_stick || !group.alive() ||
+  if (spoils_group || program.may_corrupt || !group.alive() ||
       (program.leaves_messages && result.status != Status::pass))
     group_.reset();
+  std::error_code ignored;
+  if (folder.empty()) fs::remove_all(shared_folder, ignored);
 
   result.case_id = c.id();
   result.cell = cell_.id();

@@ -175,15 +175,7 @@ std::string after(const Plan& plan) {
 
 }  // namespace
 
-std::string explanation(const Driver& driver, const Case& c, const Conventions& conventions) {
-  const Plan plan = c.suite().plan(c, conventions);
-  const Program program = program_for(driver, c, plan, conventions);
-  std::string call = program.setup;
-  for (std::size_t rank = 0; rank < program.rank_lines.size(); ++rank) {
-    if (!program.rank_lines[rank].empty())
-      call += fmt::format("on rank {}:\n{}", rank, indented(program.rank_lines[rank], 2));
-  }
-  call = program.missing.empty() ? call + program.body : program.missing + "\n";
+std::string explanation(const Case& c, const Plan& plan, const std::string& call) {
   return fmt::format("{}\n\nThe call, on {}\n{}\nBefore\n{}\nAfter\n{}\nRules\n{}", c.id(),
                      counted(c.world(), "rank"), indented(call, 2), before(c, plan), after(plan),
                      rules_behind(c, plan));

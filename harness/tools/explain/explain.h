@@ -1,10 +1,11 @@
 #pragma once
 
-#include "harness/drivers/driver.h"
+#include "cases/core/suite.h"
 
 namespace rankdiff {
 
 // The call, who holds what before and after it, and the rules that say so.
-std::string explanation(const Driver& driver, const Case& c, const Conventions& conventions);
+// `call` is what the ranks run, as text.
+std::string explanation(const Case& c, const Plan& plan, const std::string& call);
 
 }  // namespace rankdiff

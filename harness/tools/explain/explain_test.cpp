@@ -4,13 +4,17 @@
 
 #include "cases/generate/search.h"
 #include "cases/suites/catalog.h"
+#include "harness/drivers/driver.h"
 
 namespace rankdiff {
 namespace {
 
 using testing::HasSubstr;
 
-std::string explained(const char* id) { return explanation(driver_named("torch"), parse_case(id), {}); }
+std::string explained(const char* id) {
+  const Case c = parse_case(id);
+  return explanation(c, c.suite().plan(c, {}), "");
+}
 
 TEST(Explain, DrawsWhoHoldsWhatAndCitesTheRule) {
   const std::string text = explained("redistribute/mesh=2/shape=3/from=S0/to=R/values=small");
@@ -27,16 +31,22 @@ TEST(Explain, SaysWhenACallMustOrMayBeRefused) {
 
 TEST(Explain, EveryCaseHasAnExplanationWithARuleAndAScript) {
   Random random(1);
+  std::vector<ScriptRequest> requests;
   for (const Suite& suite : suites()) {
     const Space space = suite.space({2, 3, 4, 1});
     if (space.factors.empty() || !contains(driver_named("torch").suites, suite.name)) continue;
     for (int round = 0; round < 150; ++round) {
       const Case c(suite, sample(space, random).value().settings());
       if (c.has("shape") && element_count(c.shape()) > 10000) continue;
-      EXPECT_THAT(explanation(driver_named("torch"), c, {}), HasSubstr("\nRules\n  ")) << c.id();
-      EXPECT_THAT(script_for(driver_named("torch"), {c, suite.plan(c, {})}), HasSubstr("def case("))
-          << c.id();
+      const Plan plan = suite.plan(c, {});
+      EXPECT_THAT(explanation(c, plan, ""), HasSubstr("\nRules\n  ")) << c.id();
+      if (round < 8) requests.push_back({.c = c, .plan = plan, .only_the_call = round == 0});
     }
+  }
+  const std::vector<Script> scripts = scripts_for(driver_named("torch"), requests);
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    EXPECT_EQ(scripts.at(i).problem, "") << requests[i].c.id();
+    EXPECT_EQ(mentions(scripts[i].text, "def run("), !requests[i].only_the_call) << requests[i].c.id();
   }
 }
 

@@ -1,0 +1,72 @@
+"""What a suite's program imports from rankdiff. docs/drivers.md says how to write one."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from types import CodeType
+from typing import Any, NoReturn, Optional, TypeVar
+
+# The keys of the case, its `id` and `backend`, and the arguments of its plan.
+Case = Mapping[str, Any]
+# The local variables of `run`, or None if the rank has no part in the case.
+Results = Optional[dict[str, Any]]
+
+Made = TypeVar("Made")
+
+# What the running case has declared, for the reply.
+declared: dict[str, bool] = {}
+
+
+class AbsentError(Exception):
+    """The build lacks a name or an argument that the program needs."""
+
+
+class SetUpError(Exception):
+    """A mesh or a group could not be made, so the call under test never ran."""
+
+
+def absent(why: str) -> NoReturn:
+    raise AbsentError(why)
+
+
+def may_leave_messages() -> None:
+    """If the case does not pass, a send may still be waiting, so the next case gets new ranks."""
+    declared["leaves_messages"] = True
+
+
+def set_up(make: Callable[..., Made]) -> Callable[..., Made]:
+    """Keeps what the function makes for as long as the ranks live, since making a group is a collective."""
+
+    @functools.cache
+    def made_once(*arguments: Any, **keywords: Any) -> Made:
+        try:
+            return make(*arguments, **keywords)
+        except Exception as error:
+            raise SetUpError from error
+
+    return made_once
+
+
+@functools.lru_cache(maxsize=4096)
+def compiled(expression: str) -> CodeType:
+    return compile(expression, "<name>", "eval")
+
+
+@functools.lru_cache(maxsize=256)
+def _takes(function: Any, keyword: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return keyword in parameters or any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+
+
+def require(name: str, keyword: str = "") -> None:
+    """Ends the case as unsupported unless the caller's dotted name exists and takes the keyword."""
+    caller = sys._getframe(1)
+    try:
+        found = eval(compiled(name), caller.f_globals, caller.f_locals)
+    except AttributeError:
+        absent(f"the build has no {name}")
+    if keyword and not _takes(found, keyword):
+        absent(f"the build's {name} takes no {keyword}")

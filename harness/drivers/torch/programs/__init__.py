@@ -1,0 +1,1 @@
+"""One program for each suite. A module whose name starts with an underscore is shared by several."""

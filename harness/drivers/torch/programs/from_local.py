@@ -1,0 +1,41 @@
+"""The `from_local` suite: DTensor.from_local, and its derivatives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch.distributed.tensor import DTensor
+
+from rankdiff_program import Case, Results, require
+
+from ._dtensor import as_dtensor, chained, grad_options, mesh_of, placements
+
+
+def run(
+    case: Case, device: torch.device, input: torch.Tensor, gradient: torch.Tensor, second: torch.Tensor
+) -> Results:
+    mesh = mesh_of(case, device)
+    options: dict[str, Any] = {}
+    if not case["infer"]:
+        options["shape"] = torch.Size(case["shape"])
+        options["stride"] = tuple(case["input"]["stride"])
+    if case["run_check"]:
+        options["run_check"] = True
+    if case["grad"]:
+        require("DTensor.from_local", "grad_placements")
+        options["grad_placements"] = placements(case["grad"])
+    if case["order"] > 0:
+        input.requires_grad_()
+    output = DTensor.from_local(input, mesh, placements(case["to"]), **options)
+    if case["order"] > 0:
+        g = as_dtensor(case, "gradient", gradient, mesh)
+        if case["order"] == 2:
+            g.requires_grad_()
+        (input_grad,) = torch.autograd.grad(chained(case, output), input, g, **grad_options(case))
+    if case["order"] == 2:
+        if case["chain"] == "square":
+            gradient_grad, input_grad2 = torch.autograd.grad(input_grad, (g, input), second)
+        else:
+            (gradient_grad,) = torch.autograd.grad(input_grad, g, second)
+    return locals()
