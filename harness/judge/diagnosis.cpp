@@ -77,6 +77,7 @@ class Diagnoser {
                                [&](const Tensor& term) { return gives(term); }),
            "reduction left out");
       note(drops_a_term(), "a term left out");
+      note(is_plain_sum(), "a sum in place of the reduction");
       const std::string scaling = scaled();
       note(!scaling.empty(), scaling);
       const std::string narrow = narrower_type();
@@ -176,6 +177,13 @@ class Diagnoser {
       if (reduces_to(rest, actual_)) return true;
     }
     return false;
+  }
+
+  [[nodiscard]] bool is_plain_sum() const {
+    const std::vector<Tensor>& terms = expected_.terms;
+    const auto fits = [&](const Tensor& term) { return term.shape == right_.shape && term.dtype == dtype_; };
+    return !is_linear(expected_.op) && terms.size() > 1 && std::ranges::all_of(terms, fits) &&
+           gives(reduce(ReduceOp::sum, terms));
   }
 
   // Scaling and narrowing turn many values into zero or infinity, and so would seem to explain those.

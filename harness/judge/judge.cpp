@@ -87,7 +87,7 @@ std::string whereabouts_of(const std::vector<Reply>& replies) {
 
 Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const Reply& raiser) {
   const bool is_deliberate = raiser.outcome == Outcome::refused;
-  if (!plan.must_refuse.empty() && is_deliberate)
+  if (!plan.must_refuse.empty() && (is_deliberate || raiser.bad_index))
     return {.status = Status::pass, .digest = digest_of_refusal()};
   const std::string symptom = symptom_of(raiser.cause);
   for (const AllowedRefusal& allowed : plan.allowed_refusals) {

@@ -45,8 +45,9 @@ struct Reply {
   std::string place;    // the same of the user's own code: "FILE:LINE"
   std::string package;  // what the exception came from or could not find, if that is not the framework
   bool missing_attribute = false;  // the call raised an AttributeError
-  bool spoils_group = false;       // the ranks must not take another case
-  bool leaves_messages = false;    // the same, unless the case passes
+  bool bad_index = false;     // it raised an IndexError, which refuses a bad dimension or root in any words
+  bool spoils_group = false;  // the ranks must not take another case
+  bool leaves_messages = false;  // the same, unless the case passes
 };
 
 }  // namespace rankdiff

@@ -48,6 +48,8 @@ class Lane {
     exchange.seconds = as_inputs(seconds, [&] { return inputs_.draw(recipe(shape_))[0]; });
     const Pieces carried = double_backward(collective_, sent, seconds);
     exchange.gradient_grads = as_outputs(chained(received, carried), nothing);
+    for (const Pieces& term : terms_of(collective_, seconds))
+      exchange.gradient_grad_terms.push_back(as_outputs(term, nothing));
     if (is_squared(case_))
       exchange.input_grads2 = as_inputs(backward(collective_, sent, chained(carried, gradients)), zero);
     return exchange;
@@ -210,8 +212,8 @@ Exchange draw_exchange(const Case& c, const Conventions& conventions, Inputs& in
                                  &Exchange::seconds, &Exchange::gradient_grads, &Exchange::input_grads2}) {
     both.*slots = interleaved(first.*slots, second.*slots);
   }
-  for (std::vector<Slots> Exchange::*list :
-       {&Exchange::outputs, &Exchange::output_terms, &Exchange::input_grad_terms}) {
+  for (std::vector<Slots> Exchange::*list : {&Exchange::outputs, &Exchange::output_terms,
+                                             &Exchange::input_grad_terms, &Exchange::gradient_grad_terms}) {
     const std::vector<Slots>& a = first.*list;
     const std::vector<Slots>& b = second.*list;
     for (std::size_t i = 0; i < std::max(a.size(), b.size()); ++i)

@@ -14,8 +14,9 @@ struct Exchange {
   Slots inputs;
   std::vector<Slots> outputs;  // the legal alternatives
   Slots gradients, input_grads;
-  std::vector<Slots> output_terms, input_grad_terms;  // where those are reductions: each member's share
   Slots seconds, gradient_grads, input_grads2;
+  // Where those are reductions: each member's share.
+  std::vector<Slots> output_terms, input_grad_terms, gradient_grad_terms;
 };
 
 // Draws the inputs, and works out what follows from them.

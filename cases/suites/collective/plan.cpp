@@ -78,7 +78,7 @@ class Planner {
     feed("gradients", exchange.gradients, Side::grad, false);
     feed("seconds", exchange.seconds, Side::grad, false);
     expect("input_grads", rule, {exchange.input_grads}, signed_zero, exchange.input_grad_terms);
-    expect("gradient_grads", rule, {exchange.gradient_grads}, signed_zero);
+    expect("gradient_grads", rule, {exchange.gradient_grads}, signed_zero, exchange.gradient_grad_terms);
     expect("input_grads2", rule, {exchange.input_grads2}, signed_zero);
   }
 

@@ -130,15 +130,13 @@ Plan plan_fsdp(const Case& c, const Conventions& /*conventions*/) {
         {fmt::format("outputs[{}]", i % count), "T2", LocalCheck{i / count, {{step.outputs[i]}, false}}});
   const std::size_t first = plan.checks.size();
   expect_step(plan, c, step, mesh);
-  // What each replica alone would have helps to explain a result.
+  // What each replica contributes helps to explain a result.
   const auto each = static_cast<std::ptrdiff_t>(count * mesh.shape.back());
   for (auto own = batches.begin(); each < std::ssize(batches) && own != batches.end(); own += each) {
     Plan alone;
-    expect_step(alone, c,
-                train(parameters, {own, own + each}, static_cast<int>(mesh.shape.back()), precision), mesh);
+    expect_step(alone, c, train(parameters, {own, own + each}, c.world(), precision), mesh);
     for (std::size_t i = 0; i < alone.checks.size(); ++i) {
       Expected& expected = expected_of(plan.checks[first + i]);
-      expected.op = ReduceOp::avg;
       expected.terms.push_back(expected_of(alone.checks[i]).alternatives[0]);
     }
   }

@@ -88,9 +88,9 @@ bool is_refusal(const std::exception& error) {
   return dynamic_cast<const std::bad_alloc*>(&error) == nullptr &&
          dynamic_cast<const std::out_of_range*>(&error) == nullptr &&
          !has_any(error.what(),
-                  {"INTERNAL ASSERT", "report a bug", "enforce fail", "CUDA error", "cuda error",
-                   "driver error", "system error", "internal error", "out of memory", "allocate memory",
-                   "Connection closed", "Connection reset", "imed out", "remote process exited"});
+                  {"INTERNAL ASSERT", "report a bug", "CUDA error", "cuda error", "driver error",
+                   "system error", "internal error", "out of memory", "allocate memory", "Connection closed",
+                   "Connection reset", "imed out", "remote process exited"});
 }
 
 std::vector<Datum> buffers_in(const json& request, std::string_view block) {

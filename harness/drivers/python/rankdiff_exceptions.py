@@ -98,6 +98,8 @@ def classified(error: Exception, in_call: bool) -> wire.Header:
     reply = {"outcome": "refused" if in_call and not is_ours and is_refusal(error) else "raised", **report}
     if in_call and isinstance(chain_of(error)[0], AttributeError):
         reply["missing_attribute"] = True
+    if in_call and not file.startswith(OUR_FOLDER) and isinstance(chain_of(error)[0], IndexError):
+        reply["bad_index"] = True
     if STICKY.search(report["text"]):
         reply["spoils_group"] = True
     return reply

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
 from rankdiff_program import Case
 
 # torch and Paddle agree on these names.
@@ -27,14 +24,6 @@ DTYPE_NAMES = {
     "u32": "uint32",
     "u64": "uint64",
 }
-
-
-def nested(items: Sequence[Any], shape: Sequence[int]) -> Any:
-    """The items as lists within lists."""
-    if not shape:
-        return items[0]
-    step = len(items) // shape[0]
-    return [nested(items[i * step : (i + 1) * step], shape[1:]) for i in range(shape[0])]
 
 
 def mesh_ranks(case: Case) -> tuple[int, ...]:

@@ -13,7 +13,7 @@ REFUSAL_TYPES = (RuntimeError, ValueError, TypeError, IndexError, AssertionError
 # An exception of such a type is a fault all the same if it has one of these markers.
 FAULT_MARKERS = (
     # A failed internal assertion.
-    r"INTERNAL ASSERT|report a bug|enforce fail|InternalTorchDynamoError",
+    r"INTERNAL ASSERT|report a bug|InternalTorchDynamoError",
     # The device, the memory or the connection failed.
     r"(CUDA|cuDNN|driver|cuda|system|internal) error|out of memory|allocate memory|bad_alloc",
     r"Connection (closed|reset)|[Tt]imed out|remote process exited",

@@ -85,10 +85,8 @@ class CaseText:
         everyone = {f"[{', '.join(own)}]" for own in names if own}
         if len(everyone) == 1 and all(own or not b for own, b in zip(names, self.request["buffers"])):
             return everyone.pop()
-        return (
-            " else ".join(f"[{', '.join(own)}] if rank == {rank}" for rank, own in enumerate(names))
-            + " else []"
-        )
+        choices = [f"[{', '.join(own)}] if rank == {rank}" for rank, own in enumerate(names) if own]
+        return f"({' else '.join([*choices, '[]'])})"
 
     def comparison(self, label: str, actual: str, legal: Mapping[int, Record]) -> str:
         """`legal` has, for each rank, the type, the shape, and the lists from which an element may come."""

@@ -114,6 +114,6 @@ def inline_single_calls(
                     body = _in_place_of(statement, callee, taken)
                     at = block.index(statement)
                     block[at : at + 1] = [statement] if body is None else body
-            block[:] = block or [ast.Pass()]
+            block[:] = [one for one in block if not isinstance(one, ast.Pass)] or [ast.Pass()]
         if isinstance(function, ast.FunctionDef):
             drop_unused_assignments(function)

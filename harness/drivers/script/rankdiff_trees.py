@@ -58,7 +58,8 @@ def is_data(value: Any) -> bool:
 
 def folded(node: ast.expr) -> ast.expr:
     value = value_of(node)
-    return ast.Constant(value) if is_data(value) else node
+    is_power = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow)  # 2**63 reads better as it is
+    return ast.Constant(value) if is_data(value) and not is_power else node
 
 
 def has_calls(node: ast.AST) -> bool:

@@ -137,10 +137,12 @@ class Writer:
             return body
         lines = ["try: pass", "except Exception as error:"]
         if self.request["tells_refusals"]:
-            lookup = (
-                " and not isinstance(first_of_chain(error), AttributeError)"
-                * refusal["includes_lookup_errors"]
+            also = (
+                "AttributeError"
+                if refusal["includes_lookup_errors"]
+                else "IndexError" * (not refusal["code"])
             )
+            lookup = also and f" and not isinstance(first_of_chain(error), {also})"
             lines.append(f"    if not is_refusal(error){lookup}: raise")
         lines.append(f"    print('the build refuses the call:', repr(error))  # {refusal['reason']}")
         if refusal["code"]:

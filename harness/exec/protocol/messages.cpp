@@ -149,6 +149,7 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
                 header.value("place", ""),
                 header.value("package", ""),
                 header.value("missing_attribute", false),
+                header.value("bad_index", false),
                 header.value("spoils_group", false),
                 header.value("leaves_messages", false)};
     std::string_view block = frame.block;

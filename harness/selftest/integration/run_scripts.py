@@ -6,7 +6,6 @@ import os
 import runpy
 import sys
 import tempfile
-import traceback
 
 if importlib.util.find_spec("torch"):
     import torch._dynamo
@@ -27,7 +26,7 @@ def run(script):
             except SystemExit as stop:
                 code = stop.code
             except Exception:
-                traceback.print_exc()
+                sys.excepthook(*sys.exc_info())
                 code = 1
             sys.stdout.flush()
             sys.stderr.flush()

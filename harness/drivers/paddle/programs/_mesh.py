@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import paddle
 import paddle.distributed as dist
 
-from rankdiff_notation import mesh_ranks, nested
+from rankdiff_notation import mesh_ranks
 from rankdiff_program import Case, set_up
 
 
 @set_up
 def _make_mesh(shape: tuple[int, ...], ranks: tuple[int, ...]) -> dist.ProcessMesh:
-    return dist.ProcessMesh(nested(ranks, shape), [f"dim{i}" for i in range(len(shape))])
+    return dist.ProcessMesh(np.reshape(ranks, shape).tolist(), [f"dim{i}" for i in range(len(shape))])
 
 
 def mesh_of(case: Case) -> dist.ProcessMesh:

@@ -8,7 +8,7 @@ import torch
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
-from rankdiff_notation import mesh_ranks, nested
+from rankdiff_notation import mesh_ranks
 from rankdiff_program import Case, set_up
 
 
@@ -16,7 +16,7 @@ from rankdiff_program import Case, set_up
 def _make_mesh(device_type: str, shape: tuple[int, ...], ranks: tuple[int, ...], flatten: int) -> DeviceMesh:
     # torch caches plans by mesh and tells meshes apart by their names, so a flattened one has its own.
     names = tuple(f"{'flat' if flatten else 'dim'}{i}" for i in range(len(shape)))
-    mesh = DeviceMesh(device_type, nested(ranks, shape), mesh_dim_names=names)
+    mesh = DeviceMesh(device_type, torch.tensor(ranks).view(shape), mesh_dim_names=names)
     if flatten:
         mesh._flatten()
     return mesh
