@@ -17,6 +17,7 @@ import paddle.distributed as dist
 
 def serve_store() -> tuple[Any, int]:
     """Paddle's store listens on every interface, so its socket is replaced before a rank learns the port."""
+    paddle.set_flags({"FLAGS_tcp_store_using_libuv": False})  # libuv would not notice the new socket
     with socket.create_server(("127.0.0.1", 0)) as probe:
         first_port = probe.getsockname()[1]
     with socket.create_server(("127.0.0.1", 0)) as loopback:
@@ -26,6 +27,7 @@ def serve_store() -> tuple[Any, int]:
                 if found.getsockname() == ("0.0.0.0", first_port):
                     os.dup2(loopback.fileno(), int(link.name))
                     found.shutdown(socket.SHUT_RDWR)
+        store.add("wake", 1)  # its thread then polls the new socket
         return store, loopback.getsockname()[1]
 
 

@@ -106,7 +106,7 @@ class Specialiser(ast.NodeTransformer):
 
     def inner(self, node: ast.AST) -> Specialiser:
         scope = Specialiser(self.script, self.module)
-        own = bound_names([node])
+        own = bound_names(ast.iter_child_nodes(node))
         scope.locals = self.locals | own
         scope.known = {name: value for name, value in self.known.items() if name not in own}
         return scope
