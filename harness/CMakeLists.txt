@@ -72,7 +72,7 @@ if(BUILD_TESTING)
   foreach(file IN LISTS integration_tests)
     string(REGEX REPLACE ".*/test_(.*)[.]py" "\\1" name ${file})
     add_test(NAME integration.${name}
-             COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q ${file})
+             COMMAND ${RANKDIFF_TEST_PYTHON} -B -m pytest -q --durations=3 ${file})
     set_tests_properties(integration.${name} PROPERTIES
                          LABELS integration TIMEOUT 1800 COST 100 ENVIRONMENT RANKDIFF=$<TARGET_FILE:rankdiff>)
   endforeach()

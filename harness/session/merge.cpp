@@ -6,6 +6,7 @@
 #include "harness/session/output_folder.h"
 #include "harness/session/publish.h"
 #include "harness/session/repro_folder.h"
+#include "harness/session/resume.h"
 #include "harness/session/run.h"
 
 namespace rankdiff {
@@ -16,6 +17,7 @@ ExitCode merge_command(Invocation invocation, const Strings& shards) {
   const DefectList defects = defects_of(config);
   const StoredBaseline baseline = baseline_of(invocation, defects);
   Run run = merge_shards({shards.begin(), shards.end()});
+  run.judged_against = fingerprint_of_judging(invocation.config);
   const RunShard first = std::exchange(run.shard, std::nullopt).value_or(RunShard{});
   config.code = {first.preloads, first.patches};
   match_again(run, defects);

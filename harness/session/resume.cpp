@@ -25,15 +25,6 @@ std::string fingerprint_of(const Config& config, const Share& share) {
   return fmt::format("{:016x}", stable_hash(text));
 }
 
-// A stored run is known by its results, wherever it lies.
-std::string fingerprint_of_judging(const Config& config) {
-  const std::string results =
-      config.baseline.empty() ? "" : read_file(fs::path(config.baseline) / kResultsFile);
-  return fmt::format("{:016x}",
-                     stable_hash(fmt::format("{} {} {}", stable_hash(results), config.strict,
-                                             std::set(config.fail_on.begin(), config.fail_on.end()))));
-}
-
 // Empty if `run` repeats the work of `earlier`.
 std::string what_differs(const Run& run, const Run& earlier) {
   if (earlier.program_version != run.program_version || earlier.revisions != run.revisions ||
@@ -56,6 +47,15 @@ std::string what_differs(const Run& run, const Run& earlier) {
 }
 
 }  // namespace
+
+// A stored run is known by its results, wherever it lies.
+std::string fingerprint_of_judging(const Config& config) {
+  const std::string results =
+      config.baseline.empty() ? "" : read_file(fs::path(config.baseline) / kResultsFile);
+  return fmt::format("{:016x}",
+                     stable_hash(fmt::format("{} {} {}", stable_hash(results), config.strict,
+                                             std::set(config.fail_on.begin(), config.fail_on.end()))));
+}
 
 void identify(Run& run, const Invocation& invocation) {
   const Config& config = invocation.config;

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import paddle
 
-from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, spell_placement, view_of
+from rankdiff_paddle_ranks import bytes_as_tensor, join_ranks, missing_kernel, spell_placement, view_of
 from rankdiff_program import Case
 
-__all__ = ["bytes_as_tensor", "view_of"]  # a script's inputs call them
+__all__ = ["bytes_as_tensor", "missing_kernel", "view_of"]  # a script's own lines call them
 
 
 def join(case: Case, rank: int, folder: str) -> Any:

@@ -152,6 +152,18 @@ class Writer:
         vars(attempt)["body"] = body[start:]
         return [*body[:start], attempt]
 
+    def with_missing_kernels(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        (attempt,) = self.statements(
+            [
+                "try: pass",
+                "except Exception as error:",
+                "    if missing_kernel(error): sys.exit(2)",
+                "    raise",
+            ]
+        )
+        vars(attempt)["body"] = body
+        return [attempt]
+
     def with_memory_checks(self, body: list[ast.stmt]) -> list[ast.stmt]:
         state = f"[contents(t) for t in {self.text.buffers_text(only_unwritable=True)}]"
         if self.framework == "torch":
@@ -174,6 +186,8 @@ class Writer:
         body = self.with_checks(function.body)
         for refusal in self.request["refusals"]:
             body = self.with_refusal(body, refusal)
+        if self.framework == "paddle" and self.request["tells_refusals"] and self.case["code_if_absent"] == 2:
+            body = self.with_missing_kernels(body)
         if self.request["watches_memory"]:
             body = self.with_memory_checks(body)
         shared = "folder + '/shared'"

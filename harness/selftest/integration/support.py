@@ -78,6 +78,11 @@ def builds(*releases):
     return flags
 
 
+def in_ci(*flags):
+    """Flags that narrow a run, which `ci/test --all` leaves out."""
+    return [] if RUNS_ALL else list(flags)
+
+
 def cases(*ids):
     return [word for case in ids for word in ("--case", case)]
 

@@ -33,7 +33,7 @@ def patched(tmp_path, source, *arguments):
 
 @pytest.fixture(scope="module")
 def two_faults(tmp_path_factory):
-    selectors = ["collective/op=all_reduce", "to_local/mesh=3", "local_map/mesh=3"]
+    selectors = ["collective/op=all_reduce/world=2", "to_local/mesh=3", "local_map/mesh=3"]
     faults = planted("all_reduce_f64_in_f32", "to_local_ignores_grad_placements")
     return Run(tmp_path_factory.mktemp("run"), *selectors, *builds("2.14.1"), "--backend", "gloo", *faults)
 
@@ -82,11 +82,11 @@ def test_a_crash_and_a_hang_are_located_and_reproduced(tmp_path):
     assert "rank 0 waits in reduce (distributed_c10d.py" in hang["diagnosis"]
     assert "rank 1 waits in <lambda> (collective_faults.py" in hang["diagnosis"]
     script = run.scripts([hang])[0]
-    script.write_text(script.read_text().replace('"gloo", 30', '"gloo", 4'))
+    script.write_text(script.read_text().replace("dump_traceback_later(30", "dump_traceback_later(2"))
     died, hung = run_scripts("2.14.1", run.scripts([crash, hang]))
     assert (died[0], hung[0]) == (1, 1)
-    assert "it died with code -11" in died[1]
-    assert "it hangs" in hung[1]
+    assert "FAIL: a rank ended with -11" in died[1]
+    assert "Timeout (0:00:02)" in hung[1]
 
 
 @pytest.mark.slow

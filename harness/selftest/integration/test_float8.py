@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import PRELOADS, WITH_TORCHAO, Run, builds, cases, keys_of, planted, rankdiff, run_scripts
+from support import PRELOADS, WITH_TORCHAO, Run, builds, cases, in_ci, keys_of, planted, rankdiff, run_scripts
 
 INCIDENT = "float8_backward_under_autocast"
 
@@ -15,7 +15,14 @@ def failures(run):
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
-    return Run(tmp_path_factory.mktemp("smoke"), "float8_linear", *builds(WITH_TORCHAO), "--backend", "gloo")
+    return Run(
+        tmp_path_factory.mktemp("smoke"),
+        "float8_linear",
+        *builds(WITH_TORCHAO),
+        "--backend",
+        "gloo",
+        *in_ci("--world", "1,2"),
+    )
 
 
 def test_the_backward_fails_exactly_where_the_grad_input_gemm_is_disabled_under_autocast(smoke):

@@ -27,6 +27,7 @@ def test_the_program_links_no_framework_and_no_gpu_library():
     assert [name for name in ["libcuda", "libnccl", "libtorch"] if name in linked] == []
 
 
+@pytest.mark.slow
 def test_every_driver_loads_a_cuda_build_and_says_that_nothing_ran(cuda_python, tmp_path):
     """This compiles and links the LibTorch driver with ProcessGroupNCCL."""
     flags = ["--python", cuda_python, "--driver", "torch,libtorch,nccl", "--backend", "nccl"]

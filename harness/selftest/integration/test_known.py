@@ -25,6 +25,8 @@ def test_a_fault_planted_inside_a_known_condition_is_not_masked(tmp_path, damage
         "flattened_average",
         "backward_dtype_ignored",
     }
+    if damage == "garbage":
+        wanted.remove("bool_sum")  # as a truth value, 12345 is the right result
     examples = [defect["example"] for defect in known_defects() if defect["id"] in wanted]
     run = Run(
         tmp_path,
@@ -52,9 +54,10 @@ def test_garbage_is_not_taken_for_a_defect_that_scrambles_its_result(tmp_path):
     ]
     flags = [*cases(*scrambled), *builds("2.14.1"), "--backend", "gloo", "--shrink", 0]
     stock = Run(tmp_path / "stock", *flags)
-    assert [r.get("known") for r in stock.results] == ["in_place_ignores_strides"] * 2 + [
-        "mesh_rank_order"
-    ] * 2
+    assert (
+        sorted(r["known"] for r in stock.results)
+        == ["in_place_ignores_strides"] * 2 + ["mesh_rank_order"] * 2
+    )
     run = Run(tmp_path / "run", *flags, "--preload", f"{PRELOADS}/second_fault.py:garbage")
     assert run.code == 1
     assert [(r["status"], r.get("known")) for r in run.results] == [("mismatch", None)] * 4

@@ -5,6 +5,7 @@ import pytest
 from support import (
     PADDLE,
     PRELOADS,
+    RUNS_ALL,
     Run,
     assert_scripts_show,
     known_defects,
@@ -22,7 +23,9 @@ def build():
 
 @pytest.fixture(scope="module")
 def smoke(build, tmp_path_factory):
-    return Run(tmp_path_factory.mktemp("smoke"), *build, "--world", "1,2,4", "--jobs", 4, "--shrink", 900)
+    return Run(
+        tmp_path_factory.mktemp("smoke"), *build, "--world", "1,2,3,4" if RUNS_ALL else "2", "--shrink", 900
+    )
 
 
 def test_every_failure_of_smoke_is_a_known_defect(smoke):
@@ -30,7 +33,7 @@ def test_every_failure_of_smoke_is_a_known_defect(smoke):
     passed = {result["case"].split("/")[0] for result in smoke.results if result["status"] == "pass"}
     assert passed == {
         *("redistribute", "to_local", "from_local", "distribute", "local_map", "local_matmul"),
-        *("collective", "cast"),
+        *("collective", "cast")[: 1 + RUNS_ALL],
     }
     assert any("mode=static" in r["case"] and r["status"] == "pass" for r in smoke.results)
 
@@ -50,6 +53,26 @@ def test_a_rank_dies_without_running_the_handler_that_can_hang(smoke):
 
 def test_what_has_no_cpu_kernel_is_unsupported(smoke):
     assert {r["status"] for r in smoke.results if "/world=2/op=all_to_all/" in r["case"]} == {"unsupported"}
+
+
+def test_the_store_listens_on_the_loopback_interface_alone(build, tmp_path):
+    (tmp_path / "look.py").write_text(
+        "import os, socket, paddle.distributed as dist\n"
+        "stock = dist.all_reduce\n"
+        "def all_reduce(*arguments, **options):\n"
+        "    for number in map(int, os.listdir('/proc/self/fd')):\n"
+        "        try: found = socket.fromfd(number, socket.AF_INET, socket.SOCK_STREAM)\n"
+        "        except OSError: continue\n"
+        "        try: listens = found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)\n"
+        "        except OSError: continue\n"
+        f"        with open('{tmp_path}/addresses', 'a') as file:\n"
+        "            if listens: print(found.getsockname()[0], file=file)\n"
+        "    return stock(*arguments, **options)\n"
+        "dist.all_reduce = all_reduce\n"
+    )
+    run = Run(tmp_path / "run", "--case", "collective", *build, "--preload", tmp_path / "look.py")
+    assert [result["status"] for result in run.results] == ["pass"]
+    assert set((tmp_path / "addresses").read_text().split()) == {"127.0.0.1"}
 
 
 def test_a_script_does_not_take_a_missing_kernel_for_a_defect(tmp_path):

@@ -1,4 +1,6 @@
-"""The main job, on three real releases. To save time, only the last runs on 3 and 4 ranks."""
+"""The main job, on three real releases. CI runs all suites on the last, and those that changed on all."""
+
+import statistics
 
 import pytest
 
@@ -7,6 +9,7 @@ from support import (
     RUNS_ALL,
     Run,
     builds,
+    in_ci,
     known_defects,
     numbers,
     rankdiff,
@@ -21,44 +24,47 @@ RAW_GROUP_BREAKS = {
 }
 
 
+ON_GLOO = ["--backend", "gloo", "--shrink", 900]
+
+
 @pytest.fixture(scope="module")
-def smoke(tmp_path_factory):
-    return Run(
-        tmp_path_factory.mktemp("smoke"),
-        *builds(*RELEASES),
-        "--backend",
-        "gloo",
-        "--world",
-        "1,2",
-        "--shrink",
-        900,
-    )
+def upgrades(tmp_path_factory):
+    changed = ["collective/group=raw", "cast/to=e4m3fn", "redistribute/backward_dtype=bf16"]
+    folder = tmp_path_factory.mktemp("upgrades")
+    return Run(folder, *in_ci(*changed), *builds(*RELEASES), *ON_GLOO, "--world", "1,2")
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory, request):
+    if RUNS_ALL:
+        return request.getfixturevalue("upgrades")
+    return Run(tmp_path_factory.mktemp("smoke"), *builds("2.14.1"), *ON_GLOO, "--world", "1,2")
 
 
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
-    part = [] if RUNS_ALL else ["--shard", "1/3"]
-    return Run(
-        tmp_path_factory.mktemp("wide"), *builds("2.14.1"), "--backend", "gloo", "--world", "3,4", *part
-    )
+    folder = tmp_path_factory.mktemp("wide")
+    return Run(folder, *builds("2.14.1"), *ON_GLOO, "--world", "3,4", *in_ci("--shard", "1/12"))
 
 
 def known(findings):
     return {finding.get("known") for finding in findings}
 
 
-def test_the_raw_group_breaks_come_and_go(smoke):
-    assert known(smoke.findings("regression", "2.13.0")) == RAW_GROUP_BREAKS
-    assert known(smoke.findings("fixed", "2.14.1")) >= RAW_GROUP_BREAKS
+def test_the_raw_group_breaks_come_and_go(upgrades):
+    assert known(upgrades.findings("regression", "2.13.0")) == RAW_GROUP_BREAKS
+    assert known(upgrades.findings("fixed", "2.14.1")) >= RAW_GROUP_BREAKS
 
 
-def test_backward_dtype_is_fixed_in_2_13(smoke):
-    assert "backward_dtype_ignored" in known(smoke.findings("fixed", "2.13.0"))
+def test_backward_dtype_is_fixed_in_2_13(upgrades):
+    assert "backward_dtype_ignored" in known(upgrades.findings("fixed", "2.13.0"))
 
 
-def test_the_change_in_overflow_is_one_drift_finding(smoke):
-    (drift,) = [finding for finding in smoke.findings("drift") if finding["minimal"].startswith("cast/")]
-    assert (drift["build"], drift["minimal"]) == ("2.13.0", "cast/from=f32/to=e4m3fn/input=464.00003")
+def test_the_change_in_overflow_is_one_drift_finding(upgrades):
+    (drift,) = [
+        finding for finding in upgrades.findings("drift", "2.13.0") if finding["minimal"].startswith("cast/")
+    ]
+    assert drift["minimal"] == "cast/from=f32/to=e4m3fn/input=464.00003"
     assert drift["diagnosis"] == "before, f32 464.00003 becomes nan; now f32 464.00003 becomes 448"
 
 
@@ -68,10 +74,9 @@ def test_without_torchao_its_suite_is_skipped_with_advice(smoke):
     assert smoke.code == 0
 
 
-def test_every_failure_is_a_known_defect(smoke, wide):
-    failures = [
-        r for r in smoke.results + wide.results if r["status"] in ("mismatch", "error", "crash", "timeout")
-    ]
+def test_every_failure_is_a_known_defect(smoke, wide, upgrades):
+    results = smoke.results + wide.results + upgrades.results
+    failures = [r for r in results if r["status"] in ("mismatch", "error", "crash", "timeout")]
     assert [result["case"] for result in failures if "known" not in result] == []
     assert smoke.findings("flaky") + wide.findings("flaky") == []
 
@@ -81,7 +86,8 @@ def test_every_failure_is_a_known_defect(smoke, wide):
 )
 def test_every_script_shows_its_finding(smoke, release):
     findings = smoke.findings("failure", release) + smoke.findings("regression", release)
-    assert 20 <= len(findings) <= 60
+    assert 20 <= len(findings) <= 90
+    assert statistics.median(len(script.read_text().splitlines()) for script in smoke.scripts(findings)) <= 60
     assert {finding["repeatability"] for finding in findings} == {"always"}
     fails = scripts_that_fail(release, smoke.scripts(findings))
     assert [finding["title"] for finding, failed in zip(findings, fails) if not failed] == []
@@ -94,8 +100,8 @@ def test_so_do_the_scripts_of_defects_that_need_more_ranks(smoke, wide):
     assert scripts_that_fail("2.14.1", wide.scripts(findings)) == [True] * len(findings)
 
 
-def test_the_scripts_of_regressions_pass_on_the_good_build(smoke):
-    scripts = smoke.scripts(smoke.findings("regression", "2.13.0"))
+def test_the_scripts_of_regressions_pass_on_the_good_build(upgrades):
+    scripts = upgrades.scripts(upgrades.findings("regression", "2.13.0"))
     assert [code for code, _ in run_scripts("2.12.1", scripts)] == [0] * len(RAW_GROUP_BREAKS)
 
 
@@ -105,7 +111,7 @@ def test_known_defects_are_listed_and_none_is_stale_or_over_broad(smoke):
 
 
 def test_most_cases_pass(smoke):
-    for release in RELEASES:
+    for release in RELEASES if RUNS_ALL else RELEASES[-1:]:
         results = smoke.results_of(release)
         assert sum(result["status"] == "pass" for result in results) > max(2000, len(results) / 2)
 

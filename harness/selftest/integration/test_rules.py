@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import NEWEST, PRELOADS, Run, builds, cases, planted, rankdiff
+from support import NEWEST, PRELOADS, Run, builds, cases, keys_of, planted, rankdiff
 
 ROUNDS_ONCE = "now f64 is rounded once, instead of twice through f32"
 
@@ -50,3 +50,28 @@ def test_one_rank_alone_has_all_the_cases_of_one_rank():
     alone = rankdiff("list", "collective", "--world", 1).stdout.split()
     assert "collective/world=1/op=all_reduce/shape=4" in alone
     assert alone == [case for case in rankdiff("list", "collective").stdout.split() if "/world=1/" in case]
+
+
+def test_only_a_deliberate_exception_is_a_refusal(tmp_path):
+    exceptions = {
+        "RuntimeError('no such root')": ["pass", "unsupported"],
+        "ValueError('in quite other words')": ["pass", "unsupported"],
+        "IndexError('list index out of range')": ["pass", "error"],
+        "RuntimeError('false INTERNAL ASSERT FAILED at a.cpp')": ["error", "error"],
+        "RuntimeError('CUDA error: an illegal memory access was encountered')": ["error", "error"],
+        "SyntaxError('invalid syntax')": ["error", "error"],
+        "AssertionError()": ["error", "error"],
+        "KeyError('root')": ["error", "error"],
+    }
+    (tmp_path / "raises.py").write_text(
+        "import torch.distributed as dist\n"
+        "def broadcast(tensor, *arguments, **options):\n"
+        f"    raise [{', '.join(exceptions)}][tensor.numel() - 1]\n"
+        "dist.broadcast = dist.all_reduce = broadcast\n"
+    )
+    calls = ["op=broadcast/invalid=root", "op=all_reduce/dtype=e4m3fnuz"]
+    flags = [*builds("2.14.1"), "--backend", "gloo", "--shrink", 0, "--preload", tmp_path / "raises.py"]
+    ids = [f"collective/{call}/shape={size + 1}" for size in range(len(exceptions)) for call in calls]
+    run = Run(tmp_path / "run", *cases(*ids), *flags)
+    in_order = sorted(run.results, key=lambda r: (keys_of(r["case"])["shape"], "invalid" not in r["case"]))
+    assert [result["status"] for result in in_order] == [one for pair in exceptions.values() for one in pair]

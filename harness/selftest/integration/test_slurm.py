@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -163,7 +164,8 @@ def test_what_slurm_refuses_is_not_run_and_says_why(login):
 
 
 def test_no_file_of_a_slurm_run_holds_a_token(login):
-    secret = f"torch --no-index --find-links {Path.cwd().as_uri()}/s3cret"
+    python = "python=={}.{}".format(*sys.version_info)  # any other would have to be downloaded
+    secret = f"torch {python} --no-index --find-links {Path.cwd().as_uri()}/s3cret"
     with submit(login, *ONE, *builds("2.13.0"), "--build", f"new={secret}") as process:
         said = process.communicate(timeout=120)[1]
     assert "1 done" in said and "s3cret" not in said

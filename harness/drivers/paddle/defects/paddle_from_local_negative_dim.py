@@ -1,7 +1,7 @@
 """dtensor_from_local gives the wrong global shape if a Shard's dimension is negative.
 
 Exits with 1 if the build has the defect, and then prints:
-    AssertionError: got [2], expected [4]
+    AssertionError: got [2, 2], expected [4, 2]
 """
 
 import multiprocessing
@@ -23,8 +23,8 @@ WITNESS = 0  # the rank whose end is the verdict
 def show(rank: int) -> None:
     paddle.disable_signal_handler()  # it prints the C++ stack, but can hang
     mesh = dist.ProcessMesh([0, 1])
-    x = dtensor_from_local(paddle.ones([2]), mesh, [dist.Shard(-1)])
-    assert x.shape == [4], f"got {x.shape}, expected [4]"
+    x = dtensor_from_local(paddle.ones([2, 2]), mesh, [dist.Shard(-2)])
+    assert x.shape == [4, 2], f"got {list(x.shape)}, expected [4, 2]"
 
 
 def join_and_show(rank: int, master: str, joined: Barrier) -> None:
