@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+import re
 import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 # As harness/drivers/python/script.cpp writes them.
 Record = Mapping[str, Any]
+
+LIST = "RANKDIFF_LIST"
 
 
 def element_text(element: Any) -> str:
@@ -40,7 +43,7 @@ def short_elements(tensor: Record) -> list[Any]:
     """An f32 needs fewer digits than the double that it equals."""
 
     def shortest(number: Any) -> Any:
-        if tensor["dtype"] != "float32" or not isinstance(number, float):
+        if tensor["dtype"] != "float32" or not isinstance(number, float) or len(tensor["elements"]) > 4096:
             return number
         tries = (float(f"{number:.{digits}g}") for digits in range(1, 18))
         return next(
@@ -63,9 +66,22 @@ class CaseText:
     def __init__(self, request: Record, parts: Any) -> None:
         self.request, self.world = request, request["case"]["world"]
         self.tensor_text = parts
+        self.lists: list[str] = []
 
     def list_of(self, elements: Sequence[Any]) -> str:
-        return list_text(elements, self.request["period"])
+        """A name that stands for the list. A syntax tree of its elements would take minutes to rewrite."""
+        text = list_text(elements, self.request["period"])
+        if text not in self.lists:
+            self.lists.append(text)
+        return (
+            f"({LIST}{self.lists.index(text)}, math)"
+            if "math." in text
+            else f"{LIST}{self.lists.index(text)}"
+        )
+
+    def with_lists(self, script: str) -> str:
+        pattern = rf"\({LIST}(\d+), math\)|{LIST}(\d+)"
+        return re.sub(pattern, lambda mark: self.lists[int(mark[1] or mark[2])], script)
 
     def input(self, name: str) -> str:
         """The value of the parameter `name`: a buffer, or a list of them."""
@@ -159,7 +175,7 @@ def paddle_tensor(buffer: Record, text: CaseText) -> str:
     if (
         buffer["is_plain"]
         and buffer["dtype"] in ("float64", "float32", "int64", "int32")
-        and math.prod(buffer["shape"])
+        and 0 < math.prod(buffer["shape"]) <= 64
     ):
         values = nested_text(list(map(element_text, short_elements(buffer))), buffer["shape"])
         return f"paddle.to_tensor({values}, {buffer['dtype']!r})"

@@ -259,7 +259,7 @@ class Writer:
 def answer(library: Library, framework: str, request: Record) -> dict[str, str]:
     try:
         writer = Writer(library, framework, request)
-        return {"text": writer.call() if request["only_the_call"] else writer.whole()}
+        return {"text": writer.call() if request["only_the_call"] else writer.text.with_lists(writer.whole())}
     except Exception:  # one script that cannot be written must not cost a run the others
         return {"error": traceback.format_exc()}
 
