@@ -78,7 +78,9 @@ class Planner {
     feed("gradients", exchange.gradients, Side::grad, false);
     feed("seconds", exchange.seconds, Side::grad, false);
     expect("input_grads", rule, {exchange.input_grads}, signed_zero, exchange.input_grad_terms);
-    expect("gradient_grads", rule, {exchange.gradient_grads}, signed_zero, exchange.gradient_grad_terms);
+    const bool joins_inputs = case_["entry"] == "functional" && op_.name == "scatter";  // with torch.cat
+    expect("gradient_grads", rule, {exchange.gradient_grads}, signed_zero && !joins_inputs,
+           exchange.gradient_grad_terms);
     expect("input_grads2", rule, {exchange.input_grads2}, signed_zero);
   }
 
