@@ -10,6 +10,7 @@
 
 #include "cases/core/argument.h"
 #include "cases/core/storage.h"
+#include "cases/model/text.h"
 #include "reference/dtensor/conventions.h"
 #include "reference/dtensor/dist_tensor.h"
 
@@ -98,10 +99,23 @@ struct FactCheck {
 struct UserCheck {};
 inline constexpr std::string_view kExpectedByUser = "expected";
 
+// The ranks report what the twin does: tensors under the check's name followed by "/WHEN/KIND/NAME".
+struct TwinCheck {
+  bool by_bits = false;                // if not, within kTwinBound of the largest value of that time and kind
+  std::map<std::string, int> holders;  // how many ranks report a tensor of each kind
+  Strings zero_is_none;                // the kinds in which a tensor of zeros and no tensor are the same
+  // What a gradient is the sum of: accumulations, replicas and microbatches. The twin gives the sum after
+  // each of those under NAME followed by kSoFar, which helps to explain a result.
+  Shape parts;
+  std::vector<std::pair<std::string, Tensor>> twin;  // in its order, once it has run
+};
+inline constexpr double kTwinBound = 1e-9;
+inline constexpr std::string_view kSoFar = " so far";
+
 struct Check {
   std::string name;
   std::string rule;
-  std::variant<LocalCheck, LogicalCheck, LabelCheck, AgreementCheck, FactCheck, UserCheck> what;
+  std::variant<LocalCheck, LogicalCheck, LabelCheck, AgreementCheck, FactCheck, UserCheck, TwinCheck> what;
 
   [[nodiscard]] bool concerns(int rank) const {
     if (const auto* local = std::get_if<LocalCheck>(&what)) return local->rank == rank;

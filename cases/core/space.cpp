@@ -53,4 +53,26 @@ void narrow(std::vector<Factor>& factors, std::string_view name,
   };
 }
 
+// It is applied at the last factor that it mentions.
+void rule_out(std::vector<Factor>& factors, const Condition& condition,
+              const std::optional<Condition>& unless) {
+  std::ptrdiff_t last = 0;
+  for (const Condition& clauses : {condition, unless.value_or(Condition())}) {
+    for (const Clause& clause : clauses)
+      last = std::max(last, std::ranges::find(factors, clause.key, &Factor::name) - factors.begin());
+  }
+  const std::string name = factors.at(last).name;
+  narrow(factors, name, [=](const Picks& picks, std::string_view value) {
+    const auto is_met = [&](const Clause& clause) {
+      return clause.admits(std::string(clause.key == name ? value : picks[clause.key]));
+    };
+    return !std::ranges::all_of(condition, is_met) || (unless && std::ranges::all_of(*unless, is_met));
+  });
+}
+
+Space without(Space space, const std::vector<Condition>& conditions) {
+  for (const Condition& condition : conditions) rule_out(space.factors, condition);
+  return space;
+}
+
 }  // namespace rankdiff

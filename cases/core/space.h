@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "cases/model/case_id.h"
+#include "cases/model/condition.h"
 #include "cases/model/text.h"
 
 namespace rankdiff {
@@ -64,7 +66,15 @@ struct Space {
   // Two factors that together pick the function under test, if there are such. A fault lies in one function,
   // so each of their combinations is paired with every other value.
   std::pair<std::string, std::string> function;
+  // Combinations that tend to end a case early. Crossings have them, and so does a plain case for each pair
+  // that needs one. No other case does, since it would check little.
+  std::vector<Condition> fragile;
+  // Points that are too slow, or check too little, to cover pairs. Crossings and samples have them.
+  std::vector<Condition> unpaired;
+  int wide_samples = 150;  // in `nightly`, at each world size above 4
 };
+
+Space without(Space space, const std::vector<Condition>& conditions);
 
 // A factor that is omitted unless the condition holds.
 Factor factor_if(std::string name, Strings values, std::function<bool(const Picks&)> condition);
@@ -72,5 +82,9 @@ Factor factor_if(std::string name, Strings values, std::function<bool(const Pick
 // Adds a constraint to the factor of this name.
 void narrow(std::vector<Factor>& factors, std::string_view name,
             std::function<bool(const Picks&, std::string_view value)> allows);
+
+// Leaves out the points that meet the condition, but for those that also meet `unless`.
+void rule_out(std::vector<Factor>& factors, const Condition& condition,
+              const std::optional<Condition>& unless = std::nullopt);
 
 }  // namespace rankdiff

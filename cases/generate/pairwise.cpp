@@ -56,7 +56,9 @@ class PairTable {
     }
   }
 
-  void complete(const Visit& visit) {
+  // With `one_by_one`, a case is as plain as its pair allows.
+  void complete(const Visit& visit, bool one_by_one = false) {
+    one_by_one_ = one_by_one;
     for (std::size_t a = 0; a < levels_.size(); ++a) {
       for (std::size_t b = a + 1; b < levels_.size(); ++b) {
         if (covered_[slot(a, b)]) continue;
@@ -92,6 +94,9 @@ class PairTable {
     for (const std::size_t pinned : {a, b}) {
       if (levels_[pinned].factor == factor) return {levels_[pinned].value};
     }
+    std::vector<std::size_t> order(space_.factors[factor].values.size());
+    std::iota(order.begin(), order.end(), std::size_t{0});
+    if (one_by_one_) return order;
     const std::uint64_t hazards = levels_[a].hazard | levels_[b].hazard;
     std::vector<std::size_t> partners = {a, b};
     for (std::size_t earlier = 0; earlier < factor; ++earlier) partners.push_back(picked(picks, earlier));
@@ -105,19 +110,25 @@ class PairTable {
                            ? -1
                            : gain * 1024 + (stays_plain_ ? 0 : random_.below(1024)));
     }
-    std::vector<std::size_t> order(scores.size());
-    std::iota(order.begin(), order.end(), std::size_t{0});
     std::ranges::stable_sort(order, [&](std::size_t x, std::size_t y) { return scores[x] > scores[y]; });
     return order;
   }
 
   const Space& space_;
   bool stays_plain_;
+  bool one_by_one_ = false;
   std::vector<Level> levels_;
   std::vector<std::size_t> first_level_;
   std::vector<bool> covered_;
   Random random_{0};
 };
+
+bool is_in(const Space& space, const Picks& picks) {
+  for (std::size_t i = 0; i < space.factors.size(); ++i) {
+    if (!space.factors[i].allows(picks, space.factors[i].values[picks.values[i]])) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -131,8 +142,10 @@ bool are_paired(const Factor& earlier, const Factor& later) {
 }
 
 void cover_pairs(const Space& space, std::vector<Picks> known, const Visit& visit) {
-  const Visit keep = [&](const Picks& picks) {
-    known.push_back(picks);
+  // A part of the space has the same factors and values.
+  const Visit keep = [&](const Picks& found) {
+    Picks& picks = known.emplace_back(space);
+    picks.values = found.values;
     visit(picks);
   };
   const auto& [outer, inner] = space.function;
@@ -144,16 +157,19 @@ void cover_pairs(const Space& space, std::vector<Picks> known, const Visit& visi
       for (const Picks& picks : known) {
         if (picks[outer] == value) coverage.add(picks);
       }
-      coverage.complete([&](const Picks& found) {
-        Picks picks(space);
-        picks.values = found.values;
-        keep(picks);
-      });
+      coverage.complete(keep);
     }
   }
-  PairTable coverage(space);
-  for (const Picks& picks : known) coverage.add(picks);
-  coverage.complete(visit);
+  const auto cover = [&](const Space& part, bool one_by_one) {
+    PairTable coverage(part);
+    for (const Picks& picks : known) {
+      if (is_in(part, picks)) coverage.add(picks);
+    }
+    coverage.complete(keep, one_by_one);
+  };
+  const Space paired = without(space, space.unpaired);
+  cover(without(paired, space.fragile), false);
+  if (!space.fragile.empty()) cover(paired, true);
 }
 
 }  // namespace rankdiff

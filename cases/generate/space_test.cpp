@@ -44,6 +44,24 @@ TEST(Space, AnIsolatedValueDoesNotStandInForOtherPairs) {
   EXPECT_EQ(clean, (std::set<std::string>{"0-", "1-", "2-", "2p", "2q"}));
 }
 
+TEST(Space, AFragileCombinationIsCoveredButStandsInForNothing) {
+  Space space = toy_space();
+  space.factors[1].isolated.clear();
+  space.factors.push_back({"d", {"m", "n"}});
+  space.fragile = {parse_condition("a=1 b=y")};
+  Strings fragile;
+  std::set<std::string> beside_y;
+  cover_pairs(space, {}, [&](const Picks& picks) {
+    if (picks["a"] == "1" && picks["b"] == "y") {
+      fragile.push_back(to_string({"t", picks.settings()}));
+    } else if (picks["b"] == "y") {
+      beside_y.emplace(picks["d"]);
+    }
+  });
+  EXPECT_EQ(fragile, Strings{"t/a=1/b=y/d=m"});
+  EXPECT_EQ(beside_y, (std::set<std::string>{"m", "n"}));
+}
+
 // Random points are an outside witness that a pair is possible.
 TEST(Space, EverySuiteCoversEachPairThatSamplingFinds) {
   for (const Suite& suite : suites()) {
@@ -53,7 +71,8 @@ TEST(Space, EverySuiteCoversEachPairThatSamplingFinds) {
     cover_pairs(space, {}, [&](const Picks& picks) { note_pairs(space, picks, covered); });
     std::set<Pair> possible;
     Random random(1);
-    for (int i = 0; i < 1500; ++i) note_pairs(space, sample(space, random).value(), possible);
+    const Space paired = without(space, space.unpaired);
+    for (int i = 0; i < 1500; ++i) note_pairs(space, sample(paired, random).value(), possible);
     const bool has_few_values = contains({"names", "fsdp"}, suite.name);
     EXPECT_GT(possible.size(), has_few_values ? 400U : space.factors.size() > 7 ? 1000U : 150U) << suite.name;
     EXPECT_TRUE(std::ranges::includes(covered, possible)) << suite.name;

@@ -15,7 +15,6 @@ namespace {
 // Pairs and crossings are generated over these, plainest first. Larger worlds are slow, and get samples only.
 std::vector<int> core_worlds() { return {2, 3, 4, 1}; }
 constexpr int kWideSmokeSamples = 40;
-constexpr int kWideNightlySamples = 150;
 
 Strings tier_names() { return {"smoke", "nightly", "full"}; }
 
@@ -49,8 +48,9 @@ class Collector {
 
   void add_samples(const Space& space, int count, const std::string& stream) {
     Random random(stable_hash(suite_.name + "/" + stream));
-    for (int i = 0; i < count && !space.factors.empty(); ++i) {
-      if (const std::optional<Picks> picks = sample(space, random)) add(*picks);
+    const Space firm = without(space, space.fragile);
+    for (int i = 0; i < count && !firm.factors.empty(); ++i) {
+      if (const std::optional<Picks> picks = sample(firm, random)) add(*picks);
     }
   }
 
@@ -112,7 +112,8 @@ std::vector<Case> listed_cases(const Suite& suite, Tier tier, const std::vector<
   for (const int world : worlds) {
     if (world <= std::ranges::max(core_worlds())) continue;
     const Space wide = suite.space({world});
-    const int count = tier == Tier::smoke ? kWideSmokeSamples : kWideNightlySamples;
+    const int count =
+        tier == Tier::smoke ? std::min(kWideSmokeSamples, wide.wide_samples) : wide.wide_samples;
     collector.add_samples(wide, count, fmt::format("w{}", world));
     if (seed) collector.add_samples(wide, count / 4, fmt::format("w{}/{}", world, *seed));
   }

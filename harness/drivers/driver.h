@@ -28,6 +28,7 @@ struct Program {
   std::string missing;           // set if the framework has never had the call
   bool leaves_messages = false;  // if it does not pass, a send may still be waiting for the next case
   bool may_corrupt = false;      // even if it passes, the ranks' memory may be damaged
+  std::string function = "run";  // of the module; "twin" runs on the first rank alone
 };
 
 // What a driver may know of a plan.

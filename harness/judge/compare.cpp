@@ -9,6 +9,7 @@
 #include "harness/judge/diagnosis.h"
 #include "harness/judge/elements.h"
 #include "harness/judge/reported.h"
+#include "harness/judge/twin.h"
 
 namespace rankdiff {
 namespace {
@@ -58,6 +59,8 @@ class Checker : public Reported {
       }
     }
   }
+
+  void operator()(const TwinCheck& /*check*/) const {}  // it covers many names, and has twin.h
 
   void operator()(const LabelCheck& check) {
     const DistTensor& expected = check.value;
@@ -160,6 +163,8 @@ std::vector<Problem> check_some(const Plan& plan, const std::vector<Reply>& repl
   std::vector<Problem> problems;
   for (const Check& check : plan.checks) {
     if (!wanted(check)) continue;
+    if (std::holds_alternative<TwinCheck>(check.what))
+      std::ranges::move(check_against_twin(check, replies), std::back_inserter(problems));
     for (const Wrong& wrong : Checker(check.name, replies).run(check)) {
       problems.push_back(
           {fmt::format("wrong {} in {}", wrong.kind, stem_of(check.name)), check.rule + ": " + wrong.text,
@@ -194,6 +199,11 @@ std::vector<Compared> comparisons_of_wrong_tensor(const Plan& plan, const std::v
     return one.actual.dtype != right.dtype || one.actual.shape != right.shape ||
            !wrong_elements(one.actual, one.expected).empty();
   };
+  if (twin_check_of(plan) != nullptr) {
+    std::vector<Compared> log;
+    check_against_twin(plan.checks[0], replies, &log);
+    return log;
+  }
   Strings seen;
   for (const Check& first : plan.checks) {
     if (contains(seen, first.name)) continue;

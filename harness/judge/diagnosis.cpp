@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
 #include <set>
 #include <unordered_map>
@@ -253,15 +254,25 @@ class Diagnoser {
   }
 
   [[nodiscard]] bool reduces_parts() const {
-    const auto explains = [&](Bits (*part)(Bits)) {
-      std::vector<Tensor> terms;
-      for (const Tensor& term : terms_)
-        terms.push_back({DType::f32, term.shape, mapped(term, part).elements});
+    if (dtype_ != DType::c64 || is_bitwise(expected_.op)) return false;
+    if (!terms_.empty()) return reduces_parts_of(terms_);
+    // The replicas of a product may have been declared the terms of a sum, which multiplies it by a count.
+    std::vector<Tensor> terms = expected_.terms;
+    if (expected_.op != ReduceOp::prod || terms.empty() || terms[0].shape != right_.shape) return false;
+    for (std::int64_t count = 2; count <= world_; ++count) {
+      terms[0] = reduce(ReduceOp::sum, std::vector(count, expected_.terms[0]));
+      if (reduces_to(terms, right_)) return reduces_parts_of(terms);
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool reduces_parts_of(const std::vector<Tensor>& terms) const {
+    return std::ranges::all_of(std::array{real_part, imaginary_part}, [&](Bits (*part)(Bits)) {
+      std::vector<Tensor> parts;
+      for (const Tensor& term : terms) parts.push_back({DType::f32, term.shape, mapped(term, part).elements});
       const Tensor result{DType::f32, actual_.shape, mapped(actual_, part).elements};
-      return wrong_elements(result, {{reduce(expected_.op, terms)}, false}).empty();
-    };
-    return dtype_ == DType::c64 && !terms_.empty() && !is_bitwise(expected_.op) && explains(real_part) &&
-           explains(imaginary_part);
+      return wrong_elements(result, {{reduce(expected_.op, parts)}, false}).empty();
+    });
   }
 
   // The rank has what another should have, or has the ranks' blocks in another order.

@@ -57,7 +57,8 @@ std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
   for (int rank = 0; rank < std::ssize(replies); ++rank) {
     for (const auto& [name, value] : replies[rank].values) {
       const auto names_it = [&, &observed = name](const Check& check) {
-        if (std::holds_alternative<UserCheck>(check.what)) return observed.starts_with(check.name);
+        if (std::holds_alternative<UserCheck>(check.what) || std::holds_alternative<TwinCheck>(check.what))
+          return observed.starts_with(check.name);
         return check.name == observed && check.concerns(rank);
       };
       if (std::ranges::none_of(plan.checks, names_it)) continue;

@@ -9,6 +9,7 @@
 #include "harness/judge/digest.h"
 #include "harness/judge/guards.h"
 #include "harness/judge/symptom.h"
+#include "harness/judge/twin.h"
 
 namespace rankdiff {
 namespace {
@@ -177,6 +178,7 @@ Verdict judge_outcomes(const Plan& plan, const std::vector<Reply>& replies, cons
 
 Verdict judge(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known) {
   Verdict verdict = judge_outcomes(plan, replies, is_known);
+  if (const TwinCheck* twin = twin_check_of(plan)) verdict.result.judged = twin->by_bits ? "bits" : "bound";
   for (const Reply& reply : replies) {
     if (reply.spoils_group || (reply.leaves_messages && verdict.result.status != Status::pass))
       verdict.spoils_group = true;

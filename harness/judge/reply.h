@@ -16,13 +16,16 @@ struct GlobalLayout {
   Shape shape;
   Shape strides;
   std::string placements;
+  Shape mesh;
+  std::vector<int> mesh_ranks;  // in row-major order
 };
 
 // What a name held on one rank after the call.
 struct Value {
   std::optional<View> view;  // for a tensor of a type that rankdiff knows
   std::optional<GlobalLayout> global;
-  std::string text;  // for anything else; empty for a result that was still on its way
+  std::string text;          // for anything else; empty for a result that was still on its way
+  std::size_t position = 0;  // in the reply
 };
 
 enum class Outcome {

@@ -52,7 +52,7 @@ Strings suites_of(const Files& programs) {
 }
 
 nlohmann::json case_json(const Call& call) {
-  nlohmann::json json = {{"id", call.c.id()}, {"backend", call.conventions.backend}};
+  nlohmann::json json = {{"id", call.c.id()}, {"backend", call.conventions.backend}, {"in_script", false}};
   for (const Key& key : call.c.suite().keys) json[key.name] = key_json(key.name, call.c[key.name]);
   for (const auto& [name, argument] : call.arguments) json[name] = json_of(argument);
   return json;

@@ -122,6 +122,8 @@ class Rank:
         return self.framework.shortfall(error) or classified(error, in_call)
 
     def run(self, request: wire.Header, block: bytearray) -> tuple[wire.Header, bytes]:
+        if not request["takes_part"]:
+            return {"outcome": "idle"}, b""
         declared.clear()
         run = None
         variables: Namespace = {}
@@ -130,7 +132,7 @@ class Rank:
             variables = self.bind(request["buffers"], block)
             case = json.loads(request["body"])
             offered = {**self.given, "case": case, "shared_folder": request["shared_folder"], **variables}
-            run = program.run
+            run = getattr(program, request["function"])
             results = run(
                 *(offered.get(name, []) for name in run.__code__.co_varnames[: run.__code__.co_argcount])
             )

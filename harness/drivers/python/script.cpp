@@ -87,6 +87,10 @@ class ScriptChecks {
   void operator()(const FactCheck& check) { on("fact", check.rank) = check.value; }
   void operator()(const UserCheck& /*check*/) {}
 
+  void operator()(const TwinCheck& check) {
+    entry("twin").update({{"bound", check.by_bits ? 0 : kTwinBound}, {"zero_is_none", check.zero_is_none}});
+  }
+
   void operator()(const AgreementCheck& check) {
     for (const int rank : check.ranks) on("agreement", rank) = check.ranks[0];
   }
@@ -166,6 +170,7 @@ json request_json(const Driver& driver, const ScriptRequest& request) {
   c.update({{"world", request.c.world()},
             {"device", request.conventions.on_gpu() ? "cuda" : "cpu"},
             {"seconds", request.seconds() * plan.slowness},
+            {"in_script", true},
             {"must_refuse", !plan.must_refuse.empty()},
             {"code_if_absent", request.must_answer() ? 1 : 2}});
   json buffers = json::array();

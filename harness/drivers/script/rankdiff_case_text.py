@@ -125,6 +125,8 @@ class CaseText:
     def check(self, check: Record) -> list[str]:
         name, kind = check["name"], check["kind"]
         ranks = {int(rank): value for rank, value in check.get("ranks", {}).items()}
+        if kind == "twin":
+            return [f"expect_twin({name}, twin(numbers), {check['bound']}, {check['zero_is_none']})"]
         if kind == "fact":
             return [self.on_ranks(list(ranks), f"expect({name!r}, {name}, {by_rank(ranks, self.world)})")]
         if kind == "local":

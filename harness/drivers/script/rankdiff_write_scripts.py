@@ -112,6 +112,8 @@ class Writer:
         buffers = {buffer["name"] for buffers in self.request["buffers"] for buffer in buffers}
         after: dict[int, list[ast.stmt]] = {}
         for check in self.request["checks"]:
+            if check["kind"] == "twin" and self.request["checks_values"]:
+                self.define_twin(check["name"])
             stem = re.split(r"[.\[]", check["name"])[0]
             makers = [
                 i
@@ -119,12 +121,19 @@ class Writer:
                 if stem in bound_names([s]) or f"{stem}.append(" in ast.unparse(s)
             ]
             is_early = self.request["checks_early"] and makers and check["name"] not in buffers
+            is_early = is_early and check["kind"] != "twin"
             lines = self.text.check(check) if self.request["checks_values"] else []
             after.setdefault(makers[-1] if is_early else len(body) - 1, []).extend(self.statements(lines))
         body = [one for i, statement in enumerate(body) for one in (statement, *after.get(i, []))]
         if self.case.get("async") and "output" in self.variables:
             body += self.statements(["repr(output)  # waits for the result"])
         return body
+
+    def define_twin(self, result: str) -> None:
+        found = self.script.find(PROGRAMS + self.request["program"], "twin")
+        assert found is not None
+        twin = self.script.definitions["twin"] = self.script.body_of(found, {})
+        twin.body[-1] = ast.Return(ast.Name(result, ast.Load()))
 
     def with_refusal(self, body: list[ast.stmt], refusal: Record) -> list[ast.stmt]:
         made = [

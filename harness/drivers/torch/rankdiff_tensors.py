@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from typing import Any
 
 import torch
@@ -33,8 +34,20 @@ def _describe(name: str, value: Any) -> tuple[wire.Header, bytes]:
     storage = _bytes(local)
     entry = {"name": name, **_layout(local), "offset": local.storage_offset(), "bytes": len(storage)}
     if hasattr(value, "placements"):
-        entry["global"] = {**_layout(value), "placements": ",".join(map(spell_placement, value.placements))}
+        mesh_shape, mesh_ranks = _ranks_of(value.device_mesh)
+        placements = ",".join(map(spell_placement, value.placements))
+        entry["global"] = {
+            **_layout(value),
+            "placements": placements,
+            "mesh": mesh_shape,
+            "mesh_ranks": mesh_ranks,
+        }
     return entry, storage
+
+
+@functools.lru_cache(maxsize=64)
+def _ranks_of(mesh: Any) -> tuple[list[int], list[int]]:
+    return list(mesh.mesh.shape), mesh.mesh.flatten().tolist()
 
 
 def _layout(tensor: torch.Tensor) -> wire.Header:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any
 
 import torch
@@ -57,3 +58,20 @@ def bytes_round(view: torch.Tensor) -> str:
     memory = view.untyped_storage().clone()
     view.new_empty(0).set_(memory, view.storage_offset(), view.shape, view.stride()).zero_()
     return bytes(memory.tolist()).hex()
+
+
+def expect_twin(actual: dict[str, Any], twin: dict[str, Any], bound: float, zero_is_none: list[str]) -> None:
+    """The bound is relative to the largest value of that step and kind."""
+    for name in {**twin, **actual}:
+        _, step, kind, tensor = name.split("/")
+        got, right = actual.get(name), twin.get(name)
+        got = got.full_tensor() if hasattr(got, "full_tensor") else got
+        if got is None or right is None:
+            is_due = got is not None or (kind == "gradient" and f"/step 0/parameter/{tensor}" in actual)
+            fits = not is_due or (kind in zero_is_none and not (right if got is None else got).any())
+        else:
+            scale = max(x.abs().max() for other, x in twin.items() if other.startswith(f"/{step}/{kind}/"))
+            fits = got.shape == right.shape and (got.to(right.device) - right).abs().max() <= bound * scale
+        if not fits:
+            print(f"in {step}, the {kind} of {tensor} is WRONG\n  expected {right}\n  actual   {got}")
+            sys.exit(1)

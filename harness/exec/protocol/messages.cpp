@@ -32,8 +32,12 @@ Value decode_value(const Driver& driver, const json& entry, std::string_view& bl
   if (!entry.contains("bytes")) return value;
   if (entry.contains("global")) {
     const json& global = entry["global"];
-    value.global = {dtype_from(driver, global.at("dtype")), global.at("shape"), global.at("strides"),
-                    global.at("placements")};
+    value.global = {dtype_from(driver, global.at("dtype")),
+                    global.at("shape"),
+                    global.at("strides"),
+                    global.at("placements"),
+                    global.value("mesh", Shape()),
+                    global.value("mesh_ranks", std::vector<int>())};
   }
   const std::size_t bytes = entry.at("bytes");
   View view{DType::f32, entry.at("shape"), entry.at("strides"), entry.at("offset"),
@@ -127,9 +131,10 @@ Frame encode_request(const Driver& driver, const Program& program, const Plan& p
   frame.header = json{
       {"setup", program.setup},
       {"program", program.module},
+      {"function", program.function},
       {"shared_folder", shared_folder},
       {"body", (program.rank_lines.empty() ? "" : program.rank_lines.at(rank)) + program.body},
-      {"takes_part", rank >= program.first_rank},
+      {"takes_part", program.function == "twin" ? rank == 0 : rank >= program.first_rank},
       {"buffers", buffers},
       {"observe",
        observe}}.dump();
@@ -153,8 +158,9 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
                 header.value("spoils_group", false),
                 header.value("leaves_messages", false)};
     std::string_view block = frame.block;
+    std::size_t position = 0;
     for (const json& entry : header.value("values", json::array()))
-      reply.values[entry.at("name")] = decode_value(driver, entry, block);
+      (reply.values[entry.at("name")] = decode_value(driver, entry, block)).position = position++;
     return reply;
   });
 }

@@ -5,6 +5,7 @@
 #include "cases/suites/catalog.h"
 #include "harness/judge/judge.h"
 #include "harness/judge/picture.h"
+#include "harness/judge/twin.h"
 #include "matrix/os/interrupt.h"
 
 namespace rankdiff {
@@ -61,11 +62,15 @@ bool CaseRunner::is_known_to_hang(const Case& c) const {
   });
 }
 
-Result CaseRunner::carry_out(const Case& c, const Plan& plan, double timeout) {
+Result CaseRunner::carry_out(const Case& c, Plan plan, double timeout) {
   Handover handover;
   std::vector<Result> attempts;
-  for (const Step step : plan.steps) {
-    if (step == Step::on_earlier_build) {
+  for (const Step step : std::vector(plan.steps)) {
+    if (step == Step::twin) {
+      std::variant<Plan, Result> outcome = run_twin(c, plan, timeout);
+      if (const Result* failure = std::get_if<Result>(&outcome)) return *failure;
+      plan = std::get<Plan>(std::move(outcome));
+    } else if (step == Step::on_earlier_build) {
       handover = hand_over(c, plan);
     } else if (step == Step::on_live_ranks) {
       attempts.push_back(run_on_ranks(c, plan, timeout, handover.folder));
@@ -81,6 +86,31 @@ Result CaseRunner::carry_out(const Case& c, const Plan& plan, double timeout) {
   if (handover.instead_of_pass && result.status == Status::pass) return *handover.instead_of_pass;
   if (!handover.note.empty()) result.detail += (result.detail.empty() ? "" : "\n") + handover.note;
   return result;
+}
+
+std::variant<Plan, Result> CaseRunner::run_twin(const Case& c, const Plan& plan, double timeout) {
+  const Driver& driver = build_.server.driver();
+  Program program = driver.program({c, driver.conventions(cell_.backend), plan.arguments});
+  program.function = "twin";
+  const std::vector<Reply> replies = exchange(c, program, plan, timeout, "");
+  if (replies[0].outcome == Outcome::returned) return with_twin(plan, replies[0]);
+  group_.reset();
+  Result result = judge(plan, replies, nullptr).result;
+  result.case_id = c.id();
+  result.cell = cell_.id();
+  if (is_failure(result.status)) result.symptom += ", in one process";
+  return result;
+}
+
+std::vector<Reply> CaseRunner::exchange(const Case& c, const Program& program, const Plan& plan,
+                                        double timeout, const std::string& shared_folder) {
+  if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
+  RankGroup& group = group_ ? *group_ : start_group();
+  setups_.insert(program.setup);
+  std::vector<Frame> requests;
+  for (int rank = 0; rank < c.world(); ++rank)
+    requests.push_back(encode_request(build_.server.driver(), program, plan, rank, shared_folder));
+  return group.exchange(requests, timeout * plan.slowness);
 }
 
 // The earlier build saves anew for each attempt, so that shrinking and --resume need nothing kept.
@@ -126,15 +156,7 @@ Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout,
                                   "build, as in --build \"torch {0}\"",
                                   plan.package)};
   }
-  if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
-  const bool is_first = !group_;
-  RankGroup& group = group_ ? *group_ : start_group();
-  setups_.insert(program.setup);
-
   const std::string shared_folder = folder.empty() ? build_.server.new_store().string() : folder;
-  std::vector<Frame> requests;
-  for (int rank = 0; rank < c.world(); ++rank)
-    requests.push_back(encode_request(build_.server.driver(), program, plan, rank, shared_folder));
   const auto defect_behind = [&](const Result& failure) {
     return explain_failure(build_.defects, failure, cell_.with_traits(c.traits()), cell_.build);
   };
@@ -142,11 +164,12 @@ Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout,
     return defect_behind({.status = Status::mismatch, .symptom = sign}) != nullptr;
   };
   if (is_known_to_hang(c)) timeout = std::min(timeout, kKnownHangSeconds);
-  const std::vector<Reply> replies = group.exchange(requests, timeout * plan.slowness);
+  const std::vector<Reply> replies = exchange(c, program, plan, timeout, shared_folder);
+  const bool is_first = cases_on_group_++ == 0;
   auto [result, spoils_group] = judge(plan, replies, is_known);
   if (is_first && result.status == Status::mismatch)
     build_.keep_picture(cell_.backend, c.id(), draw_picture(plan, replies));
-  if (spoils_group || program.may_corrupt || !group.alive() ||
+  if (spoils_group || program.may_corrupt || !group_ || !group_->alive() ||
       (program.leaves_messages && result.status != Status::pass))
     group_.reset();
   std::error_code ignored;
@@ -161,6 +184,7 @@ Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout,
 
 RankGroup& CaseRunner::start_group() {
   setups_.clear();
+  cases_on_group_ = 0;
   history_ = std::make_shared<GroupHistory>();
   try {
     return group_.emplace(build_.server, cell_);

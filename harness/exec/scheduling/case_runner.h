@@ -30,7 +30,11 @@ class CaseRunner {
 
   [[nodiscard]] Plan plan_of(const Case& c) const;
   [[nodiscard]] IsSporadic sporadic_test() const;
-  Result carry_out(const Case& c, const Plan& plan, double timeout);
+  Result carry_out(const Case& c, Plan plan, double timeout);
+  // The plan with the twin's values, or else how the twin failed.
+  std::variant<Plan, Result> run_twin(const Case& c, const Plan& plan, double timeout);
+  std::vector<Reply> exchange(const Case& c, const Program& program, const Plan& plan, double timeout,
+                              const std::string& shared_folder);
   Handover hand_over(const Case& c, const Plan& plan);
   Result run_on_earlier_build(const Case& c, const Plan& plan, const std::string& folder);
   Result run_on_ranks(const Case& c, const Plan& plan, double timeout, const std::string& folder);
@@ -41,6 +45,7 @@ class CaseRunner {
   Cell cell_;
   std::optional<RankGroup> group_;
   std::set<std::string> setups_;
+  int cases_on_group_ = 0;
   std::shared_ptr<GroupHistory> history_ = std::make_shared<GroupHistory>();  // kept by `run`
 };
 

@@ -4,7 +4,14 @@ import collective_faults
 import dtensor_faults
 import float8_faults
 import fsdp_faults
+import train_faults
 
-FAULTS = [*collective_faults.FAULTS, *dtensor_faults.FAULTS, *float8_faults.FAULTS, *fsdp_faults.FAULTS]
+FAULTS = [
+    *collective_faults.FAULTS,
+    *dtensor_faults.FAULTS,
+    *float8_faults.FAULTS,
+    *fsdp_faults.FAULTS,
+    *train_faults.FAULTS,
+]
 
 globals().update({fault.name: fault.plant for fault in FAULTS})

@@ -158,6 +158,9 @@ std::string after(const Plan& plan) {
         blocks.add(check.name, rank,
                    ranges_of(region_of(value.shape, value.mesh, value.placements, rank)) + "  " +
                        values_of(value.locals[rank]));
+    } else if (const auto* twin = std::get_if<TwinCheck>(&check.what)) {
+      blocks[check.name].heading = fmt::format(
+          "what one process gets, {}, by {}", twin->by_bits ? "bit for bit" : "within the bound", check.rule);
     } else {
       blocks[check.name].heading += ", the same on every rank";
     }

@@ -59,6 +59,8 @@ std::string rules_behind(const Case& c, const Plan& plan) {
         {"data_parallel=fsdp1 api=named_parameters context=none orig_params=0", "W7"},
         {"suite=fsdp", "W6"},
         {"suite=fsdp wrapper=fsdp1 orig_params=0", "W7"},
+        {"suite=train", "X2"},
+        {"suite=train", "X3"},
         {"suite=cast", "N2"},
         {"output_gemm=fp8|high", "F5"},
         {"output_gemm=fp8|high", "F7"},

@@ -11,6 +11,7 @@ import torch.distributed as dist
 
 from rankdiff_program import Case, Results, require, set_up
 
+from ._checkpoints import transfer
 from ._dtypes import dtype
 from ._meshes import first_ranks
 
@@ -80,18 +81,10 @@ def parameters_of(case: Case, model: torch.nn.Module) -> Tensors:
         return [p.detach().clone() for p in model.parameters()]
 
 
-def transfer(call: Callable[..., Any], model: torch.nn.Module, path: str, group: Any = None) -> Any:
-    """Saves or loads the model's state, and returns that."""
-    from torch.distributed.checkpoint import CheckpointException
+def transfer_model(call: Callable[..., Any], model: torch.nn.Module, path: str, group: Any = None) -> Any:
     from torch.distributed.checkpoint.state_dict import get_model_state_dict
 
-    state = get_model_state_dict(model)
-    try:
-        call(state, checkpoint_id=path, process_group=group)
-        return state
-    except CheckpointException as error:  # it is no Exception, and its first line names no cause
-        text = f"{next(iter(error.failures.values()))[0]!s}\n{error}"
-    raise RuntimeError(text)
+    return transfer(call, get_model_state_dict(model), path, group)
 
 
 def restored(
@@ -102,7 +95,7 @@ def restored(
     from torch.distributed.checkpoint.state_dict import set_model_state_dict
 
     model = sharded_model(case, mesh, device, map(torch.zeros_like, initial))
-    set_model_state_dict(model, transfer(dcp.load, model, path, group))
+    set_model_state_dict(model, transfer_model(dcp.load, model, path, group))
     return model
 
 
@@ -147,10 +140,10 @@ def run(
         is_saved = Path(shared_folder, ".metadata").exists()
         dist.barrier()
         if not is_saved:
-            transfer(dcp.save, model, shared_folder)
+            transfer_model(dcp.save, model, shared_folder)
         loaded = parameters_of(case, restored(case, mesh, device, initial, shared_folder))
     elif case["checkpoint"] == "resized":
-        transfer(dcp.save, model, f"{shared_folder}/all")
+        transfer_model(dcp.save, model, f"{shared_folder}/all")
         if rank < case["other_world"]:
             smaller = restored(
                 case, other_mesh, device, initial, f"{shared_folder}/all", other_mesh.get_group()
@@ -159,7 +152,7 @@ def run(
                 resized = [p.full_tensor() for p in parameters_of(case, smaller)]
             else:
                 resized = parameters_of(case, smaller)
-            transfer(dcp.save, smaller, f"{shared_folder}/fewer", other_mesh.get_group())
+            transfer_model(dcp.save, smaller, f"{shared_folder}/fewer", other_mesh.get_group())
         dist.barrier()
         loaded = parameters_of(case, restored(case, mesh, device, initial, f"{shared_folder}/fewer"))
     return locals()

@@ -1,0 +1,38 @@
+"""An optimizer cannot update a weight that has fewer rows than tensor parallelism has ranks.
+
+Exits with 1 if the build has the defect, and then prints:
+    in-place operations that require placement changes
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch import nn
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate
+from torch.distributed.tensor.parallel import ColwiseParallel, parallelize_module
+
+
+def layer() -> nn.Module:
+    """It multiplies by a weight of 1."""
+    linear = nn.Linear(1, 1, bias=False)
+    nn.init.ones_(linear.weight)
+    return linear
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    model = parallelize_module(layer(), mesh, ColwiseParallel(output_layouts=Replicate()))
+    model(torch.ones(2, 1)).sum().backward()
+    torch.optim.SGD(model.parameters()).step()
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

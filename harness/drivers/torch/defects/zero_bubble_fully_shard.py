@@ -1,0 +1,42 @@
+"""A zero-bubble schedule loses the gradients of layers that fully_shard reshards.
+
+Exits with 1 if the build has the defect, and then prints:
+    expected [1, 1]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch import nn
+from torch.distributed import pipelining
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
+
+CPU = torch.device("cpu")
+
+
+def layer() -> nn.Module:
+    """It multiplies by a weight of 1."""
+    linear = nn.Linear(1, 1, bias=False)
+    nn.init.ones_(linear.weight)
+    return linear
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=1)
+    mesh = init_device_mesh("cpu", (1,))
+    models = [fully_shard(nn.Sequential(fully_shard(layer(), mesh=mesh)), mesh=mesh) for _ in range(2)]
+    stages = [pipelining.PipelineStage(model, i, 2, CPU) for i, model in enumerate(models)]
+    schedule = pipelining.ScheduleInterleavedZeroBubble(stages, 2, loss_fn=lambda y, _: y.sum())
+    x = torch.ones(2, 1)
+    schedule.step(x, target=x)
+    got = [p.grad if p.grad is None else p.grad.item() for model in models for p in model.parameters()]
+    assert got == [1, 1], f"got {got}, expected [1, 1]"
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 1, start_method="fork")

@@ -1,0 +1,19 @@
+// Holds what the ranks returned against what one process returned for the same program (rules X1 to X3).
+#pragma once
+
+#include "harness/judge/compare.h"
+
+namespace rankdiff {
+
+// The plan's TwinCheck, or null.
+const TwinCheck* twin_check_of(const Plan& plan);
+
+// The plan, with the twin's values as its expectation. Throws RunError if the twin gave none.
+Plan with_twin(Plan plan, const Reply& twin);
+
+// What is wrong at the first time and in the first kind of tensor where anything is. The rest follows from
+// it.
+std::vector<Problem> check_against_twin(const Check& check, const std::vector<Reply>& replies,
+                                        std::vector<Compared>* log = nullptr);
+
+}  // namespace rankdiff
