@@ -86,8 +86,9 @@ struct Driver : Coverage {
   Program (*program)(const Call&);
   std::string (*dtype_name)(DType);
   std::string (*shell_script)(const ScriptRequest&, const Program&);  // for a driver in C++
-  std::string package;         // what a requirement calls the builds, if they come as packages
-  Files (*files)() = nullptr;  // for a driver in Python
+  std::string package;                  // what a requirement calls the builds, if they come as packages
+  Files (*files)() = nullptr;           // for a driver in Python
+  Files (*defect_scripts)() = nullptr;  // ID.py for each of its known defects, on its first backend
 
   [[nodiscard]] bool has_python() const { return files != nullptr; }
   [[nodiscard]] std::string script_suffix() const { return has_python() ? ".py" : ".sh"; }

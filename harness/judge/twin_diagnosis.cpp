@@ -67,8 +67,8 @@ class TwinDiagnoser {
     const bool is_own = is_made_of(parts_);
     note(is_own, "elements a weighted sum of the microbatches' gradients");
     note(!is_own && takes_from_another(), "elements mixed with another parameter's gradient");
-    note(right_.size() == 1 && parts_.empty() && std::abs(std::log2(actual_[0] / right_[0])) < 1,
-         "elements within a factor of two");
+    note(std::abs(std::log10(dot(actual_, actual_) / dot(right_, right_))) < 2,
+         "elements of the right order of magnitude");
     note(is_within(right_, 0x1p-8 * scale_), "elements off by a rounding to bf16");
     return found;
   }

@@ -30,6 +30,19 @@ ScriptRequest request_for(const Cell& cell, const Finding& finding, const Config
                  .detail = finding.detail}};
 }
 
+// A known defect's own script is easier to read than a whole program. A regression keeps that of its case,
+// which is what confirms it.
+std::string readable(std::string script, const Finding& finding, const Cell& cell) {
+  constexpr int kMostLines = 100;
+  const Driver& driver = driver_named(cell.driver);
+  if (finding.kind != FindingKind::failure || driver.defect_scripts == nullptr ||
+      cell.backend != driver.backends.at(0) || std::ranges::count(script, '\n') <= kMostLines)
+    return script;
+  const Files scripts = driver.defect_scripts();
+  const auto own = scripts.find(finding.known + ".py");
+  return own == scripts.end() ? script : own->second;
+}
+
 // Any interpreter will do, and the machine need have none but the builds'.
 std::string any_python(const std::vector<Provided>& builds) {
   for (const Provided& build : builds) {
@@ -52,10 +65,11 @@ std::map<Finding*, std::string> scripts_of(Run& run, const Config& config, const
     try {
       const std::vector<Script> scripts = scripts_for(driver_named(driver), wanted.second, python);
       for (std::size_t i = 0; i < scripts.size(); ++i) {
+        Finding& finding = *wanted.first[i];
         if (scripts[i].problem.empty())
-          texts[wanted.first[i]] = scripts[i].text;
+          texts[&finding] = readable(scripts[i].text, finding, run.cell(finding.cells.at(0))->cell);
         else
-          fmt::print(stderr, "rankdiff: no script for {}: {}", wanted.first[i]->minimal, scripts[i].problem);
+          fmt::print(stderr, "rankdiff: no script for {}: {}", finding.minimal, scripts[i].problem);
       }
     } catch (const RunError& error) {
       fmt::print(stderr, "rankdiff: no scripts were written: {}\n", error.what());

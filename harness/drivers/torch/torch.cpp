@@ -7,6 +7,7 @@ namespace rankdiff {
 
 Files torch_driver_files();
 Files torch_programs();
+Files torch_defect_scripts();
 
 namespace {
 
@@ -29,7 +30,8 @@ Driver torch_driver() {
           python_dtype_name,
           nullptr,
           "torch",
-          torch_files};
+          torch_files,
+          torch_defect_scripts};
 }
 
 }  // namespace rankdiff

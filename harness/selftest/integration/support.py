@@ -83,6 +83,12 @@ def in_ci(*flags):
     return [] if RUNS_ALL else list(flags)
 
 
+def suites_but(*left_out):
+    return [
+        suite for suite in (ROOT / "cases/suites/catalog.txt").read_text().split() if suite not in left_out
+    ]
+
+
 def cases(*ids):
     return [word for case in ids for word in ("--case", case)]
 
@@ -165,8 +171,11 @@ def assert_scripts_show(release, defects):
 
 
 def scripts_that_fail(release, scripts):
-    """For generated scripts. A broken one exits with 1 too, so the verdict must be there."""
-    return [code == 1 and "FAIL: " in output for code, output in run_scripts(release, scripts)]
+    """A broken one exits with 1 too, so the verdict must be there, or what its docstring announces."""
+    signs = [(re.search(r"then prints:\n +(.+)", s.read_text()) or [0, "FAIL: "])[1] for s in scripts]
+    return [
+        code == 1 and sign in output for sign, (code, output) in zip(signs, run_scripts(release, scripts))
+    ]
 
 
 def keys_of(case):

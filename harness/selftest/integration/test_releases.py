@@ -15,6 +15,7 @@ from support import (
     rankdiff,
     run_scripts,
     scripts_that_fail,
+    suites_but,
 )
 
 RAW_GROUP_BREAKS = {
@@ -24,6 +25,7 @@ RAW_GROUP_BREAKS = {
 }
 
 
+CALLS = in_ci(*suites_but("train", "nccl"))  # test_train.py has a part of that suite
 ON_GLOO = ["--backend", "gloo", "--shrink", 900]
 
 
@@ -38,13 +40,13 @@ def upgrades(tmp_path_factory):
 def smoke(tmp_path_factory, request):
     if RUNS_ALL:
         return request.getfixturevalue("upgrades")
-    return Run(tmp_path_factory.mktemp("smoke"), *builds("2.14.1"), *ON_GLOO, "--world", "1,2")
+    return Run(tmp_path_factory.mktemp("smoke"), *CALLS, *builds("2.14.1"), *ON_GLOO, "--world", "1,2")
 
 
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wide")
-    return Run(folder, *builds("2.14.1"), *ON_GLOO, "--world", "3,4", *in_ci("--shard", "1/12"))
+    return Run(folder, *CALLS, *builds("2.14.1"), *ON_GLOO, "--world", "3,4", *in_ci("--shard", "1/12"))
 
 
 def known(findings):
@@ -52,7 +54,8 @@ def known(findings):
 
 
 def test_the_raw_group_breaks_come_and_go(upgrades):
-    assert known(upgrades.findings("regression", "2.13.0")) == RAW_GROUP_BREAKS
+    in_training = {"fully_shard_group_called_again", "tensor_parallel_width_one"} if RUNS_ALL else set()
+    assert known(upgrades.findings("regression", "2.13.0")) == RAW_GROUP_BREAKS | in_training
     assert known(upgrades.findings("fixed", "2.14.1")) >= RAW_GROUP_BREAKS
 
 
@@ -86,7 +89,7 @@ def test_every_failure_is_a_known_defect(smoke, wide, upgrades):
 )
 def test_every_script_shows_its_finding(smoke, release):
     findings = smoke.findings("failure", release) + smoke.findings("regression", release)
-    assert 20 <= len(findings) <= 90
+    assert 20 <= len(findings) <= (130 if RUNS_ALL else 90)
     assert statistics.median(len(script.read_text().splitlines()) for script in smoke.scripts(findings)) <= 60
     assert {finding["repeatability"] for finding in findings} == {"always"}
     fails = scripts_that_fail(release, smoke.scripts(findings))
@@ -102,7 +105,9 @@ def test_so_do_the_scripts_of_defects_that_need_more_ranks(smoke, wide):
 
 def test_the_scripts_of_regressions_pass_on_the_good_build(upgrades):
     scripts = upgrades.scripts(upgrades.findings("regression", "2.13.0"))
-    assert [code for code, _ in run_scripts("2.12.1", scripts)] == [0] * len(RAW_GROUP_BREAKS)
+    assert [code for code, _ in run_scripts("2.12.1", scripts)] == [0] * max(
+        len(scripts), len(RAW_GROUP_BREAKS)
+    )
 
 
 def test_known_defects_are_listed_and_none_is_stale_or_over_broad(smoke):
@@ -148,7 +153,9 @@ def test_the_generators_reach_every_known_defect(smoke, wide, tmp_path):
     assert known(smoke.results + wide.results + rare.results + old.results) - {None} == {
         defect["id"]
         for defect in known_defects()
-        if "package" not in defect and numbers(defect.get("fixed", "99")) > numbers(RELEASES[0])
+        if "package" not in defect
+        and numbers(defect.get("fixed", "99")) > numbers(RELEASES[0])
+        and numbers(defect.get("since", "0")) <= numbers(RELEASES[-1])
     }
 
 
