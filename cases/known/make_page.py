@@ -14,14 +14,12 @@ HEAD = """\
 <!-- Generated from cases/known/*.toml by cases/known/make_page.py. -->
 # What rankdiff finds
 
-These defects explain every failure of the `nightly` tier on torch 2.12.1, 2.13.0, 2.14.1 and 2.15.0, and on
-torchao 0.18.0, with Gloo on the CPU. Each title links to a script that needs only the framework, starts its
-own ranks, and exits with 1 while the defect is there. Under it stands the smallest case, for
-`rankdiff explain`, `repro` or `bisect`.
+These defects explain every failure of the tiers in [the runs on record](drivers.md#versions), with Gloo on
+the CPU. Each title links to a script that needs only the framework, starts its own ranks, and exits with 1
+while the defect is there. Under it stands the smallest case, for `rankdiff explain`, `repro` or `bisect`.
 
 "No report found" gives the day on which GitHub's issues and pull requests were last searched for
-one. A linked report may cover only a part of the defect. "All" means the four releases above; the
-suites `local_matmul`, `scaled_mm`, `names` and `fsdp` have not run on 2.15.0.
+one. A linked report may cover only a part of the defect. "All" means torch 2.12.1 to 2.16.0.
 [Known defects](known.md) says how a failure is matched to an entry.
 """
 
@@ -66,7 +64,11 @@ def defects_of(framework: str) -> list[Defect]:
 def main() -> None:
     defects = defects_of("torch")
     print(HEAD)
-    print(f"## torch, not fixed\n\n{table_of([d for d in defects if 'fixed' not in d])}\n")
+    present = sorted((d for d in defects if "fixed" not in d), key=lambda d: d["statuses"] != ["mismatch"])
+    in_training = [d for d in present if d["suites"] == ["train"]]
+    print("## torch, not fixed\n\nThose that give a wrong result without an error come first.\n")
+    print(f"### Training programs\n\n{table_of(in_training)}\n")
+    print(f"### Single calls\n\n{table_of([d for d in present if d not in in_training])}\n")
     print(f"## torch, fixed\n\n{table_of([d for d in defects if 'fixed' in d])}\n")
     print(f"{PADDLE}\n{table_of(defects_of('paddle'))}")
 
