@@ -28,8 +28,8 @@ struct Build {
   std::string stock_of;                         // set if it is the build of this label, without the patches
   std::vector<Replacement> replacements;
   std::map<std::string, std::string> dependencies;  // the versions of the packages that the framework imports
-  std::string installation;  // a fingerprint of where the build lies, and of its files
-  std::string loaded_code;   // a fingerprint of the user's modules that it imported
+  std::string installation;                         // a fingerprint of where the build lies, and of its files
+  std::string loaded_code;                          // a fingerprint of the user's modules that it imported
 
   // "2.14.1", "2.14.1 with torchao 0.18.0"
   [[nodiscard]] std::string versions() const {

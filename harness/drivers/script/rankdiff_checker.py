@@ -17,7 +17,7 @@ rounded: Callable[[list[Any], str], list[Any]] = NotImplemented  # each framewor
 
 def expect(name: str, actual: Any, expected: Any) -> None:
     if repr(actual) != repr(expected):  # as text, -0.0 differs from 0.0 and NaN equals NaN
-        sys.exit(print(f"{name} is WRONG\n  expected {expected}\n  actual   {actual}") or 1)  # type: ignore[func-returns-value]
+        sys.exit(print(f"{name} is WRONG\n  expected {expected}\n  actual   {actual}") or 1)
 
 
 def expect_any(name: str, actual: Any, form: Any, *legal: list[Any], signed_zero: bool = True) -> None:

@@ -69,4 +69,4 @@ class Library:
             source = (PROGRAMS if node.level else "") + (node.module or "")
             if source in self.sources:
                 return self.find(source, node.names[0].name)
-        return node and Definition(module, name, node)
+        return Definition(module, name, node) if node else None

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 # Calls without effects, which can be made while a script is written.
-PURE_FUNCTIONS = {
+PURE_FUNCTIONS: dict[str, Any] = {
     function.__name__: function
     for function in (abs, all, any, bool, dict, enumerate, float, int, len, list, map, max, min, range)
 }
-PURE_FUNCTIONS.update({function.__name__: function for function in (reversed, sorted, str, sum, tuple, zip)})
+PURE_FUNCTIONS.update(reversed=reversed, sorted=sorted, str=str, sum=sum, tuple=tuple, zip=zip)
 
 NOT_KNOWN: Any = object()
 

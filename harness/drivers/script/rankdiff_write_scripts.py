@@ -29,7 +29,7 @@ COMMENT = "RANKDIFF_COMMENT"
 
 def text_of(node: ast.AST) -> str:
     """With the comments that its statements have kept."""
-    comments = []
+    comments: list[str] = []
     for block in list(blocks_of(node)):
         for statement in list(block):
             if comment := getattr(statement, "comment", ""):

@@ -64,7 +64,8 @@ def expect_twin(actual: dict[str, Any], twin: dict[str, Any], bound: float, zero
     """The bound is relative to the largest value of that step and kind."""
     for name in {**twin, **actual}:
         _, step, kind, tensor = name.split("/")
-        got, right = actual.get(name), twin.get(name)
+        got: Any = actual.get(name)
+        right: Any = twin.get(name)
         got = got.full_tensor() if hasattr(got, "full_tensor") else got
         if got is None or right is None:
             is_due = got is not None or (kind == "gradient" and f"/step 0/parameter/{tensor}" in actual)

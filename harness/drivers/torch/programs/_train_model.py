@@ -19,7 +19,7 @@ def drawn(numbers: Tensor, window: int, shape: Sequence[int]) -> Tensor:
     return numbers[(7 * window + torch.arange(math.prod(shape))) % len(numbers)].view(shape)
 
 
-class Gain(nn.Module):
+class Gain(nn.Module):  # type: ignore[misc]
     def __init__(self, width: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.ones(width))
@@ -31,7 +31,7 @@ class Gain(nn.Module):
 def new_layer(case: Case) -> nn.Module:
     width = case["width"]
 
-    class Layer(nn.Module):
+    class Layer(nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.up = nn.Linear(width, width)
@@ -66,7 +66,7 @@ def new_stage(case: Case, index: int) -> nn.Module:
     """Its parameters have the names that they have in the whole model."""
     is_first, is_last = case["stages"] == 1 or index == 0, case["stages"] == 1 or index == case["stages"] - 1
 
-    class Stage(nn.Module):
+    class Stage(nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             first = index * case["layers"] if case["stages"] > 1 else 0
