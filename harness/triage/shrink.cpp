@@ -57,8 +57,9 @@ class Shrinker {
   bool step() {
     shrunk_.passing.clear();
     std::vector<Case> neighbours = simpler_neighbours(case_);
-    std::ranges::stable_partition(
-        neighbours, [&](const Case& c) { return !rejected_.contains(to_string(change_between(case_, c))); });
+    std::stable_partition(neighbours.begin(), neighbours.end(), [&](const Case& c) {
+      return !rejected_.contains(to_string(change_between(case_, c)));
+    });
     for (const Case& c : neighbours) {
       const CaseId change = change_between(case_, c);
       if (move_to(c)) {

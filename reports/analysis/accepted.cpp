@@ -13,8 +13,8 @@ class AcceptedResults {
     cell.build.gates = true;
     result.cell = cell.id();
     result.detail.clear();
-    cells_.try_emplace(result.cell, CellResults{std::move(cell)})
-        .first->second.results.put(std::move(result));
+    CellResults& held = cells_.try_emplace(result.cell, CellResults{std::move(cell)}).first->second;
+    held.results.put(std::move(result));
   }
 
   std::vector<CellResults> take() && {

@@ -20,7 +20,7 @@ struct Partition {
   std::string evidence_against_environment;
   const EarlierBuild* before = nullptr;
 
-  auto operator<=>(const Partition&) const = default;
+  auto operator<=>(const Partition&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the 0
 };
 
 // The findings of one build.

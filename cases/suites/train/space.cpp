@@ -30,7 +30,7 @@ Strings values_to_try(const Key& key, const std::vector<int>& worlds) {
 std::vector<Condition> fragile_combinations() {
   std::vector<Condition> all;
   const auto add = [&](const std::string& with, const Strings& features) {
-    for (const std::string& feature : features) all.push_back(parse_condition(with + " " + feature));
+    for (const std::string& feature : features) all.push_back(parse_condition(join({with, feature}, " ")));
   };
   add("schedule!=none",
       {"accumulate>=2 microbatches>=2 scale_grads=1", "between=eval between_at=update",

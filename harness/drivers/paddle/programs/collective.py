@@ -26,7 +26,7 @@ def make_group(kind: str, world: int) -> Any:
 
 
 def root_of(case: Case) -> int:
-    return int(int(case["root"]) + (case["group"] == "sub"))
+    return int(case["root"] + (case["group"] == "sub"))
 
 
 def splits(case: Case, side: str, group: Any) -> Any:
