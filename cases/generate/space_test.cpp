@@ -62,6 +62,18 @@ TEST(Space, AFragileCombinationIsCoveredButStandsInForNothing) {
   EXPECT_EQ(beside_y, (std::set<std::string>{"m", "n"}));
 }
 
+// A factor that a crossing leaves out keeps its plainest value, which can rule out all of its points.
+TEST(Space, NoCrossingOfSmokeIsEmpty) {
+  for (const Suite& suite : suites()) {
+    const Space space = suite.space({2, 3, 4, 1});
+    for (const Crossing& crossing : space.smoke) {
+      int points = 0;
+      cross(space, crossing, [&](const Picks&) { ++points; });
+      EXPECT_GT(points, 0) << suite.name << ": " << join(crossing, " ");
+    }
+  }
+}
+
 // Random points are an outside witness that a pair is possible.
 TEST(Space, EverySuiteCoversEachPairThatSamplingFinds) {
   for (const Suite& suite : suites()) {

@@ -114,8 +114,9 @@ Space train_space(const std::vector<int>& worlds) {
   const Crossing pipeline = {"dp=1", "tp=1", "pp=2", "schedule"};
   const Crossing short_pipeline = {"dp=1", "tp=1", "pp=2", "schedule=1f1b|interleaved|zbv"};
   const Crossing data_pipeline = {"dp=2", "tp=1", "pp=2", "wrapper", "schedule"};
-  const Crossing data_tensor = {"dp=2", "tp=2", "pp=1", "model=mlp", "style"};
+  const Crossing data_tensor = {"dp=2", "tp=2", "pp=1", "wrapper=fully_shard", "model=mlp", "style"};
   const Crossing accumulating = {"accumulate=2", "sync"};
+  const Crossing mixed = {"layers=1", "steps=1", "mixed=1"};
   const Crossing resuming = {"optimizer=adam", "checkpoint"};
   const Crossing calling = {"optimizer=adam", "between", "between_at"};
   for (const std::vector<Crossing>& some :
@@ -126,10 +127,9 @@ Space train_space(const std::vector<int>& worlds) {
                 {{"branch=step", "model=mlp", "units=leaves", "prefetch", "orig_params"}}),
         crossed({sharded}, {{"units", "sharing", "flow=single|side"}, {"units", "branch"}}),
         crossed({sharded}, {{"replicas", "divide"}}),
-        crossed({sharded}, {{"mixed=1", "branch=unused", "accumulate=2", "sync=last", "units=root|leaves",
-                             "reduce_unused"}}),
-        crossed({hybrid},
-                {{"accumulate=2", "sync", "reshard=default|never"}, {"divide"}, {"mixed"}, {"clip=2"}}),
+        crossed({sharded}, {{"layers=1", "steps=1", "mixed=1", "branch=unused", "accumulate=2", "sync=last",
+                             "units=root|leaves", "reduce_unused"}}),
+        crossed({hybrid}, {{"accumulate=2", "sync", "reshard=default|never"}, {"divide"}, mixed, {"clip=2"}}),
         crossed({{"dp=4", "tp=1", "pp=1", "wrapper=fully_shard"}}, {{"reshard=pairs", "shard_dim"}}),
         crossed({{"dp=1|3", "tp=1", "pp=1", "wrapper"}, {"dp=1", "tp=1", "pp=1|3", "schedule"}}, {{}}),
         crossed({replicated}, {{"model=mlp", "branch=step", "optimizer", "kernel"}}),
@@ -141,9 +141,10 @@ Space train_space(const std::vector<int>& worlds) {
         crossed({replicated}, {{"schedule=gpipe|interleaved|zero_bubble", "graph", "branch=none|unused"}}),
         crossed({data_pipeline},
                 {{"layers=1", "units=root|layers"}, {"wrapper=fully_shard", "layers=1", "flow=skip"}}),
-        crossed({tensor}, {{"frozen=weights"}, {"keep_grads=1", "kernel=foreach"}}),
+        crossed({tensor}, {{}, {"frozen=weights"}, {"keep_grads=1", "kernel=foreach"}}),
         crossed({tensor, data_tensor},
-                {{"mixed"}, {"layers=1", "width=1"}, {"width=3", "optimizer=momentum", "checkpoint=full"}})})
+                {{"layers=1", "width=1"}, {"width=3", "optimizer=momentum", "checkpoint=full"}}),
+        crossed({data_tensor}, {mixed, {"clip=2"}})})
     space.smoke.insert(space.smoke.end(), some.begin(), some.end());
   const std::vector<Crossing> parameters = {{"frozen"}, {"sharing"}, {"branch"}};
   const std::vector<Crossing> loops = {accumulating,

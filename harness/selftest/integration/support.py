@@ -85,7 +85,9 @@ def in_ci(*flags):
 
 def suites_but(*left_out):
     return [
-        suite for suite in (ROOT / "cases/suites/catalog.txt").read_text().split() if suite not in left_out
+        suite
+        for suite in (ROOT / "cases/suites/catalog.txt").read_text().splitlines()[1:]
+        if suite not in left_out
     ]
 
 

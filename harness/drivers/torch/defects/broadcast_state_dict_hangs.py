@@ -1,7 +1,7 @@
 """set_state_dict with broadcast_from_rank0 hangs on what get_state_dict gave with cpu_offload.
 
 Exits with 1 if the build has the defect, and then prints:
-    Timed out waiting
+    the ranks wait for each other
 """
 
 import datetime
@@ -32,8 +32,11 @@ def show(rank: int, store: str) -> None:
         model, optimizer, options=StateDictOptions(full_state_dict=True, cpu_offload=True)
     )
     options = StateDictOptions(full_state_dict=True, broadcast_from_rank0=True)
-    set_state_dict(model, optimizer, model_state_dict=weights, optim_state_dict=state, options=options)
-    dist.monitored_barrier()
+    try:
+        set_state_dict(model, optimizer, model_state_dict=weights, optim_state_dict=state, options=options)
+        dist.monitored_barrier()
+    except RuntimeError as timeout:
+        raise AssertionError("the ranks wait for each other") from timeout
 
 
 if __name__ == "__main__":
