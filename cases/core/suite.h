@@ -56,7 +56,7 @@ struct Suite {
   std::string name;
   std::vector<Key> keys;  // in canonical order, which is fixed once released
   // Throws UsageError if the keys together describe no call.
-  std::function<void(const Case&)> validate;
+  std::function<void(const Case&)> validate = [](const Case&) {};
   std::function<Plan(const Case&, const Conventions&)> plan;
   // It has no factors where the suite has no cases to combine.
   std::function<Space(const std::vector<int>& worlds)> space = [](const std::vector<int>&) {
