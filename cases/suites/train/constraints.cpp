@@ -44,6 +44,8 @@ void add_data_parallelism(ConstraintTable& table) {
   table.add("sync!=each", "wrapper!=none accumulate>=2 schedule=none", "it is about accumulation by hand");
   table.add("sync=reduce_scatter", "replicas!=none", "it leaves out the all-reduce of hybrid sharding");
   table.add("prefetch=1 wrapper=fully_shard", "units=layers", "each layer fetches the next");
+  table.add("prefetch=1 wrapper=fsdp1 units=leaves", "branch=none|unused",
+            "FSDP1's docs allow forward_prefetch only if the units always run in the same order");
   table.add("units=group", "layers>=2", "a group is a list of layers");
   table.add("offload=1 wrapper=fsdp1", "accumulate=1", "FSDP1 does not accumulate offloaded gradients");
   table.add("wrapper=fsdp1 frozen!=none", "orig_params=1", "a flat parameter is frozen as a whole");

@@ -124,7 +124,7 @@ Space train_space(const std::vector<int>& worlds) {
                 {{"frozen"}, {"branch"}, accumulating, resuming, calling, {"clip=2|inf", "width=4|1"}}),
         crossed({data}, {{"branch=microbatch", "units=leaves", "accumulate=2", "sync=last"}}),
         crossed({{"dp=1|2", "tp=1", "pp=1", "wrapper=fsdp1"}},
-                {{"branch=step", "model=mlp", "units=leaves", "prefetch", "orig_params"}}),
+                {{"branch=step", "model=mlp", "units=leaves", "orig_params"}}),
         crossed({sharded}, {{"units", "sharing", "flow=single|side"}, {"units", "branch"}}),
         crossed({sharded}, {{"replicas", "divide"}}),
         crossed({sharded}, {{"layers=1", "steps=1", "mixed=1", "branch=unused", "accumulate=2", "sync=last",

@@ -55,6 +55,16 @@ def test_a_group_of_modules_regresses_in_2_13(tmp_path):
     assert (run.code, finding["known"], finding["confirmed"]) == (1, "fully_shard_group_called_again", True)
 
 
+def test_programs_that_the_docs_of_torch_forbid_are_not_generated():
+    changing = [
+        case
+        for case in rankdiff("list", "train/wrapper=fsdp1/units=leaves").stdout.split()
+        if "branch=step" in case
+    ]
+    assert changing
+    assert [case for case in changing if "prefetch=1" in case] == []
+
+
 def test_planted_faults_are_named_and_their_scripts_pass_without_them(tmp_path):
     faulty = [*planted(*FAULTS), "--shrink", 0]
     run = Run(tmp_path / "run", *cases(*FAULTS.values()), *builds("2.14.1"), *ON_GLOO, *faulty)

@@ -1,4 +1,4 @@
-"""FSDP1 loses the update if a forward came between the backward and it.
+"""FSDP1 computes with the old weights if a forward came between the backward and the update.
 
 Exits with 1 if the build has the defect, and then prints:
     got 1.0

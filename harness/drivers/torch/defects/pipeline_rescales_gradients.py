@@ -26,7 +26,7 @@ def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=1)
     model = layer()
     stage = pipelining.PipelineStage(model, 0, 1, CPU)
-    schedule = pipelining.ScheduleGPipe(stage, 2, loss_fn=lambda y, _: y.sum())
+    schedule = pipelining.ScheduleGPipe(stage, 2, loss_fn=lambda y, _: y.mean())
     x = torch.ones(2, 1)
     schedule.step(x, target=x)
     schedule.step(x, target=x)
