@@ -21,7 +21,6 @@ Suite user_suite() {
   return {.name = kUserSuite,
           .keys = {mesh_key(), with_role(Role::subject, {"name", checked_function_name,
                                                          [](const Case&) { return "case"; }})},
-          .validate = [](const Case&) {},
           .plan =
               [](const Case& c, const Conventions&) {
                 Plan plan{std::vector<std::vector<Buffer>>(c.world()), {}, {{"returned", "U1", UserCheck{}}}};

@@ -25,7 +25,7 @@ RAW_GROUP_BREAKS = {
 }
 
 
-CALLS = in_ci(*suites_but("train", "nccl"))  # test_train.py has a part of that suite
+CALLS = in_ci(*suites_but("train", "nccl", "user"))  # test_train.py has a part of train
 ON_GLOO = ["--backend", "gloo", "--shrink", 900]
 
 
