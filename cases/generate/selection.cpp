@@ -120,11 +120,12 @@ void Selection::count_cases() {
   for (const std::string& id : request_.cases) require_covered(parse_case(id), request_.drivers);
   counts_.clear();
   std::vector<Selector> unmatched = selectors_;
-  bool is_limited = false;
+  std::set<std::string> limited;  // the selectors that match a case which no driver runs
   for (const auto& [size, cases] : listed_) {
     const auto count = [&, world = size](const Case& c) {
       if (!is_covered(c, request_.drivers)) {
-        is_limited = true;
+        for (const Selector& selector : unmatched)
+          if (selector.matches(c)) limited.insert(selector.text);
         return;
       }
       std::erase_if(unmatched, [&](const Selector& selector) { return selector.matches(c); });
@@ -138,10 +139,11 @@ void Selection::count_cases() {
         fmt::format("selector '{}' matches none of your own cases, which only 'run --user-cases FILE' loads",
                     unmatched[0].text));
   if (!unmatched.empty()) {
-    throw UsageError(fmt::format(
-        "selector '{}' matches no case of the {} tier{}{}", unmatched[0].text, name_of(request_.tier),
-        request_.worlds.empty() ? "" : " at the selected world sizes",
-        is_limited ? limits_of(request_.drivers) : "; try a larger tier, or name a case with --case"));
+    throw UsageError(
+        fmt::format("selector '{}' matches no case of the {} tier{}{}", unmatched[0].text,
+                    name_of(request_.tier), request_.worlds.empty() ? "" : " at the selected world sizes",
+                    limited.contains(unmatched[0].text) ? limits_of(request_.drivers)
+                                                        : "; try a larger tier, or name a case with --case"));
   }
   if (counts_.empty())
     throw UsageError(fmt::format("shard {}/{} holds none of the selected cases", request_.share.index,

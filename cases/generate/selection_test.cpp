@@ -106,6 +106,18 @@ TEST(Selection, NothingThatWasAskedForIsDroppedQuietly) {
               HasSubstr("needs world size 3"));
 }
 
+TEST(Selection, BlamesTheDriverOnlyForCasesThatItLeavesOut) {
+  const auto complaint_about = [](const std::string& selector) {
+    const Coverage driver{"some", {"cast", "collective"}, [](const Case& c) { return c.world() != 3; }};
+    return complaint_of([&] {
+      ids_of({.selectors = {"collective", selector}, .worlds = {2, 3}, .drivers = {driver}});
+    });
+  };
+  EXPECT_THAT(complaint_about("collective/world=3"), HasSubstr("--driver some runs only parts of"));
+  EXPECT_THAT(complaint_about("distribute"), HasSubstr("--driver some runs only parts of"));
+  EXPECT_THAT(complaint_about("cast"), HasSubstr("at the selected world sizes; try a larger tier"));
+}
+
 TEST(Share, IsBalancedAndItsPartsAreAPartitionOfIt) {
   const Share share{2, 3};
   std::array<int, 4> sizes{};
