@@ -25,7 +25,10 @@ RAW_GROUP_BREAKS = {
 }
 
 
-CALLS = in_ci(*suites_but("train", "nccl", "user"))  # test_train.py has a part of train
+# A suite that is named must run, and these builds have no torchao. test_train.py has a part of `train`.
+LEFT_OUT = ["train", "float8_linear", "nccl", "user"]
+CALLS = in_ci(*suites_but(*LEFT_OUT))
+CALLS_OF_SEVERAL_RANKS = in_ci(*suites_but(*LEFT_OUT, "cast", "scaled_mm"), "--shard", "1/12")
 ON_GLOO = ["--backend", "gloo", "--shrink", 900]
 
 
@@ -46,7 +49,7 @@ def smoke(tmp_path_factory, request):
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wide")
-    return Run(folder, *CALLS, *builds("2.14.1"), *ON_GLOO, "--world", "3,4", *in_ci("--shard", "1/12"))
+    return Run(folder, *CALLS_OF_SEVERAL_RANKS, *builds("2.14.1"), *ON_GLOO, "--world", "3,4")
 
 
 def known(findings):
@@ -71,10 +74,13 @@ def test_the_change_in_overflow_is_one_drift_finding(upgrades):
     assert drift["diagnosis"] == "before, f32 464.00003 becomes nan; now f32 464.00003 becomes 448"
 
 
-def test_without_torchao_its_suite_is_skipped_with_advice(smoke):
-    assert {r["status"] for r in smoke.results if r["case"].startswith("float8_linear/")} == {"skipped"}
-    assert "the build has no torchao; add it with 'pip install torchao'" in smoke.stdout
-    assert smoke.code == 0
+def test_without_torchao_its_suite_is_skipped_with_advice(tmp_path):
+    run = Run(
+        tmp_path, *builds("2.14.1"), "--backend", "gloo", "--world", 1, "--shard", "1/20", "--shrink", 0
+    )
+    assert {r["status"] for r in run.results if r["case"].startswith("float8_linear/")} == {"skipped"}
+    assert "the build has no torchao; add it with 'pip install torchao'" in run.stdout
+    assert run.code == 0
 
 
 def test_every_failure_is_a_known_defect(smoke, wide, upgrades):
@@ -82,6 +88,7 @@ def test_every_failure_is_a_known_defect(smoke, wide, upgrades):
     failures = [r for r in results if r["status"] in ("mismatch", "error", "crash", "timeout")]
     assert [result["case"] for result in failures if "known" not in result] == []
     assert smoke.findings("flaky") + wide.findings("flaky") == []
+    assert (smoke.code, wide.code) == (0, 0)
 
 
 @pytest.mark.parametrize(
