@@ -142,6 +142,10 @@ bool are_paired(const Factor& earlier, const Factor& later) {
 }
 
 void cover_pairs(const Space& space, std::vector<Picks> known, const Visit& visit) {
+  if (space.factors.size() == 1) {
+    cross(space, {space.factors[0].name}, visit);
+    return;
+  }
   // A part of the space has the same factors and values.
   const Visit keep = [&](const Picks& found) {
     Picks& picks = known.emplace_back(space);

@@ -44,6 +44,13 @@ TEST(Space, AnIsolatedValueDoesNotStandInForOtherPairs) {
   EXPECT_EQ(clean, (std::set<std::string>{"0-", "1-", "2-", "2p", "2q"}));
 }
 
+TEST(Space, EachValueOfALoneFactorIsCovered) {
+  Strings values;
+  cover_pairs(Space{{{"a", {"0", "1", "2"}}}}, {},
+              [&](const Picks& picks) { values.emplace_back(picks["a"]); });
+  EXPECT_EQ(values, (Strings{"0", "1", "2"}));
+}
+
 TEST(Space, AFragileCombinationIsCoveredButStandsInForNothing) {
   Space space = toy_space();
   space.factors[1].isolated.clear();
