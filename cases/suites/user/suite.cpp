@@ -21,13 +21,12 @@ Suite user_suite() {
   return {.name = kUserSuite,
           .keys = {mesh_key(), with_role(Role::subject, {"name", checked_function_name,
                                                          [](const Case&) { return "case"; }})},
-          .plan =
-              [](const Case& c, const Conventions&) {
-                Plan plan{std::vector<std::vector<Buffer>>(c.world()), {}, {{"returned", "U1", UserCheck{}}}};
-                // U2. Each attempt has ranks to itself, since the user's code may leave anything behind.
-                plan.steps = {Step::on_new_ranks, Step::in_new_interpreter, Step::in_new_interpreter};
-                return plan;
-              }};
+          .plan = [](const Case& c, const Conventions&) {
+            Plan plan{std::vector<std::vector<Buffer>>(c.world()), {}, {{"returned", "U1", UserCheck{}}}};
+            // U2. Each attempt has ranks to itself, since the user's code may leave anything behind.
+            plan.steps = {Step::on_new_ranks, Step::in_new_interpreter, Step::in_new_interpreter};
+            return plan;
+          }};
 }
 
 }  // namespace rankdiff
