@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -26,12 +28,19 @@ Strings command_to_create(const BuildSpec& spec, const fs::path& folder) {
   command.insert(command.end(), spec.packages.begin(), spec.packages.end());
   command.push_back(spec.python.empty() ? "python" : "python=" + spec.python);
 
-  // A variant is asked for only if the channel has it.
+  // The CPU variant is asked for only if the channel has it.
   const auto is_torch = [](const std::string& package) { return package_of(package) == "pytorch"; };
   if (std::ranges::any_of(spec.packages, is_torch)) {
     Strings trial = command;
     trial.insert(trial.end(), {"--dry-run", spec.gpu ? "pytorch=*=cuda*" : "pytorch=*=cpu*"});
-    if (spec.urls.run_installer(trial).succeeded) command.push_back(trial.back());
+    if (spec.urls.run_installer(trial).succeeded) {
+      command.push_back(trial.back());
+    } else if (spec.gpu) {
+      throw RunError(fmt::format(
+          "micromamba finds no CUDA build of '{}' for this machine; if the GPUs are on other machines, "
+          "set CONDA_OVERRIDE_CUDA to their version of CUDA, such as 12.9",
+          join(spec.packages, " ")));
+    }
   }
   return command;
 }

@@ -104,6 +104,13 @@ def test_a_matrix_across_hosts_gives_the_local_results_even_if_it_is_pre_empted(
     assert causes(report_in("merged")) == causes(local.report)
 
 
+def test_the_users_defaults_for_squeue_hide_no_job(login, monkeypatch):
+    monkeypatch.setenv("SQUEUE_PARTITION", "urgent")
+    with submit(login, *ONE, *builds("2.13.0"), "--backend", "gloo") as process:
+        said = process.communicate(timeout=120)[1]
+    assert (process.returncode, "is submitted again" in said) == (0, False)
+
+
 def test_ctrl_c_cancels_the_jobs_which_asked_for_their_cores_and_gpus(login, gate):
     (gate / "closed").touch()
     flags = ["--backend", "gloo,nccl", "--preload", PRELOADS / "gated.py", "--timeout", 120]

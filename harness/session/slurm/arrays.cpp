@@ -139,11 +139,9 @@ class Arrays {
     for (Entry& entry : entries_) {
       const std::string state = states.contains(entry.id) ? states[entry.id] : "";
       entry.is_running = !state.empty() && !state.starts_with("PENDING");
-      for (const char* reason : {"PartitionTimeLimit", "PartitionNodeLimit", "DependencyNeverSatisfied",
-                                 "launch failed requeued held"}) {
-        if (mentions(state, reason))
-          throw RunError(fmt::format("Slurm will never start task {}: {}", entry.id, reason));
-      }
+      if (will_never_start(state))
+        throw RunError(
+            fmt::format("Slurm will never start task {}: {}", entry.id, state.substr(state.find(' ') + 1)));
       if (entry.id.empty() || states.contains(entry.id)) continue;
       entry.is_over = has_finished(*entry.task) || entry.attempts == kMostAttempts;
       if (!entry.is_over)

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cases/model/error.h"
 #include "matrix/os/process.h"
 
@@ -13,7 +15,14 @@ namespace {
 std::string ask_slurm(const Strings& command) {
   if (!find_program(command.at(0)))
     throw RunError(fmt::format("--executor slurm needs {} on PATH", command[0]));
-  return run_despite_interrupts(command, command[0], std::chrono::minutes(2));
+  // The user's defaults for these two would hide jobs from them.
+  Strings plain = {"env"};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name = split(*entry, '=')[0];
+    if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_")) plain.push_back("--unset=" + name);
+  }
+  plain.insert(plain.end(), command.begin(), command.end());
+  return run_despite_interrupts(plain, command[0], std::chrono::minutes(2));
 }
 
 }  // namespace
@@ -49,6 +58,23 @@ std::map<std::string, std::string> queued(const Strings& jobs) {
       states[words[0]] = words[1];
   }
   return states;
+}
+
+// Limits for a user, an account or a group are not among these, since they give way when other jobs end.
+bool will_never_start(const std::string& state) {
+  const Strings reasons = {"PerJob",
+                           "PerNode",
+                           "QOSMin",
+                           "NotAllowed",
+                           "InvalidQOS",
+                           "BadConstraints",
+                           "PartitionConfig",
+                           "PartitionTimeLimit",
+                           "PartitionNodeLimit",
+                           "DependencyNeverSatisfied",
+                           "launch failed requeued held"};
+  return state.starts_with("PENDING") &&
+         std::ranges::any_of(reasons, [&](const std::string& reason) { return mentions(state, reason); });
 }
 
 void cancel(const Strings& jobs) {

@@ -16,6 +16,9 @@ std::string submit(const Strings& options, const fs::path& script);
 // The state and its reason for each task of these arrays that waits or runs, by "JOB_INDEX".
 std::map<std::string, std::string> queued(const Strings& jobs);
 
+// Whether a task in this state asks for what Slurm cannot ever give it.
+bool will_never_start(const std::string& state);
+
 void cancel(const Strings& jobs);
 
 }  // namespace rankdiff

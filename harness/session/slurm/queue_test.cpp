@@ -16,5 +16,16 @@ TEST(Slurm, AsksForACoreAndAGpuForEachRankOfAHost) {
   EXPECT_THAT(resources_for({.hosts = 4}, "gloo", 1), testing::Contains("--nodes=1"));
 }
 
+TEST(Slurm, ALimitOnOneJobHoldsItForGoodAndALimitOnAllJobsDoesNot) {
+  for (const std::string reason :
+       {"QOSMaxGRESPerJob", "QOSMaxWallDurationPerJobLimit", "AssocMaxCpuPerNode", "QOSMinGRES",
+        "AccountNotAllowed", "PartitionTimeLimit", "launch failed requeued held"})
+    EXPECT_TRUE(will_never_start("PENDING " + reason)) << reason;
+  for (const std::string reason : {"Resources", "Priority", "QOSMaxJobsPerUserLimit", "QOSMaxGRESPerUser",
+                                   "AssocGrpGRES", "MaxCpuPerAccount", "JobHeldUser", "PartitionDown"})
+    EXPECT_FALSE(will_never_start("PENDING " + reason)) << reason;
+  EXPECT_FALSE(will_never_start("RUNNING QOSMinGRES"));
+}
+
 }  // namespace
 }  // namespace rankdiff
