@@ -1,8 +1,10 @@
 """Every planted fault. `rankdiff run --preload harness/selftest/detection/faults.py:NAME` plants one."""
 
+import blind_faults
 import collective_faults
 import dtensor_faults
 import float8_faults
+import fresh_faults
 import fsdp_faults
 import train_faults
 
@@ -12,6 +14,8 @@ FAULTS = [
     *float8_faults.FAULTS,
     *fsdp_faults.FAULTS,
     *train_faults.FAULTS,
+    *blind_faults.FAULTS,
+    *fresh_faults.FAULTS,
 ]
 
 globals().update({fault.name: fault.plant for fault in FAULTS})

@@ -129,6 +129,27 @@ def then(change: Change, buffer: Callable[[Call], Any] = lambda call: call.first
     return effect
 
 
+def before(action: Callable[[Call], object]) -> Effect:
+    def effect(call: Call) -> Any:
+        action(call)
+        return call.run()
+
+    return effect
+
+
+def after(action: Callable[[Call], object]) -> Effect:
+    def effect(call: Call) -> Any:
+        result = call.run()
+        action(call)
+        return result
+
+    return effect
+
+
+def skip(call: Call) -> None:
+    """Leaves the call out."""
+
+
 class Tamper(torch.autograd.Function):  # type: ignore[misc]
     """The identity, but for one change in the forward, the next in the backward, and so on."""
 
