@@ -149,6 +149,7 @@ struct Plan {
   std::string must_refuse;  // if set, why the only right answer is an exception
   std::vector<Step> steps = {Step::on_live_ranks};
   std::string package;  // what it needs beside the framework
+  std::string extra;    // a package that it needs, and the rest of its suite does not
   int slowness = 1;     // how many timeouts it may take
 
   void may_refuse_if(bool condition, const std::string& reason, const std::string& after = "") {

@@ -1,6 +1,7 @@
 #include "cases/core/space.h"
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 #include <utility>
 
@@ -53,21 +54,41 @@ void narrow(std::vector<Factor>& factors, std::string_view name,
   };
 }
 
-// It is applied at the last factor that it mentions.
-void rule_out(std::vector<Factor>& factors, const Condition& condition,
-              const std::optional<Condition>& unless) {
-  std::ptrdiff_t last = 0;
-  for (const Condition& clauses : {condition, unless.value_or(Condition())}) {
-    for (const Clause& clause : clauses)
-      last = std::max(last, std::ranges::find(factors, clause.key, &Factor::name) - factors.begin());
+// It is applied at the last factor that it mentions. Only a rule that refuses a point leaves a trace of what
+// it looked at, or a search would try in vain to change the factors of all the others.
+void rule_out(std::vector<Factor>& factors, const Condition& condition) {
+  std::vector<std::pair<std::size_t, std::vector<bool>>> admitted;  // by factor, for each of its values
+  std::uint64_t mentioned = 0;
+  for (const Clause& clause : condition) {
+    const std::size_t index = std::ranges::find(factors, clause.key, &Factor::name) - factors.begin();
+    std::vector<bool>& values = admitted.emplace_back(index, std::vector<bool>()).second;
+    for (const std::string& value : factors.at(index).values) values.push_back(clause.admits(value));
+    mentioned |= std::uint64_t{1} << index;
   }
-  const std::string name = factors.at(last).name;
-  narrow(factors, name, [=](const Picks& picks, std::string_view value) {
-    const auto is_met = [&](const Clause& clause) {
-      return clause.admits(std::string(clause.key == name ? value : picks[clause.key]));
-    };
-    return !std::ranges::all_of(condition, is_met) || (unless && std::ranges::all_of(*unless, is_met));
-  });
+  const std::size_t last = std::bit_width(mentioned) - 1;
+  Factor& factor = factors.at(last);
+  factor.allows = [=, values = factor.values, others = std::move(factor.allows)](const Picks& picks,
+                                                                                 std::string_view value) {
+    const bool is_met = std::ranges::all_of(admitted, [&](const auto& clause) -> bool {
+      const auto& [index, admits] = clause;
+      return admits[index == last ? std::ranges::find(values, value) - values.begin() : picks.values[index]];
+    });
+    if (is_met) picks.looked_at |= mentioned;
+    return !is_met && others(picks, value);
+  };
+}
+
+void demand(std::vector<Factor>& factors, const Condition& when, const Condition& needs) {
+  for (const Clause& need : needs) {
+    Clause unmet{need.key, {}, Relation::among};
+    for (const std::string& value :
+         factors.at(std::ranges::find(factors, need.key, &Factor::name) - factors.begin()).values) {
+      if (!need.admits(value)) unmet.values.push_back(value);
+    }
+    Condition broken = when;
+    broken.push_back(std::move(unmet));
+    rule_out(factors, broken);
+  }
 }
 
 Space without(Space space, const std::vector<Condition>& conditions) {

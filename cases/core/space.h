@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -83,8 +82,10 @@ Factor factor_if(std::string name, Strings values, std::function<bool(const Pick
 void narrow(std::vector<Factor>& factors, std::string_view name,
             std::function<bool(const Picks&, std::string_view value)> allows);
 
-// Leaves out the points that meet the condition, but for those that also meet `unless`.
-void rule_out(std::vector<Factor>& factors, const Condition& condition,
-              const std::optional<Condition>& unless = std::nullopt);
+// Leaves out the points that meet the condition.
+void rule_out(std::vector<Factor>& factors, const Condition& condition);
+
+// Leaves out the points that meet `when` but not `needs`.
+void demand(std::vector<Factor>& factors, const Condition& when, const Condition& needs);
 
 }  // namespace rankdiff

@@ -106,7 +106,7 @@ ExitCode run_command(const Invocation& invocation) {
   selection->narrow_to(drivers);
   std::optional<ScanAnswer> scan;
   if (!config.sources.empty() && has_a_build) scan.emplace(config.sources, pythons_of(provided));
-  const Execution execution(*selection, drivers, jobs_of(config));
+  const Execution execution(*selection, drivers, {jobs_of(config), config.jobs.value_or(1)});
 
   const auto [folder, lock] = claim_output_folder(invocation);
   Run run = plan_run(invocation, execution, started);

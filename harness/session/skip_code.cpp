@@ -23,10 +23,8 @@ bool lost_a_case(const CellResults& later, std::span<const CellResults> before) 
 bool only_lacks_something(const Run& run, const Run& planned, const Run* baseline) {
   const auto is_unusable = [](const CellResults& entry) { return !entry.cell.build.problem.empty(); };
   if (baseline != nullptr && std::ranges::any_of(baseline->cells, is_unusable)) return false;
-  const auto ran_something = [](const CellResults& entry) {
-    return entry.counts().back() < entry.results.size();
-  };
-  if (baseline != nullptr && std::ranges::any_of(run.cells, ran_something) && !shares_a_case(run, *baseline))
+  if (baseline != nullptr && std::ranges::any_of(run.cells, &CellResults::ran_anything) &&
+      !shares_a_case(run, *baseline))
     return false;
   for (std::size_t i = 0; i < run.cells.size(); ++i) {
     const CellResults& entry = run.cells[i];

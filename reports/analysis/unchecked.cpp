@@ -9,13 +9,22 @@
 namespace rankdiff {
 namespace {
 
+bool ran_anything(const Run& run, const Build& build) {
+  return std::ranges::any_of(run.cells, [&](const CellResults& entry) {
+    return entry.cell.build.label == build.label && entry.ran_anything();
+  });
+}
+
+// A skipped result names a package if few builds have it, and the rest of its suite runs without it.
 void note_skip(Run& run, const Cell& cell, const Result& result, bool ran_before) {
   if (!cell.build.problem.empty()) {
     add_once(run.not_run, cell.build.problem);
   } else if (cell.skip_reason.empty()) {  // the cell ran, but the case needs a package
     const std::string note = fmt::format("some {} cases on {} were skipped: {}", suite_of(result.case_id),
                                          cell.build.label, result.detail);
-    add_once(run.named || ran_before ? run.not_run : run.caveats, note);
+    const bool is_due =
+        (run.named || ran_before) && (result.package.empty() || !ran_anything(run, cell.build));
+    add_once(is_due ? run.not_run : run.caveats, note);
   } else if (cell.required || ran_before) {
     add_once(run.not_run, fmt::format("{} on {}{}: {}", cell.backend, cell.build.label,
                                       cell.required ? "" : ", which the baseline ran", result.detail));

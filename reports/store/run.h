@@ -22,6 +22,7 @@ struct CellResults {
   [[nodiscard]] Counts counts() const;
   // Nothing if the case is not there, or was skipped.
   [[nodiscard]] std::optional<Result> ran(const std::string& case_id) const;
+  [[nodiscard]] bool ran_anything() const { return counts().back() < results.size(); }
 };
 
 // What a scan of the user's source gave, beside the results in its cells.

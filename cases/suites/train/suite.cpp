@@ -19,37 +19,65 @@ std::vector<Key> parallelism_keys() {
           choice_key("wrapper", {"none", "ddp", "fully_shard", "fsdp1", "zero"}),
           setup_key(optional_key(integer_key("replicas", 1, 1, kMostTrainingRanks))),
           choice_key("style", {"none", "tensor", "sequence"}),
+          choice_key("plan", {"usual", "other"}),
+          flag_key("context"),
           choice_key("schedule", {"none", "gpipe", "1f1b", "interleaved", "looped_bfs", "zero_bubble", "zbv",
                                   "dualpipev"}),
           size_key("microbatches", 1, 1, kMostMicrobatches)};
 }
 
 std::vector<Key> model_keys() {
-  return {choice_key("model", {"linear", "mlp", "transformer"}),
-          choice_key("head", {"none", "tokens", "ignored"}),
+  return {choice_key("model", {"linear", "mlp", "transformer", "conv", "experts"}),
+          choice_key("head", {"none", "tokens", "ignored", "padded", "weighted", "summed", "sparse"}),
           size_key("layers", 2, 1, 4),
           size_key("width", 4, 1, kMostWidth),
-          choice_key("frozen", {"none", "first", "last", "weights", "biases", "stage"}),
+          choice_key("frozen", {"none", "first", "last", "weights", "biases", "stage", "thawed"}),
           choice_key("sharing", {"none", "tied", "reused"}),
           choice_key("branch", {"none", "unused", "step", "microbatch", "rank"}),
           choice_key("flow", {"single", "skip", "ignored", "summed", "side"}),
-          flag_key("counter")};
+          choice_key("packing", {"none", "dict", "dataclass"}),
+          flag_key("keywords"),
+          choice_key("init", {"same", "per_rank", "meta"}),
+          choice_key("counter", {"0", "1", "extra", "drifted", "rebound", "unsynced"})};
 }
 
 std::vector<Key> loop_keys() {
   return {size_key("steps", 3, 1, 4),
           size_key("accumulate", 1, 1, 3),
-          choice_key("sync", {"each", "last", "reduce_scatter", "unsharded"}),
-          flag_key("recompute"),
-          choice_key("clip", {"none", "2", "1", "inf"}),
+          choice_key("sync", {"each", "last", "reduce_scatter", "unsharded", "joint"}),
+          choice_key("recompute", {"0", "1", "reentrant", "wrapper", "selective"}),
+          choice_key("region", {"layer", "down"}),
+          choice_key("clip", {"none", "2", "1", "inf", "value"}),
           choice_key("optimizer", {"sgd", "momentum", "adam"}),
           choice_key("kernel", {"loop", "foreach", "fused"}),
+          flag_key("variant"),
+          flag_key("groups"),
+          flag_key("scaler"),
           flag_key("keep_grads"),
           choice_key("compile", {"none", "aot_eager", "inductor"}),
-          choice_key("between",
-                     {"none", "eval", "no_grad", "forward", "warm_up", "read_state", "read_full", "unshard"}),
+          choice_key("between", {"none", "eval", "no_grad", "forward", "warm_up", "read_state", "read_full",
+                                 "unshard", "edit", "method"}),
           choice_key("between_at", {"start", "update"}),
-          choice_key("checkpoint", {"none", "plain", "sharded", "async", "flattened", "full", "broadcast"})};
+          choice_key("checkpoint",
+                     {"none", "plain", "sharded", "async", "flattened", "full", "broadcast", "trainable"}),
+          choice_key("saves", {"both", "apart", "model"}),
+          choice_key("resume", {"new", "same", "resharded", "remeshed", "upgraded"})};
+}
+
+// Each value is an option of one wrapper, schedule or way of saving.
+std::vector<Key> rare_keys() {
+  return {choice_key("join", {"none", "initial", "remaining"}),
+          choice_key("store",
+                     {"plain", "threads", "lowest_rank", "cached", "rank_local", "fsspec", "stateful",
+                      "overwritten", "deprecated", "pieces", "partial", "converted", "torch_file",
+                      "safetensors", "consolidated", "stager", "process", "scattered", "sharded_tensors"}),
+          choice_key("option", {"none",          "mesh",           "copied",     "bucket_list",
+                                "no_init_sync",  "own_hook",       "power_sgd",  "local_sgd",
+                                "bucket_view",   "added_group",    "no_mesh",    "ignored",
+                                "size_policy",   "lambda_policy",  "no_overlap", "own_collectives",
+                                "input_buffers", "separate_group", "no_unshard", "reshard_setter",
+                                "last_backward", "shared_streams", "traced",     "chunk_spec",
+                                "presplit",      "loss_kwargs",    "no_outputs", "defer_recv"})};
 }
 
 std::vector<Key> option_keys() {
@@ -57,7 +85,7 @@ std::vector<Key> option_keys() {
           choice_key("buckets", {"plain", "small", "view", "small_view", "batched"}),
           flag_key("hook"),
           choice_key("units", {"root", "layers", "leaves", "group"}),
-          choice_key("reshard", {"default", "never", "always", "pairs"}),
+          choice_key("reshard", {"default", "never", "always", "pairs", "unsharded", "some"}),
           flag_key("prefetch"),
           flag_key("offload"),
           choice_key("divide", {"mean", "factor", "sum", "factor_sum"}),
@@ -92,11 +120,15 @@ Traits train_traits(const Case& c) {
 }
 
 Strings train_calls(const CaseId& id) {
-  static const std::map<Setting, std::string> names = {
-      {{"wrapper", "ddp"}, "DistributedDataParallel"},    {{"wrapper", "fully_shard"}, "fully_shard"},
-      {{"wrapper", "fsdp1"}, "FullyShardedDataParallel"}, {{"wrapper", "zero"}, "ZeroRedundancyOptimizer"},
-      {{"style", "tensor"}, "parallelize_module"},        {{"style", "sequence"}, "SequenceParallel"},
-      {{"between", "read_state"}, "get_state_dict"},      {{"between", "read_full"}, "get_state_dict"}};
+  static const std::map<Setting, std::string> names = {{{"wrapper", "ddp"}, "DistributedDataParallel"},
+                                                       {{"wrapper", "fully_shard"}, "fully_shard"},
+                                                       {{"wrapper", "fsdp1"}, "FullyShardedDataParallel"},
+                                                       {{"wrapper", "zero"}, "ZeroRedundancyOptimizer"},
+                                                       {{"style", "tensor"}, "parallelize_module"},
+                                                       {{"style", "sequence"}, "SequenceParallel"},
+                                                       {{"context", "1"}, "context_parallel"},
+                                                       {{"between", "read_state"}, "get_state_dict"},
+                                                       {{"between", "read_full"}, "get_state_dict"}};
   Strings calls;
   for (const Setting& setting : id.settings) {
     if (names.contains(setting)) calls.push_back(names.at(setting));
@@ -113,9 +145,12 @@ std::vector<CaseId> train_variations(const Case& c) {
   for (const char* size : {"steps", "layers", "accumulate"}) fewest = fewest.with(size, "1");
   return {id.with("dp", "1").without({"wrapper", "replicas", "sync", "graph", "buckets", "hook", "units",
                                       "reshard", "prefetch", "offload", "divide", "shard_dim",
-                                      "reduce_unused", "orig_params", "mixed"}),
-          id.with("tp", "1").without({"style", "loss_parallel"}),
-          id.with("pp", "1").without({"schedule", "microbatches", "scale_grads", "shapes"}), fewest};
+                                      "reduce_unused", "orig_params", "mixed", "context", "join", "option"}),
+          id.with("tp", "1").without({"style", "plan", "loss_parallel"}),
+          id.with("pp", "1").without({"schedule", "microbatches", "scale_grads", "shapes"}),
+          id.without({"checkpoint", "saves", "resume", "store"}),
+          id.without({"recompute", "region"}),
+          fewest};
 }
 
 }  // namespace
@@ -126,7 +161,8 @@ int stage_count(const Case& c) {
 
 Suite train_suite() {
   return {.name = "train",
-          .keys = joined({parallelism_keys(), model_keys(), loop_keys(), option_keys(), {seed_key()}}),
+          .keys = joined(
+              {parallelism_keys(), model_keys(), loop_keys(), option_keys(), rare_keys(), {seed_key()}}),
           .validate = validate_train,
           .plan = plan_train,
           .space = train_space,

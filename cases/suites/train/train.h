@@ -19,6 +19,8 @@ struct Constraint {
 const std::vector<Constraint>& training_constraints();
 
 Suite train_suite();
+std::vector<Crossing> smoke_training_crossings();
+std::vector<Crossing> nightly_training_crossings();
 Space train_space(const std::vector<int>& worlds);
 Plan plan_train(const Case& c, const Conventions& conventions);
 

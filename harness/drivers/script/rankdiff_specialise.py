@@ -84,6 +84,11 @@ class Script:
         return next(name for name in names if name not in self.definitions)
 
 
+def node_of(item: Any) -> ast.expr:
+    """An empty dict or list is there to be filled, and so is no constant."""
+    return ast.Dict([], []) if item == {} else ast.List([], ast.Load()) if item == [] else ast.Constant(item)
+
+
 def is_program(found: Definition) -> bool:
     return found.module.startswith(PROGRAMS) or found.module == NOTATION
 
@@ -254,6 +259,8 @@ class Specialiser(ast.NodeTransformer):
             has_calls(argument) and reads.count(name) > 1 for name, argument in arguments.items()
         )
         is_captured = bound_names(function.body) & set(read_names(arguments.values()))
+        if isinstance(only, ast.Pass) and len(function.body) == 1:
+            return ast.Constant(None)
         if isinstance(only, ast.Return) and not is_repeated and not is_captured:
             inlined: ast.expr = substituted(only.value or ast.Constant(None), arguments)
             return inlined
@@ -286,7 +293,7 @@ class Specialiser(ast.NodeTransformer):
 
     def bind(self, target: ast.expr, value: ast.expr) -> list[ast.stmt]:
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Constant):
-            value = ast.Tuple([ast.Constant(item) for item in value_of(value)], ast.Load())
+            value = ast.Tuple(list(map(node_of, value_of(value))), ast.Load())
         can_split = not has_calls(value) and not bound_names([target]) & set(read_names([value]))
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and can_split:
             return [one for pair in zip(target.elts, value.elts) for one in self.bind(*pair)]

@@ -22,6 +22,7 @@ def drop_unused_assignments(function: ast.FunctionDef) -> None:
         statements = [statement for block in blocks_of(function) for statement in block]
         reads = read_names([function])
         options = {assigned_name(s) for s in statements if isinstance(getattr(s, "value", None), ast.Dict)}
+        options.discard("")  # of a dict that is returned
         for statement in statements:
             if assigned_name(statement) in options and ast.unparse(statement).partition(" = ")[0][-1] == "]":
                 reads.remove(assigned_name(statement))
@@ -75,7 +76,8 @@ def _in_place_of(statement: ast.stmt, function: ast.FunctionDef, taken: set[str]
         if name in parameters or name in {one.name for one in nested}:
             return None
         if name in variables:
-            values[name] = ast.Name(next(f"{name}{i}" for i in range(2, 10_000) if f"{name}{i}" not in taken))
+            numbered = (f"{name}{i}" for i in range(2, 10_000))
+            values[name] = ast.Name(next(new for new in numbered if new not in taken | own))
     for one in made:
         assert isinstance(one, ast.Assign)
         one.targets = [substituted(one.targets[0], values)]

@@ -23,7 +23,10 @@ def walk(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 def read_names(nodes: Iterable[ast.AST]) -> list[str]:
-    return [n.id for n in walk(nodes) if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Store)]
+    every = list(walk(nodes))
+    updated = [node.target for node in every if isinstance(node, ast.AugAssign)]
+    names = (node for node in every if isinstance(node, ast.Name))
+    return [name.id for name in names if not isinstance(name.ctx, ast.Store) or name in updated]
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> set[str]:

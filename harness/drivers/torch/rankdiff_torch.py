@@ -54,6 +54,8 @@ def lack_behind(error: BaseException) -> str:
     """What the machine lacks, if that is all that the exception says."""
     if "Numpy is not available" in str(error) and importlib.util.find_spec("numpy") is None:
         return "torch needs numpy for them; install it in the build"
+    if isinstance(error, ModuleNotFoundError) and str(error.name).startswith("safetensors"):
+        return "torch needs safetensors for them; install it in the build"
     if "No working C++ compiler" in str(error):
         return "torch.compile needs a C++ compiler for them; install g++"
     if "only supported on CUDA devices with compute capability" in str(error):

@@ -16,6 +16,8 @@ constexpr std::size_t kMostSetups = 4;
 
 constexpr double kKnownHangSeconds = 1;
 
+bool is_attempt(Step step) { return step != Step::twin && step != Step::on_earlier_build; }
+
 std::string kind_of(const Case& c, const Result& result) {
   if (!result.known.empty()) return result.known;
   return join({c.suite().name, c.subject(), std::string(name_of(result.status)), result.symptom}, "\n");
@@ -34,7 +36,7 @@ IsSporadic CaseRunner::sporadic_test() const {
 Result CaseRunner::run(const Case& c) {
   const Plan plan = plan_of(c);
   Result result = carry_out(c, plan, build_.timeout);
-  if (plan.steps.back() != Step::on_live_ranks) return result;
+  if (std::ranges::count_if(plan.steps, is_attempt) > 1) return result;  // it has been repeated already
   if (is_failure(result.status) && result.known.empty()) build_.remember(result, history_);
   if (is_failure(result.status) &&
       (is_crash_or_timeout(result) || !build_.is_confirmed(kind_of(c, result)))) {
@@ -177,6 +179,7 @@ Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout,
 
   result.case_id = c.id();
   result.cell = cell_.id();
+  if (result.status == Status::skipped) result.package = plan.extra;
   if (const KnownDefect* defect = result.status == Status::pass ? nullptr : defect_behind(result))
     result.known = defect->id;
   return result;

@@ -5,7 +5,7 @@
 
 namespace rankdiff {
 
-Execution::Execution(const Selection& selection, const std::vector<Coverage>& drivers, int jobs)
+Execution::Execution(const Selection& selection, const std::vector<Coverage>& drivers, Jobs jobs)
     : selection_(selection), jobs_(jobs) {
   for (const Coverage& driver : drivers) {
     std::map<int, std::size_t>& counts = counts_[driver.driver];
@@ -54,12 +54,12 @@ void Execution::run(Run& run, const Contexts& contexts, RunWriter& writer) const
       cases([&](const Case& c) { record(skipped(c, cell, cell.skip_reason)); });
       continue;
     }
-    cell.skip_reason = run_cell(*contexts.at(cell.server()), cell, jobs_, cases, [&](Result result) {
+    cell.skip_reason = run_cell(*contexts.at(cell.server()), cell, jobs_.in(cell), cases, [&](Result result) {
       progress.count(result);
       record(std::move(result));
     });
     cell.required = cell.required || !cell.skip_reason.empty();  // a cell that broke is never a quiet skip
-    if (entry.counts().back() == entry.results.size()) cell.evidence.kind = "not_run";
+    if (!entry.ran_anything()) cell.evidence.kind = "not_run";
     progress.finish_cell(cell.id());
   }
 }

@@ -6,9 +6,21 @@
 
 namespace rankdiff {
 
+// How many groups of ranks work on a cell side by side.
+struct Jobs {
+  int on_cpus = 1;
+  int on_one_gpu = 1;
+
+  // Groups that span several GPUs would wait for each other's turns on each of them.
+  [[nodiscard]] int in(const Cell& cell) const {
+    if (!cell.on_gpu()) return on_cpus;
+    return cell.world == 1 || !cell.sharing.empty() ? on_one_gpu : 1;
+  }
+};
+
 class Execution {
  public:
-  Execution(const Selection& selection, const std::vector<Coverage>& drivers, int jobs);
+  Execution(const Selection& selection, const std::vector<Coverage>& drivers, Jobs jobs);
 
   // The world sizes at which the driver has cases.
   [[nodiscard]] std::vector<int> worlds_of(const std::string& driver) const;
@@ -20,7 +32,7 @@ class Execution {
 
  private:
   const Selection& selection_;
-  int jobs_;
+  Jobs jobs_;
   std::map<std::string, std::map<int, std::size_t>> counts_;  // by driver and world size
 };
 

@@ -112,7 +112,7 @@ Result skipped(const Case& c, const Cell& cell, const std::string& reason) {
 std::string run_cell(BuildContext& build, const Cell& cell, int jobs,
                      const std::function<void(const CaseVisitor&)>& cases,
                      const std::function<void(Result)>& record) {
-  Pool pool(build, cell, cell.on_gpu() ? 1 : jobs, record);  // groups never share a GPU
+  Pool pool(build, cell, jobs, record);
   Batch batch;
   cases([&](const Case& c) {
     if (batch.size() == kBatchSize || (!batch.empty() && batch.back().setup() != c.setup()))

@@ -27,6 +27,15 @@ def test_the_program_links_no_framework_and_no_gpu_library():
     assert [name for name in ["libcuda", "libnccl", "libtorch"] if name in linked] == []
 
 
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="there is no micromamba")
+def test_conda_gives_no_cpu_build_in_place_of_a_cuda_one(monkeypatch, tmp_path):
+    monkeypatch.setenv("RANKDIFF_CACHE", str(tmp_path))  # or other tests would wait for the cache's lock
+    monkeypatch.setenv("CONDA_OVERRIDE_CUDA", "")  # as on a machine without a GPU
+    done = rankdiff("builds", "add", "--gpu", "conda:pytorch==2.10.0")
+    assert (done.returncode, done.stdout) == (3, "")
+    assert "set CONDA_OVERRIDE_CUDA" in done.stderr
+
+
 @pytest.mark.slow
 def test_every_driver_loads_a_cuda_build_and_says_that_nothing_ran(cuda_python, tmp_path):
     """This compiles and links the LibTorch driver with ProcessGroupNCCL."""

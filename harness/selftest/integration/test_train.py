@@ -1,5 +1,7 @@
 """The `train` suite on real builds: what its generators find, and faults planted in a build."""
 
+import os
+
 import pytest
 
 from support import (
@@ -41,7 +43,7 @@ def test_generated_cases_find_the_known_defects_as_one_finding_each(tmp_path):
 
 
 def test_a_part_of_smoke_mostly_passes_and_fails_only_as_known(tmp_path):
-    run = Run(tmp_path, "train", *in_ci("--shard", "1/12"), *builds("2.14.1"), *ON_GLOO, "--shrink", 0)
+    run = Run(tmp_path, "train", *in_ci("--shard", "1/20"), *builds("2.14.1"), *ON_GLOO, "--shrink", 0)
     assert (run.code, run.unknown(), run.findings("flaky")) == (0, [], [])
     passes = [result for result in run.results if result["status"] == "pass"]
     assert len(passes) > len(run.results) / 2
@@ -53,6 +55,24 @@ def test_a_group_of_modules_regresses_in_2_13(tmp_path):
     run = Run(tmp_path, selector, *builds("2.12.1", "2.13.0"), *ON_GLOO)
     (finding,) = run.findings("regression")
     assert (run.code, finding["known"], finding["confirmed"]) == (1, "fully_shard_group_called_again", True)
+
+
+def test_a_missing_safetensors_is_only_a_note_if_other_cases_ran(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['safetensors'] = None\n")
+    without = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    plain = "train/dp=1/tp=1/pp=1/checkpoint=sharded/saves=model"
+    flags = [*builds("2.14.1"), *ON_GLOO, *cases(f"{plain}/store=safetensors")]
+    alone = Run(tmp_path / "alone", *flags, env=without)
+    together = Run(tmp_path / "together", *flags, *cases(plain), env=without)
+    assert (alone.code, together.code) == (3, 0)
+    assert "torch needs safetensors" in together.stdout
+
+
+def test_training_goes_on_from_the_checkpoint_of_the_build_before(tmp_path):
+    case = "train/dp=2/tp=1/pp=1/wrapper=fully_shard/optimizer=adam/checkpoint=sharded/resume=upgraded"
+    run = Run(tmp_path, *cases(case), *builds("2.13.0", "2.14.1"), *ON_GLOO)
+    assert [result["status"] for result in run.results] == ["pass", "pass"]
+    assert "the checkpoint was saved by 2.13.0" in run.results[1]["detail"]
 
 
 def test_programs_that_the_docs_of_torch_forbid_are_not_generated():
@@ -95,3 +115,24 @@ def test_the_example_of_each_defect_shows_it_and_so_does_its_generated_script(tm
     assert {r["case"]: r.get("known") for r in run.results} == {d["example"]: d["id"] for d in present}
     fails = scripts_that_fail("2.14.1", write_scripts(tmp_path, examples))
     assert [case for case, failed in zip(examples, fails) if not failed] == []
+
+
+def test_scripts_keep_what_a_program_fills_enters_and_defines(tmp_path):
+    ids = [
+        "train/dp=1/tp=1/pp=1/schedule=gpipe/microbatches=2/between=warm_up",
+        "train/dp=2/tp=1/pp=1/wrapper=fully_shard/between=method/checkpoint=sharded/store=stateful",
+        "train/dp=2/tp=1/pp=1/wrapper=ddp/context=1/model=transformer/layers=1/option=own_hook",
+    ]
+    assert [code for code, _ in run_scripts("2.14.1", write_scripts(tmp_path, ids))] == [0, 0, 0]
+
+
+@pytest.mark.slow
+def test_the_script_of_a_passing_case_passes_for_every_value_of_every_key(tmp_path):
+    run = Run(tmp_path / "run", "train", *builds("2.14.1"), *ON_GLOO, "--shrink", 0)
+    seen, chosen = set(), []
+    for case in sorted((r["case"] for r in run.results if r["status"] == "pass"), key=len):
+        if not seen.issuperset(case.split("/")):
+            seen.update(case.split("/"))
+            chosen.append(case)
+    outcomes = run_scripts("2.14.1", write_scripts(tmp_path, chosen))
+    assert [(case, output) for case, (code, output) in zip(chosen, outcomes) if code != 0] == []

@@ -1,9 +1,8 @@
-"""The model, the data and the loss of the `train` suite, which the ranks and the twin share."""
+"""The model of the `train` suite, which the ranks and the twin share."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+import dataclasses
 from typing import Any
 
 import torch
@@ -12,11 +11,10 @@ from torch import Tensor, nn
 
 from rankdiff_program import Case
 
-ROWS = 2  # of a microbatch
+from ._train_data import PADDING, drawn
+from ._train_experts import Experts
 
-
-def drawn(numbers: Tensor, window: int, shape: Sequence[int]) -> Tensor:
-    return numbers[(7 * window + torch.arange(math.prod(shape))) % len(numbers)].view(shape)
+Packed = dataclasses.make_dataclass("Packed", ["inner"])
 
 
 class Gain(nn.Module):  # type: ignore[misc]
@@ -26,6 +24,11 @@ class Gain(nn.Module):  # type: ignore[misc]
 
     def forward(self, x: Tensor) -> Tensor:
         return x * self.weight
+
+
+class Mixer(nn.Conv1d):  # type: ignore[misc]
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.transpose(1, 2)).transpose(1, 2)
 
 
 def new_layer(case: Case) -> nn.Module:
@@ -38,28 +41,56 @@ def new_layer(case: Case) -> nn.Module:
             if case["branch"]:
                 self.other = nn.Linear(width, width)
             if case["model"] != "linear":
-                self.norm = Gain(width) if case["model"] == "mlp" else nn.LayerNorm(width)
+                self.norm = nn.LayerNorm(width) if case["model"] == "transformer" else Gain(width)
+            if case["model"] == "experts":
+                self.down: nn.Module = Experts(2 * case["dp"], width)
+            elif case["model"] == "conv":
+                self.down = Mixer(width, width, 2 * case["dp"], padding="same")
+            elif case["model"] != "linear":
                 self.down = nn.Linear(width, width)
             if case["model"] == "transformer":
                 self.q, self.k, self.v, self.out = (nn.Linear(width, width) for _ in range(4))
-            if case["counter"]:
+            if case["counter"] == "extra":
+                self.count = 0
+            elif case["counter"]:
                 self.register_buffer("count", torch.zeros(1))
+
+        if case["counter"] == "extra":
+
+            def get_extra_state(self) -> int:
+                return self.count
+
+            def set_extra_state(self, count: int) -> None:
+                self.count = count
 
         def forward(self, x: Tensor, *route: Tensor) -> Tensor:
             if case["counter"] and self.training:
-                self.count.add_(1)
+                self.count += 1
             if case["model"] == "linear":
                 y = self.other(x) if case["branch"] and route[0][0] else self.up(x)
                 return y.relu() if case["mixed"] else y.tanh()
             normed = self.norm(x)
             if case["model"] == "transformer":  # with heads of one element
                 q, k, v = (part(normed).transpose(1, 2).unsqueeze(3) for part in (self.q, self.k, self.v))
-                attended = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+                attended = F.scaled_dot_product_attention(q, k, v, is_causal=not case["context"])
                 x = x + self.out(attended.squeeze(3).transpose(1, 2))
             y = self.other(normed) if case["branch"] and route[0][0] else self.up(normed)
             return x + self.down(y.relu() if case["mixed"] else y.tanh())
 
     return Layer()
+
+
+def through(case: Case, layer: nn.Module, x: Tensor, carried: tuple[Tensor, ...]) -> Any:
+    return layer(x, carried[0]) if case["branch"] else layer(x=x) if case["keywords"] else layer(x)
+
+
+def new_embedding(case: Case) -> nn.Module:
+    options: dict[str, Any] = {}
+    if case["head"] == "padded":
+        options["padding_idx"] = PADDING
+    if case["head"] == "sparse":
+        options["sparse"] = True
+    return nn.Embedding(case["words"], case["width"], **options)
 
 
 def new_stage(case: Case, index: int) -> nn.Module:
@@ -72,33 +103,45 @@ def new_stage(case: Case, index: int) -> nn.Module:
             first = index * case["layers"] if case["stages"] > 1 else 0
             self.layers = nn.ModuleDict({str(first + i): new_layer(case) for i in range(case["layers"])})
             if case["head"] and is_first:
-                self.embedding = nn.Embedding(case["words"], case["width"])
+                self.embedding = new_embedding(case)
             if case["head"] and is_last:
                 self.head = nn.Linear(case["width"], case["words"])
 
-        def forward(self, x: Tensor, *carried: Tensor) -> Any:
+        def forward(self, x: Tensor, *carried: Tensor, **given: Tensor) -> Any:
             """`carried` goes from stage to stage: the route through the branches, and a skip connection."""
             if case["head"] and is_first:
                 x = self.embedding(x)
+            if case["keywords"] and is_first:
+                x = x * given["gate"]
+            if case["recompute"] == "reentrant" and not x.requires_grad:  # or no gradient would flow
+                x = x.detach().requires_grad_()
             for layer in self.layers.values():
                 if case["flow"] in ("ignored", "summed", "side"):
                     second = x
-                x = layer(x, *carried[:1]) if case["branch"] else layer(x)
+                x = through(case, layer, x, carried)
                 if case["flow"] == "skip" and len(carried) == int(bool(case["branch"])):
                     carried = (*carried, x)
             if not is_last:
                 return (x, *carried) if case["branch"] or case["flow"] == "skip" else x
             if case["sharing"] == "reused" and case["flow"] in ("single", "skip"):
-                x = layer(x, *carried[:1]) if case["branch"] else layer(x)
+                x = through(case, layer, x, carried)
             elif case["sharing"] == "reused":
-                second = layer(x, *carried[:1]) if case["branch"] else layer(x)
+                second = through(case, layer, x, carried)
             if case["flow"] == "skip":
                 x = x + carried[-1]
             if case["flow"] == "side":
                 self.kept = second
             if case["head"]:
                 x = self.head(x)
-            return (x, second) if case["flow"] in ("ignored", "summed") else x
+            if not case["packing"]:
+                return (x, second) if case["flow"] in ("ignored", "summed") else x
+            inner = [(x, second) if case["flow"] in ("ignored", "summed") else x]
+            return Packed(inner) if case["packing"] == "dataclass" else {"inner": inner}
+
+        if case["between"] == "method":
+
+            def generate(self, *inputs: Tensor, **given: Tensor) -> Any:
+                return self.forward(*inputs, **given)
 
     return Stage()
 
@@ -106,7 +149,7 @@ def new_stage(case: Case, index: int) -> nn.Module:
 def is_frozen(case: Case, index: int, name: str) -> bool:
     if case["frozen"] == "stage":
         return index == 0
-    if case["frozen"] == "first":
+    if case["frozen"] in ("first", "thawed"):
         return name.startswith(("embedding", "layers.0."))
     if case["frozen"] == "last":
         return name.startswith(("head", f"layers.{case['stages'] * case['layers'] - 1}."))
@@ -130,48 +173,7 @@ def tie(case: Case, stage: Any) -> None:
             stage.head.weight = stage.embedding.weight
 
 
-def microbatch(case: Case, numbers: Tensor, step: int, replica: int, index: int) -> list[Tensor]:
-    """The inputs, and last the target."""
-    window = 2 * (step * 5 + replica + index * case["dp"])
-    shape = (ROWS, case["length"]) if case["head"] else (ROWS, case["length"], case["width"])
-    x, target = drawn(numbers, window, shape), drawn(numbers, window + 1, shape)
-    if case["head"]:
-        x, target = (x * 64).long() % case["words"], (target * 64).long() % case["words"]
-    if case["head"] == "ignored":
-        target[index % ROWS, 0] = -100
-    if case["mixed"] and case["style"] != "tensor":  # there, each rank may round its own part of a sum
-        target[:, 0] *= 256  # a sum over the positions then needs more bits than bf16 has
-    if not case["branch"]:
-        return [x, target]
-    if case["branch"] == "unused":
-        route = 0
-    else:
-        route = (step if case["branch"] == "step" else replica if case["branch"] == "rank" else index) % 2
-    return [x, torch.full((ROWS,), route, device=x.device), target]
-
-
-def loss_of(case: Case, output: Any, target: Tensor) -> Tensor:
-    y = output[0] if case["flow"] in ("ignored", "summed") else output
-    if case["mixed"]:
-        loss = (y.float() * target).sum()
-    else:
-        loss = F.cross_entropy(y.flatten(0, 1), target.flatten()) if case["head"] else F.mse_loss(y, target)
-    return loss + output[1].square().mean() if case["flow"] == "summed" else loss
-
-
-def new_optimizer(case: Case, parameters: Any, is_twin: bool) -> Any:
-    options: dict[str, Any] = {"lr": 0.125}
-    if case["optimizer"] == "momentum":
-        options["momentum"] = 0.5
-    if case["optimizer"] == "adam":
-        options["eps"] = 2**-10  # a smaller one would blow up the rounding errors of small gradients
-    if case["kernel"] != "loop" and not is_twin:
-        options[case["kernel"]] = True
-    if case["wrapper"] == "zero" and not is_twin:
-        from torch.distributed.optim import ZeroRedundancyOptimizer
-
-        kind = torch.optim.Adam if case["optimizer"] == "adam" else torch.optim.SGD
-        return ZeroRedundancyOptimizer(parameters, kind, **options)
-    if case["optimizer"] == "adam":
-        return torch.optim.Adam(parameters, **options)
-    return torch.optim.SGD(parameters, **options)
+def thaw(case: Case, step: int, parameters: dict[str, Any]) -> None:
+    if case["frozen"] == "thawed" and step >= 2:
+        for parameter in parameters.values():
+            parameter.requires_grad_()
