@@ -44,6 +44,7 @@ struct Result {
   // What an exception came from or could not find, if that is not the framework: "python", "numpy".
   std::string package;
   std::string judged;  // "bits" or "bound", for a case that is compared with a single process
+  Strings dispatched;  // the operator overloads that the call comes down to: "aten.topk.default"
 
   bool operator==(const Result&) const = default;
 };

@@ -17,7 +17,7 @@ Results = Optional[dict[str, Any]]
 Made = TypeVar("Made")
 
 # What the running case has declared, for the reply.
-declared: dict[str, bool] = {}
+declared: dict[str, Any] = {}
 
 
 class AbsentError(Exception):
@@ -35,6 +35,11 @@ def absent(why: str) -> NoReturn:
 def may_leave_messages() -> None:
     """If the case does not pass, a send may still be waiting, so the next case gets new ranks."""
     declared["leaves_messages"] = True
+
+
+def dispatches(overloads: list[str]) -> None:
+    """For a twin: the operator overloads that its call comes down to."""
+    declared["dispatched"] = overloads
 
 
 def set_up(make: Callable[..., Made]) -> Callable[..., Made]:

@@ -156,7 +156,9 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
                 header.value("missing_attribute", false),
                 header.value("bad_index", false),
                 header.value("spoils_group", false),
-                header.value("leaves_messages", false)};
+                header.value("leaves_messages", false),
+                header.value("raised_by", ""),
+                header.value("dispatched", Strings())};
     std::string_view block = frame.block;
     std::size_t position = 0;
     for (const json& entry : header.value("values", json::array()))
