@@ -16,6 +16,8 @@ const std::vector<Suite>& suites() {
 ]])
 target_sources(rankdiff_suites PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/suites.cpp)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/suites.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+rankdiff_embed(rankdiff_suites suite_tables ${CMAKE_CURRENT_SOURCE_DIR}/suites/operator/operators.txt
+               ${CMAKE_CURRENT_SOURCE_DIR}/suites/sequence/steps.txt)
 rankdiff_library(generate FOLDER generate EXCEPT write_pair_covers[.]cpp USES rankdiff::suites)
 rankdiff_library(shrink FOLDER shrink USES rankdiff::suites)
 rankdiff_library(known FOLDER known USES rankdiff::suites PRIVATE tomlplusplus::tomlplusplus)

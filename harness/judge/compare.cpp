@@ -181,6 +181,7 @@ std::vector<Problem> check_values(const Plan& plan, const std::vector<Reply>& re
 }
 
 std::vector<Problem> check_early_values(const Plan& plan, const std::vector<Reply>& replies) {
+  if (twin_check_of(plan) != nullptr) return check_early_against_twin(plan.checks[0], replies);
   return check_some(plan, replies, [&](const Check& check) {
     for (int rank = 0; rank < std::ssize(replies); ++rank) {
       const bool is_buffer = std::ranges::count(plan.buffers.at(rank), check.name, &Buffer::name) > 0;

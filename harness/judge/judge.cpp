@@ -92,7 +92,9 @@ Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const 
     return {.status = Status::pass, .digest = digest_of_refusal()};
   const std::string symptom = symptom_of(raiser.cause);
   for (const AllowedRefusal& allowed : plan.allowed_refusals) {
-    const bool counts = is_deliberate || (raiser.missing_attribute && allowed.includes_lookup_errors);
+    const bool counts = allowed.declared
+                            ? std::ranges::all_of(replies, &Reply::declared_refusal)
+                            : is_deliberate || (raiser.missing_attribute && allowed.includes_lookup_errors);
     if (!counts || (!allowed.after.empty() && !raiser.values.contains(allowed.after))) continue;
     return {.status = Status::unsupported,
             .symptom = symptom,
@@ -100,8 +102,15 @@ Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const 
                                   split(raiser.cause, '\n')[0]),
             .origin = raiser.origin};
   }
-  return {
-      .status = Status::error, .symptom = symptom, .detail = account_of(replies), .origin = raiser.origin};
+  const auto goes_on = [](const Reply& reply) {
+    return reply.outcome == Outcome::returned || reply.outcome == Outcome::silent;
+  };
+  const bool is_alone = std::ranges::any_of(plan.allowed_refusals, &AllowedRefusal::declared) &&
+                        std::ranges::any_of(replies, goes_on);
+  return {.status = Status::error,
+          .symptom = (is_alone ? "on some ranks only, " : "") + symptom,
+          .detail = account_of(replies),
+          .origin = raiser.origin};
 }
 
 // A wrong forward often makes the backward raise. The earlier fault is the one to report, and no excuse

@@ -50,8 +50,8 @@ struct Reply {
   bool missing_attribute = false;  // the call raised an AttributeError
   bool bad_index = false;     // it raised an IndexError, which refuses a bad dimension or root in any words
   bool spoils_group = false;  // the ranks must not take another case
-  bool leaves_messages = false;  // the same, unless the case passes
-  std::string raised_by;         // the module whose own `raise` statement began the exception, if one did
+  bool leaves_messages = false;   // the same, unless the case passes
+  bool declared_refusal = false;  // the program itself has called the exception a refusal
   Strings dispatched;  // the operator overloads that a twin's call came down to: "aten.topk.default"
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cases/core/notation.h"
+#include "cases/core/suite.h"
 #include "cases/model/error.h"
 #include "harness/judge/reported.h"
 #include "harness/judge/twin_diagnosis.h"
@@ -19,7 +20,24 @@ std::string kind_of(const std::string& name) { return split(name, '/').at(2); }
 
 std::string in_words(const std::string& name) {
   const Strings parts = split(name, '/');
-  return fmt::format("in {}, the {} of {}", parts.at(1), parts.at(2), parts.at(3));
+  if (parts.at(3).starts_with('#'))
+    return fmt::format("in {}, {} {}", parts[1], parts[2], parts[3].substr(1));
+  return fmt::format("in {}, the {} of {}", parts[1], parts[2], parts[3]);
+}
+
+// The sign of zero and the payload of a NaN do not count.
+bool is_near(double a, double b, double allowed) {
+  return a == b || std::abs(a - b) <= allowed || (std::isnan(a) && std::isnan(b));
+}
+
+bool has_same_numbers(const Tensor& a, const Tensor& b) {
+  return std::ranges::equal(numbers_in(a), numbers_in(b),
+                            [](double x, double y) { return is_near(x, y, 0); });
+}
+
+void require_distinct(const std::string& where, const Tensor& draw) {
+  if (std::set(draw.elements.begin(), draw.elements.end()).size() < draw.elements.size())
+    throw Wrong{"values", where + " has the same random number twice", {}, {"shards drawn alike"}};
 }
 
 bool is_zero(const Tensor& tensor) {
@@ -38,13 +56,16 @@ class TwinChecker {
   TwinChecker(const Check& check, const std::vector<Reply>& replies, std::vector<Compared>* log)
       : check_(check), twin_(std::get<TwinCheck>(check.what)), replies_(replies), log_(log) {}
 
-  [[nodiscard]] std::vector<Problem> problems() const {
+  [[nodiscard]] std::vector<Problem> problems(bool is_early) const {
     for (const Strings& group : names_by_group()) {
-      double scale = 0;
+      if (is_early &&
+          !std::ranges::all_of(group, [&](const std::string& name) { return is_everywhere(name); }))
+        break;
+      double scale = twin_.least_scale;
       for (const std::string& name : group) {
         const Tensor* right = twin_value(twin_, name);
         for (const double number : right != nullptr ? numbers_in(*right) : std::vector<double>())
-          scale = std::max(scale, std::abs(number));
+          scale = std::max(scale, std::isfinite(number) ? std::abs(number) : 0);
       }
       std::vector<Problem> found;
       for (const std::string& name : group) {
@@ -61,6 +82,11 @@ class TwinChecker {
   }
 
  private:
+  [[nodiscard]] bool is_everywhere(const std::string& name) const {
+    return std::ranges::all_of(replies_,
+                               [&](const Reply& reply) { return reply.values.contains(check_.name + name); });
+  }
+
   // In the twin's order, with what only the ranks have.
   [[nodiscard]] std::vector<Strings> names_by_group() const {
     Strings names;
@@ -89,6 +115,8 @@ class TwinChecker {
     DistTensor tensor{ascending_mesh(global.mesh), {}, global.shape};
     try {
       tensor.placements = with_positive_dims(parse_placements(global.placements), global.shape.size());
+      require(fits(tensor.placements, global.shape.size()) && tensor.placements.size() == global.mesh.size(),
+              "");
     } catch (const UsageError&) {
       throw Wrong{"placements", fmt::format("{} has the placements {}", in_words(name), global.placements)};
     }
@@ -98,7 +126,8 @@ class TwinChecker {
       const GlobalLayout& own = held.value(rank).global.value_or(global);
       if (own.placements != global.placements || own.shape != global.shape)
         throw Wrong{"placements", in_words(name) + " has another layout on rank " + std::to_string(rank)};
-      require_form(fmt::format("{} on rank {}", in_words(name), rank), local, tensor.dtype(),
+      require_form(fmt::format("{} on rank {}", in_words(name), rank), local,
+                   own.dtype.value_or(tensor.dtype()),
                    shape_of(region_of(tensor.shape, tensor.mesh, tensor.placements, index)));
     }
     Copy copy{fmt::format("on rank{} {}", global.mesh_ranks.size() > 1 ? "s" : "",
@@ -106,7 +135,7 @@ class TwinChecker {
               logical_value(tensor)};
     const DistTensor agreed = from_terms(terms_of(tensor), tensor.mesh, tensor.placements);
     for (std::size_t i = 0; i < tensor.locals.size(); ++i) {
-      if (numbers_in(tensor.locals[i]) != numbers_in(agreed.locals[i]))
+      if (!has_same_numbers(tensor.locals[i], agreed.locals[i]))
         copy.disagreement = fmt::format("on rank {}", global.mesh_ranks[i]);
     }
     return copy;
@@ -157,14 +186,14 @@ class TwinChecker {
         wrong.diagnoses.emplace_back("elements different on each replica");
       throw;
     }
-    const int wanted = twin_.holders.at(kind_of(name));
+    const int wanted = twin_.of_calls ? static_cast<int>(replies_.size()) : twin_.holders.at(kind_of(name));
     if (holders != wanted && !(zero_is_none && is_zero(*right)))
       throw Wrong{"names",
                   fmt::format("{} is on {}, not on {}", in_words(name), counted(holders, "rank"), wanted),
                   {},
                   {holders < wanted ? "a tensor missing" : "a tensor too many"}};
     for (const Copy& copy : copies) {
-      const bool differs = numbers_in(copy.whole) != numbers_in(copies[0].whole);
+      const bool differs = !has_same_numbers(copy.whole, copies[0].whole);
       if (differs || !copy.disagreement.empty())
         throw Wrong{"replicas", fmt::format("{} {} differs from its replica", in_words(name),
                                             differs ? copy.where : copy.disagreement)};
@@ -174,12 +203,12 @@ class TwinChecker {
   void compare_values(const std::string& name, const Copy& copy, const Tensor& right, double scale) const {
     const std::string where = in_words(name) + " " + copy.where;
     require_form(where, copy.whole, right.dtype, right.shape);
+    if (kind_of(name) == kDraw) return twin_.draws_differ ? require_distinct(where, copy.whole) : void();
     // What lies within the bound is taken for the twin's value, so that only wrong elements are told of.
     Tensor actual = copy.whole;
     const double allowed = twin_.by_bits ? 0 : kTwinBound * scale;
     for (std::size_t i = 0; i < actual.elements.size(); ++i) {
-      if (std::abs(decode(actual.dtype, actual.elements[i]) - decode(right.dtype, right.elements[i])) <=
-          allowed)
+      if (is_near(decode(actual.dtype, actual.elements[i]), decode(right.dtype, right.elements[i]), allowed))
         actual.elements[i] = right.elements[i];
     }
     try {
@@ -210,7 +239,7 @@ Plan with_twin(Plan plan, const Reply& twin) {
     if (!name.starts_with(stem + "/")) continue;
     const std::optional<Tensor> tensor = value.view ? read(*value.view) : std::nullopt;
     const auto is_finite = [](double number) { return std::isfinite(number); };
-    if (!tensor || !std::ranges::all_of(numbers_in(*tensor), is_finite))
+    if (!tensor || (!twin_check_of(plan)->of_calls && !std::ranges::all_of(numbers_in(*tensor), is_finite)))
       throw RunError(fmt::format("the twin's {} is no tensor of finite numbers", name));
     in_order[value.position] = {name.substr(stem.size()), *tensor};
   }
@@ -223,7 +252,12 @@ Plan with_twin(Plan plan, const Reply& twin) {
 std::vector<Problem> check_against_twin(const Check& check, const std::vector<Reply>& replies,
                                         std::vector<Compared>* log) {
   if (std::get<TwinCheck>(check.what).twin.empty()) throw std::logic_error("the twin has not run");
-  return TwinChecker(check, replies, log).problems();
+  return TwinChecker(check, replies, log).problems(false);
+}
+
+std::vector<Problem> check_early_against_twin(const Check& check, const std::vector<Reply>& replies) {
+  if (!std::get<TwinCheck>(check.what).of_calls) return {};
+  return TwinChecker(check, replies, nullptr).problems(true);
 }
 
 }  // namespace rankdiff

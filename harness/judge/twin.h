@@ -16,4 +16,7 @@ Plan with_twin(Plan plan, const Reply& twin);
 std::vector<Problem> check_against_twin(const Check& check, const std::vector<Reply>& replies,
                                         std::vector<Compared>* log = nullptr);
 
+// The same after an exception, as far as every rank had come.
+std::vector<Problem> check_early_against_twin(const Check& check, const std::vector<Reply>& replies);
+
 }  // namespace rankdiff

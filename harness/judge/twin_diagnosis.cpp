@@ -10,6 +10,7 @@ namespace {
 
 using Numbers = std::vector<double>;
 
+constexpr double kReach = 256;          // times the largest right value
 constexpr int kMostCount = 32;          // of ranks, microbatches or both
 constexpr std::size_t kMostParts = 12;  // whose subsets are all tried
 
@@ -49,15 +50,20 @@ class TwinDiagnoser {
         scale_(scale),
         allowed_((actual.dtype == DType::f64 ? kTwinBound : 0x1p-22) * scale) {}
 
-  [[nodiscard]] Strings diagnoses() const {
+  // Those that need no knowledge of training.
+  [[nodiscard]] Strings predictions() const {
     if (gives(right_)) return {"elements off by a rounding"};
     if (gives(Numbers(right_.size()))) return {"left at zero"};
-    Strings found;
+    const std::string ratio = ratio_to(right_);
+    return ratio.empty() ? Strings() : Strings{fmt::format("scaled by a count (times {})", ratio)};
+  }
+
+  [[nodiscard]] Strings diagnoses() const {
+    Strings found = predictions();
+    if (gives(right_) || gives(Numbers(right_.size()))) return found;
     const auto note = [&](bool fits, const std::string& diagnosis) {
       if (fits) found.push_back(diagnosis);
     };
-    const std::string ratio = ratio_to(right_);
-    note(!ratio.empty(), fmt::format("scaled by a count (times {})", ratio));
     note(is_one_replicas(), "not reduced over the replicas");
     note(is_scaled_again(), "earlier gradients scaled again");
     note(found.empty() && lacks_parts(), "microbatches left out");
@@ -182,6 +188,27 @@ class TwinDiagnoser {
   double allowed_;
 };
 
+// For a call, where no more is known of the mistake than which elements it spoils.
+Strings call_diagnoses(const Numbers& actual, const Numbers& right, double scale) {
+  Numbers wrong;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const bool are_nan = std::isnan(actual[i]) && std::isnan(right[i]);
+    if (actual[i] != right[i] && !are_nan && !(std::abs(actual[i] - right[i]) <= kTwinBound * scale))
+      wrong.push_back(actual[i]);
+  }
+  Strings found;
+  const auto note = [&](const char* diagnosis, const auto& fits) {
+    if (std::ranges::all_of(wrong, fits)) found.emplace_back(diagnosis);
+  };
+  note("elements not finite", [](double x) { return !std::isfinite(x); });
+  note("elements zeroed or misplaced", [&](double x) { return x == 0 || std::ranges::count(right, x) > 0; });
+  note("elements within reach of the operands", [&](double x) {
+    return !std::isfinite(x) || x == 0 ||
+           (std::abs(x) <= kReach * scale && std::abs(x) >= kTwinBound * kTwinBound);
+  });
+  return found;
+}
+
 }  // namespace
 
 const Tensor* twin_value(const TwinCheck& check, const std::string& name) {
@@ -196,7 +223,12 @@ std::vector<double> numbers_in(const Tensor& tensor) {
 }
 
 Strings twin_diagnoses(const TwinCheck& check, const std::string& name, const Tensor& actual, double scale) {
-  return TwinDiagnoser(check, name, actual, scale).diagnoses();
+  const TwinDiagnoser diagnoser(check, name, actual, scale);
+  if (!check.of_calls) return diagnoser.diagnoses();
+  Strings found = diagnoser.predictions();
+  std::ranges::move(call_diagnoses(numbers_in(actual), numbers_in(*twin_value(check, name)), scale),
+                    std::back_inserter(found));
+  return found;
 }
 
 }  // namespace rankdiff

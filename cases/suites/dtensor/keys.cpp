@@ -121,7 +121,7 @@ void validate_tensor_case(const Case& c, const Strings& fed, const Strings& aske
               fmt::format("{}={} shards a dimension that shape={} lacks", key, c[key], c["shape"]));
     }
   }
-  validate_autograd(c);
+  if (c.has("dtype")) validate_autograd(c);
   if (!fed.empty() || !asked.empty()) require_fits_in_memory(c, 1);
 }
 

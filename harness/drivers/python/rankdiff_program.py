@@ -37,9 +37,19 @@ def may_leave_messages() -> None:
     declared["leaves_messages"] = True
 
 
-def dispatches(overloads: list[str]) -> None:
+def refuses() -> None:
+    """The exception that is being handled is a refusal. Some plans allow no other."""
+    declared["declared_refusal"] = True
+
+
+def written(expression: str) -> Any:
+    """The value of an expression that the plan gives as text. A script has the expression in its place."""
+    return eval(compiled(expression), sys._getframe(1).f_globals)
+
+
+def dispatches(overloads: set[str]) -> None:
     """For a twin: the operator overloads that its call comes down to."""
-    declared["dispatched"] = overloads
+    declared["dispatched"] = sorted(overloads.union(declared.get("dispatched", ())))
 
 
 def set_up(make: Callable[..., Made]) -> Callable[..., Made]:

@@ -88,7 +88,9 @@ class ScriptChecks {
   void operator()(const UserCheck& /*check*/) {}
 
   void operator()(const TwinCheck& check) {
-    entry("twin").update({{"bound", check.by_bits ? 0 : kTwinBound}, {"zero_is_none", check.zero_is_none}});
+    entry("twin").update({{"bound", check.by_bits ? 0 : kTwinBound},
+                          {"zero_is_none", check.zero_is_none},
+                          {"of_calls", check.of_calls}});
   }
 
   void operator()(const AgreementCheck& check) {
@@ -154,7 +156,7 @@ json refusals_json(const ScriptRequest& request) {
   };
   if (!request.plan.must_refuse.empty()) return json::array({one({request.plan.must_refuse}, 0)});
   const std::vector<AllowedRefusal>& allowed = request.plan.allowed_refusals;
-  if (allowed.empty() || request.must_answer()) return json::array();
+  if (allowed.empty() || allowed[0].declared || request.must_answer()) return json::array();
   // The widest stands for all.
   return json::array({one(std::ranges::min(allowed, {},
                                            [](const AllowedRefusal& refusal) {
@@ -172,6 +174,8 @@ json request_json(const Driver& driver, const ScriptRequest& request) {
             {"seconds", request.seconds() * plan.slowness},
             {"in_script", true},
             {"must_refuse", !plan.must_refuse.empty()},
+            {"may_refuse", !request.must_answer() && !(request.failure && mentions(request.failure->symptom,
+                                                                                   "on some ranks only"))},
             {"code_if_absent", request.must_answer() ? 1 : 2}});
   json buffers = json::array();
   for (const std::vector<Buffer>& own : plan.buffers) buffers.push_back(buffers_json(driver, own));

@@ -125,6 +125,8 @@ class CaseText:
     def check(self, check: Record) -> list[str]:
         name, kind = check["name"], check["kind"]
         ranks = {int(rank): value for rank, value in check.get("ranks", {}).items()}
+        if kind == "twin" and check["of_calls"]:
+            return [f"expect_same_calls({name}, twin(whole, numbers), {check['bound']})"]
         if kind == "twin":
             return [f"expect_twin({name}, twin(numbers), {check['bound']}, {check['zero_is_none']})"]
         if kind == "fact":

@@ -226,6 +226,9 @@ class Specialiser(ast.NodeTransformer):
             is_empty = isinstance(argument, ast.Starred) and value_of(argument.value) == ()
             arguments += argument.value.elts if is_spread else [] if is_empty else [argument]
         node.args, node.keywords = arguments, [one for given in node.keywords for one in self.spread(given)]
+        if found and (found.module, found.name) == (DECLARATIONS, "written"):
+            expression: ast.AST = self.visit(ast.parse(value_of(arguments[0]), mode="eval").body)
+            return expression
         if found and is_specialised(found):
             return self.call_copy(found, node)
         node.func = self.visit(node.func)
@@ -335,6 +338,8 @@ class Specialiser(ast.NodeTransformer):
         text = ""
         if name == "absent":
             text = f"sys.exit(print({words[0]!r}) or {self.script.case['code_if_absent']})"
+        elif name == "refuses":
+            text = "sys.exit(print('the build refuses the call') or 2)"
         elif name == "require" and self.script.case["code_if_absent"] == 2:
             owner, _, attribute = words[0].rpartition(".")
             lacks = f"not hasattr({owner}, {attribute!r})" if owner else "False"

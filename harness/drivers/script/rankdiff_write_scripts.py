@@ -75,6 +75,7 @@ class Writer:
         self.script = Script(library, self.case, self.parts)
         self.text = CaseText(request, torch_tensor if framework == "torch" else paddle_tensor)
         self.framework = framework
+        self.twin_inputs: list[str] = []
 
     def statements(self, lines: Iterable[str]) -> list[ast.stmt]:
         """Lines of our own, which may call the checker and the framework's parts."""
@@ -134,6 +135,7 @@ class Writer:
         assert found is not None
         twin = self.script.definitions["twin"] = self.script.body_of(found, {})
         twin.body[-1] = ast.Return(ast.Name(result, ast.Load()))
+        self.twin_inputs = [parameter.arg for parameter in twin.args.args]
 
     def with_refusal(self, body: list[ast.stmt], refusal: Record) -> list[ast.stmt]:
         made = [
@@ -206,7 +208,7 @@ class Writer:
         used = read_names(body)
         inputs = [
             f"{name} = {shared if name == 'shared_folder' else self.text.input(name)}"
-            for name in given
+            for name in dict.fromkeys([*given, *self.twin_inputs])
             if name in used and name not in ("rank", "store", "device")
         ]
         if self.case["device"] != "cpu":

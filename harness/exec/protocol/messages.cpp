@@ -157,7 +157,7 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
                 header.value("bad_index", false),
                 header.value("spoils_group", false),
                 header.value("leaves_messages", false),
-                header.value("raised_by", ""),
+                header.value("declared_refusal", false),
                 header.value("dispatched", Strings())};
     std::string_view block = frame.block;
     std::size_t position = 0;

@@ -1,0 +1,132 @@
+#include "cases/suites/operator/call.h"
+
+#include <fmt/core.h>
+
+#include <regex>
+
+#include "cases/model/error.h"
+
+namespace rankdiff {
+namespace {
+
+constexpr std::int64_t kOtherLength = 3;
+
+Shape broadcast_shape(Shape shape, std::string_view other) {
+  if (other == "scalar" || other == "plain" || other == "number") return {};
+  if (other == "larger") shape.insert(shape.begin(), 2);
+  if (shape.empty()) return shape;
+  if (other == "row") return {shape.back()};
+  if (other == "column") shape.back() = 1;
+  if (other == "slab") shape.front() = 1;
+  return shape;
+}
+
+Shape extents_for(char letter, Shape shape, int dim, std::string_view other) {
+  const auto at_dim = [&] { return shape.begin() + positive_dim(dim, shape.size()); };
+  if (letter == '~') return broadcast_shape(shape, other);
+  if (letter >= 'i' && letter <= 'k') return {shape.at((letter - 'i') % shape.size())};
+  if (letter >= '1' && letter <= '9') return {letter - '0'};
+  if (letter == 'd') return {*at_dim()};
+  if (letter == 'l') return {shape.back()};
+  if (letter == '.') return {};
+  if (letter == '<') *at_dim() = kOtherLength;
+  if (letter == '^') shape.erase(at_dim());
+  return shape;
+}
+
+std::string with_word(std::string text, std::string_view word, const std::string& value) {
+  for (std::size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + value.size()))
+    text.replace(at, word.size(), value);
+  return text;
+}
+
+std::string with_last_argument(const std::string& call, std::string_view argument) {
+  return fmt::format("{}, {})", call.substr(0, call.size() - 1), argument);
+}
+
+std::string in_place(const std::string& call) {
+  static const std::regex function(R"(^torch\.(\w+)\(a(, )?)");
+  static const std::regex name(R"(^([\w.]+)\()");
+  if (call.starts_with("F.")) return with_last_argument(call, "inplace=True");
+  return std::regex_search(call, function) ? std::regex_replace(call, function, "a.$1_(")
+                                           : std::regex_replace(call, name, "$1_(");
+}
+
+}  // namespace
+
+const Operator& operator_of(const Case& c) {
+  const std::vector<const Operator*>& variants = variants_of(c["op"]);
+  const auto found = std::ranges::find(variants, c["variant"], &Operator::variant);
+  if (found != variants.end()) return **found;
+  Strings names;
+  for (const Operator* op : variants) names.push_back(op->variant);
+  throw UsageError(
+      fmt::format("op={} has no variant '{}'; {}", c["op"], c["variant"], hint(c["variant"], names)));
+}
+
+Shape operand_shape(const OperandKind& kind, const Shape& shape, int dim, std::string_view other) {
+  Shape extents;
+  for (const char letter : kind.shape)
+    std::ranges::copy(extents_for(letter, shape, dim, other), std::back_inserter(extents));
+  return extents;
+}
+
+std::vector<Operand> operands_of(const Case& c) {
+  const Shape shape = c.shape();
+  const int dim = c.integer("dim");
+  std::vector<Operand> operands;
+  for (const OperandKind& kind : operator_of(c).operands) {
+    const std::size_t i = operands.size();
+    const bool is_plain = i == 1 && (c["other"] == "plain" || c["other"] == "number");
+    operands.push_back(
+        {.shape = operand_shape(kind, shape, dim, c["other"]),
+         .dtype = kind.is_numeric()       ? c.dtype()
+                  : kind.values == "mask" ? DType::boolean
+                                          : DType::i64,
+         .values = kind.values,
+         .bound = kind.values.starts_with('<') ? extents_for(kind.values[1], shape, dim, "").at(0) : 0,
+         .dim = dim,
+         .placements = is_plain ? Placements() : c.placements(kOperandNames[i]),
+         .layout = i == 0 && c["layout"] == "transposed" ? Layout::transposed : Layout::contiguous});
+  }
+  return operands;
+}
+
+std::string source_of(const Case& c, std::string_view form) {
+  static const std::regex optional_keyword(R"((\w+)\?=)");
+  static const std::regex second_operand(R"(\bb\b)");
+  const Operator& op = operator_of(c);
+  const int dim = c.integer("dim");
+  const auto dims = static_cast<int>(operands_of(c)[0].shape.size());
+  std::string call = std::regex_replace(op.call, optional_keyword, c.flag("keywords") ? "$1=" : "");
+  call = with_word(call, "OP", op.name);
+  call = with_word(call, "DIM", c["dim"]);
+  call = with_word(call, "KEEP", c.flag("keepdim") ? "True" : "False");
+  if (dims > 0)
+    call = with_word(call, "NEXT", std::to_string((dim + dims + 1) % dims - (dim < 0 ? dims : 0)));
+  if (c["other"] == "number") {
+    const bool is_whole = !op.operands[1].is_numeric() || is_integral(c.dtype());
+    call = std::regex_replace(call, second_operand, is_whole ? "2" : "2.0");
+  }
+  Strings parameters(kOperandNames.begin(), kOperandNames.begin() + std::ssize(op.operands));
+  if (form == "inplace") call = in_place(call);
+  if (form == "out") {
+    call = with_last_argument(call, "out=out");
+    parameters.emplace_back("out");
+  }
+  return fmt::format("lambda {}: {}", join(parameters, ", "), call);
+}
+
+Case case_before(const Case& c) {
+  const Strings change = split(c["before"], ':');
+  const CaseId id = parse_case_id(c.id()).without({"before"});
+  try {
+    Case first(c.suite(), id.with(change.at(0), change.at(1)).settings);
+    require(first[change[0]] != c[change[0]], "it is the same call");
+    return first;
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("before={} describes no other call: {}", c["before"], error.what()));
+  }
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,88 @@
+#include "cases/suites/operator/table.h"
+
+#include <map>
+#include <sstream>
+
+namespace rankdiff {
+
+std::map<std::string, std::string> suite_tables();
+
+namespace {
+
+Strings words_of_column(const std::string& column) {
+  Strings words = split(column, ' ');
+  std::erase(words, "");
+  return words;
+}
+
+OperandKind operand_kind(std::string text) {
+  const bool takes_gradient = !text.ends_with('!');
+  if (!takes_gradient) text.pop_back();
+  const Strings parts = split(text + ":", ':');
+  return {parts[0], parts[1], takes_gradient};
+}
+
+}  // namespace
+
+bool OperandKind::is_numeric() const {
+  return !values.starts_with('<') && values != "int" && values != "mask" && values != "once";
+}
+
+std::size_t Operator::least_dims() const {
+  if (is('3')) return 3;
+  if (is('2')) return 2;
+  return is('1') || says("DIM") || operands[0].shape.find_first_of("ijk") != std::string::npos ? 1 : 0;
+}
+
+Strings Operator::forms() const {
+  Strings all = {"functional"};
+  if (is('i')) all.emplace_back("inplace");
+  if (is('o')) all.emplace_back("out");
+  return all;
+}
+
+std::vector<Strings> rows_of_table(const std::string& file) {
+  std::vector<Strings> rows;
+  std::istringstream text(suite_tables().at(file));
+  for (std::string line; std::getline(text, line);) {
+    if (line.empty() || line.starts_with('#')) continue;
+    Strings& columns = rows.emplace_back(split(line, '|'));
+    for (std::string& column : columns) column = last_line(column);
+  }
+  return rows;
+}
+
+const std::vector<Operator>& operators() {
+  static const std::vector<Operator> all = [] {
+    std::vector<Operator> read;
+    std::string family;
+    for (const Strings& row : rows_of_table("operators.txt")) {
+      if (row.size() == 1) {
+        family = row[0].substr(1, row[0].size() - 2);
+        continue;
+      }
+      std::vector<OperandKind> operands;
+      for (const std::string& word : words_of_column(row.at(1))) operands.push_back(operand_kind(word));
+      for (const std::string& word : words_of_column(row[0])) {
+        const Strings names = split(word, ':');
+        read.push_back({names[0], names.size() > 1 ? names[1] : std::string(kPlainVariant), family, operands,
+                        row.at(2), row.at(3)});
+      }
+    }
+    return read;
+  }();
+  return all;
+}
+
+const std::vector<const Operator*>& variants_of(std::string_view name) {
+  using Index = std::map<std::string, std::vector<const Operator*>, std::less<>>;
+  static const Index by_name = [] {
+    Index index = {{"", {}}};
+    for (const Operator& op : operators()) index[op.name].push_back(&op);
+    return index;
+  }();
+  const auto found = by_name.find(name);
+  return (found == by_name.end() ? by_name.begin() : found)->second;
+}
+
+}  // namespace rankdiff

@@ -1,0 +1,48 @@
+// The frozen table of calls, operators.txt.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cases/model/text.h"
+
+namespace rankdiff {
+
+inline constexpr std::string_view kPlainVariant = "plain";
+
+// As the head of operators.txt explains them.
+struct OperandKind {
+  std::string shape;
+  std::string values;
+  bool takes_gradient = true;
+
+  // Whether it has the case's type. If not, it holds integers or truth values.
+  [[nodiscard]] bool is_numeric() const;
+  [[nodiscard]] bool may_be_partial() const { return is_numeric() && values != "odd"; }
+};
+
+struct Operator {
+  std::string name;
+  std::string variant;
+  std::string family;
+  std::vector<OperandKind> operands;
+  std::string flags;
+  std::string call;
+
+  [[nodiscard]] bool is(char flag) const { return flags.find(flag) != std::string::npos; }
+  [[nodiscard]] bool says(std::string_view word) const { return call.find(word) != std::string::npos; }
+  [[nodiscard]] bool broadcasts() const { return operands.size() > 1 && operands[1].shape == "~"; }
+  [[nodiscard]] std::size_t least_dims() const;
+  [[nodiscard]] Strings forms() const;
+};
+
+const std::vector<Operator>& operators();
+
+// The variants of one name, the default first. Empty for a name that the table lacks.
+const std::vector<const Operator*>& variants_of(std::string_view name);
+
+// The lines of a table of this kind, each split into its trimmed columns.
+std::vector<Strings> rows_of_table(const std::string& file);
+
+}  // namespace rankdiff

@@ -1,0 +1,111 @@
+"""What `operator` and `sequence` share: their operands, what they report, and what counts as a refusal."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.distributed.tensor import DTensor, Partial, Replicate, debug, distribute_tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from rankdiff_program import Case, absent, dispatches, refuses
+from rankdiff_refusal import first_of_chain, is_refusal
+
+from ._dtensor import placement, placements
+
+Observed = dict[str, torch.Tensor]
+
+
+def forget_earlier_calls(case: Case) -> None:
+    if not case["in_script"]:
+        if hasattr(debug, "_clear_sharding_prop_cache"):
+            debug._clear_sharding_prop_cache()
+        else:
+            DTensor._op_dispatcher.sharding_propagator.propagate_op_sharding.cache_clear()
+        if case["compile"]:
+            torch.compiler.reset()
+
+
+def wrapped(how: dict[str, Any], part: torch.Tensor, mesh: Any) -> Any:
+    if not how["placements"]:
+        return part
+    return DTensor.from_local(
+        part, mesh, placements(how["placements"]), shape=torch.Size(how["shape"]), stride=tuple(how["stride"])
+    )
+
+
+def placed(whole: torch.Tensor, where: str, like: Any) -> Any:
+    """A DTensor on the mesh of `like`, if that is one. Without such a dimension, it is replicated."""
+    if not isinstance(like, DTensor):
+        return whole
+    wanted = [Replicate()] * like.device_mesh.ndim
+    if where == "same":
+        wanted = [Replicate() if p.is_partial() else p for p in like.placements]
+    elif where == "Psum" and whole.is_floating_point():
+        wanted[0] = Partial()
+    elif where.startswith("S") and whole.ndim:
+        wanted[0] = placement(where)
+    return distribute_tensor(whole, like.device_mesh, wanted, src_data_rank=None)
+
+
+def snapshot(value: Any) -> torch.Tensor:
+    if not isinstance(value, DTensor):
+        plain: torch.Tensor = torch.as_tensor(
+            value, dtype=torch.float64 if isinstance(value, float) else None
+        )
+        return (torch.view_as_real(plain.resolve_conj()) if plain.is_complex() else plain).detach().clone()
+    with torch.no_grad():
+        # Only DTensor knows what its private kinds of Partial, such as that of a norm, mean.
+        if value.is_complex() or any(p.is_partial() and type(p) is not Partial for p in value.placements):
+            return snapshot(value.full_tensor())
+        return DTensor(value._local_tensor.clone(), value._spec, requires_grad=False)
+
+
+def gradients(case: Case, results: list[Any], leaves: list[Any], numbers: torch.Tensor) -> Any:
+    outputs = [y for y in results if isinstance(y, torch.Tensor) and y.requires_grad]
+    incoming = [
+        placed(numbers[torch.arange(y.numel()) % len(numbers)].view(y.shape).to(y.dtype), case["incoming"], y)
+        for y in outputs
+    ]
+    return torch.autograd.grad(outputs, leaves, incoming, allow_unused=True)
+
+
+def tensors_in(result: Any) -> list[Any]:
+    return [item for item in tree_leaves(result) if item is not None]
+
+
+def excuse(case: Case, error: Exception) -> None:
+    """O4: DTensor's own code may turn a call down. A kernel that fails on the shards it was given may not."""
+    if case["in_script"] and not case["may_refuse"]:
+        return
+    first = first_of_chain(error)
+    if "does not have a sharding strategy" in str(first):
+        absent("DTensor has no sharding rule for it")
+    last = traceback.extract_tb(first.__traceback__)[-1]
+    is_own = "distributed/tensor" in last.filename and str(last.line).startswith("raise ")
+    is_fault = isinstance(first, AssertionError) or "got mixed torch.Tensor" in str(first)
+    if (is_own and is_refusal(first) and not is_fault) or type(first).__name__.endswith(
+        ("OutputShapeException", "DependentOutputException")
+    ):
+        refuses()
+
+
+class Recorder(TorchDispatchMode):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.seen.add(str(function))
+        return function(*args, **(kwargs or {}))
+
+
+def record_operators(make_the_call: Callable[[], Any]) -> Any:
+    """Apart from the call that gives the twin's values, since torch takes other paths under a mode."""
+    with Recorder() as recorder:
+        result = make_the_call()
+    dispatches(recorder.seen)
+    return result

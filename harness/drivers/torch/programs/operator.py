@@ -1,0 +1,137 @@
+"""The `operator` suite: one call on DTensors, forward and backward. The plan has the call's text."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import torch
+import torch.nn.functional as F  # noqa: F401  the calls use it
+from torch.nn.attention import SDPBackend, sdpa_kernel  # noqa: F401
+from torch.utils._pytree import tree_map
+
+from rankdiff_program import Case, Results, absent, written
+
+from ._calls import (
+    Observed,
+    excuse,
+    forget_earlier_calls,
+    gradients,
+    placed,
+    record_operators,
+    snapshot,
+    tensors_in,
+    wrapped,
+)
+from ._dtensor import mesh_of
+
+
+def prepared(case: Case, operands: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The arguments of the call, and those of the operands that get a gradient."""
+    leaves = [operands[i].requires_grad_() for i in case["leaves"]]
+    if case["order"] and case["writes"]:
+        operands = [x.clone() if x.requires_grad else x for x in operands]
+    if case["form"] == "out":
+        like = written(case["functional"])(*operands)
+        operands.append(
+            tree_map(
+                lambda y: placed(torch.ones(y.shape, dtype=y.dtype, device=y.device), case["out"], y), like
+            )
+        )
+    return operands, leaves
+
+
+def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[Any], numbers: Any) -> None:
+    if case["random"]:
+        torch.manual_seed(case["seed"])
+    operands, leaves = prepared(case, operands)
+    results = tensors_in(call(*operands))
+    if case["writes"]:
+        results = results or operands[:1]
+    for i, result in enumerate(results):
+        kind = "draw" if case["random"] and i == 0 else "result"
+        observed[f"/the forward/{how}{kind}/#{i}"] = snapshot(result)
+    for i, operand in enumerate(tensors_in(operands)):
+        observed[f"/the forward/{how}operand/#{i}"] = snapshot(operand)
+    if case["order"]:
+        for i, gradient in zip(case["leaves"], gradients(case, results, leaves, numbers)):
+            if gradient is not None:
+                observed[f"/the backward/{how}gradient/operand {i}"] = snapshot(gradient)
+
+
+def compiled(case: Case, call: Any) -> Any:
+    return torch.compile(call, backend=case["compile"], dynamic=True if case["dynamic"] else None)
+
+
+def operands_of(case: Case, name: str, parts: list[torch.Tensor], mesh: Any) -> list[Any]:
+    """Copies, where the parts are needed again or the mode asks for its own tensors."""
+    if case["compile"] or case["inference"]:
+        return [wrapped(how, parts[i].clone(), mesh) for i, how in enumerate(case[name])]
+    return [wrapped(how, parts[i], mesh) for i, how in enumerate(case[name])]
+
+
+def call_first(case: Case, call: Any, operands: list[Any]) -> None:
+    """It only fills the caches. What it returns or raises is a case of its own."""
+    for i in case["leaves"] if not case["writes"] else ():
+        operands[i].requires_grad_()
+    with contextlib.suppress(Exception):
+        call(*operands)
+
+
+def run(
+    case: Case,
+    device: torch.device,
+    parts: list[torch.Tensor],
+    first_parts: list[torch.Tensor],
+    numbers: torch.Tensor,
+) -> Results:
+    forget_earlier_calls(case)
+    mesh = mesh_of(case, device)
+    observed: Observed = {}
+    call = written(case["source"])
+    if case["before"]:
+        first = call if case["first_source"] == case["source"] else written(case["first_source"])
+        call_first(case, first, operands_of(case, "first_parts", first_parts, mesh))
+    with torch.inference_mode() if case["inference"] else contextlib.nullcontext():
+        try:
+            observe(case, observed, "", call, operands_of(case, "parts", parts, mesh), numbers)
+        except Exception as error:
+            excuse(case, error)
+            raise
+    if case["compile"]:
+        if case["before"]:
+            call_first(case, compiled(case, first), operands_of(case, "first_parts", first_parts, mesh))
+        observe(
+            case,
+            observed,
+            "compiled ",
+            compiled(case, call),
+            operands_of(case, "parts", parts, mesh),
+            numbers,
+        )
+    return locals()
+
+
+def twin(case: Case, whole: list[torch.Tensor], numbers: torch.Tensor) -> Results:
+    observed: Observed = {}
+    call = written(case["source"])
+    with torch.inference_mode() if case["inference"] else contextlib.nullcontext():
+        try:
+            for how in ["", "compiled "] if case["compile"] else [""]:
+                observe(case, observed, how, call, [x.clone() for x in whole], numbers)
+        except Exception as error:
+            if not case["in_script"]:
+                absent(f"one process cannot make this call either: {error!r}"[:200])
+            raise
+        if not case["in_script"]:
+            record_call(case, call, [x.clone() for x in whole])
+    return locals()
+
+
+def record_call(case: Case, call: Any, operands: list[Any]) -> None:
+    operands, leaves = prepared(case, operands)
+    results = record_operators(lambda: tensors_in(call(*operands))) or operands[:1]
+    if case["order"]:
+        outputs = [y for y in results if y.requires_grad]
+        incoming = [torch.ones_like(y) for y in outputs]
+        record_operators(lambda: torch.autograd.grad(outputs, leaves, incoming, allow_unused=True))
