@@ -92,6 +92,31 @@ std::vector<Operand> operands_of(const Case& c) {
   return operands;
 }
 
+std::vector<std::size_t> choices_of(const Case& c) {
+  const std::vector<Option>& options = operator_of(c).options;
+  std::vector<std::size_t> choices(options.size());
+  Strings names;
+  for (const Option& option : options) names.push_back(option.name);
+  std::size_t next = 0;
+  for (const std::string& given : c.gives("options") ? split(c["options"], ',') : Strings()) {
+    const Strings sides = split(given + ":", ':');
+    const std::size_t place = std::ranges::find(names, sides[0]) - names.begin();
+    if (place == names.size())
+      throw UsageError(fmt::format("op={} has no option '{}'{}", c["op"], sides[0],
+                                   names.empty() ? "" : "; " + hint(sides[0], names)));
+    const Strings& labels = options[place].labels;
+    choices[place] = std::ranges::find(labels, sides[1]) - labels.begin();
+    if (choices[place] == labels.size())
+      throw UsageError(
+          fmt::format("the option {} has no value '{}'; {}", sides[0], sides[1], hint(sides[1], labels)));
+    if (choices[place] == 0 || place < next)
+      throw UsageError(fmt::format("name only options that are not at their default, once, in the order {}",
+                                   join(names, ", ")));
+    next = place + 1;
+  }
+  return choices;
+}
+
 std::string source_of(const Case& c, std::string_view form) {
   static const std::regex optional_keyword(R"((\w+)\?=)");
   static const std::regex second_operand(R"(\bb\b)");
@@ -99,6 +124,9 @@ std::string source_of(const Case& c, std::string_view form) {
   const int dim = c.integer("dim");
   const auto dims = static_cast<int>(operands_of(c)[0].shape.size());
   std::string call = std::regex_replace(op.call, optional_keyword, c.flag("keywords") ? "$1=" : "");
+  const std::vector<std::size_t> choices = choices_of(c);
+  for (std::size_t i = 0; i < choices.size(); ++i)
+    call = with_word(call, fmt::format("{{{}}}", op.options[i].name), op.options[i].values[choices[i]]);
   call = with_word(call, "OP", op.name);
   call = with_word(call, "DIM", c["dim"]);
   call = with_word(call, "KEEP", c.flag("keepdim") ? "True" : "False");
@@ -110,7 +138,9 @@ std::string source_of(const Case& c, std::string_view form) {
   }
   Strings parameters(kOperandNames.begin(), kOperandNames.begin() + std::ssize(op.operands));
   if (form == "inplace") call = in_place(call);
-  if (form == "out") {
+  if (form == "out" && contains(parameters, c["out"])) {
+    call = with_last_argument(call, "out=" + c["out"]);
+  } else if (form == "out") {
     call = with_last_argument(call, "out=out");
     parameters.emplace_back("out");
   }
@@ -118,7 +148,8 @@ std::string source_of(const Case& c, std::string_view form) {
 }
 
 Case case_before(const Case& c) {
-  const Strings change = split(c["before"], ':');
+  const std::size_t colon = c["before"].find(':');
+  const Strings change = {c["before"].substr(0, colon), c["before"].substr(colon + 1)};
   const CaseId id = parse_case_id(c.id()).without({"before"});
   try {
     Case first(c.suite(), id.with(change.at(0), change.at(1)).settings);

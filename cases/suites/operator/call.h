@@ -17,6 +17,9 @@ Shape operand_shape(const OperandKind& kind, const Shape& shape, int dim, std::s
 // One for each operand in the table. A Python number is a plain tensor that the call does not read.
 std::vector<Operand> operands_of(const Case& c);
 
+// For each option of the operator, the place of its value in its list.
+std::vector<std::size_t> choices_of(const Case& c);
+
 // A Python lambda of the operands, and of `out` in that form.
 std::string source_of(const Case& c, std::string_view form);
 

@@ -150,7 +150,9 @@ Plan plan_against_twin(const Case& c, const std::vector<Operand>& operands, Twin
   plan.checks.push_back({"observed", "O1", std::move(check)});
   plan.allowed_refusals.push_back({.reason = "O4: DTensor has no way to make this call", .declared = true});
   plan.steps = {Step::twin, Step::on_live_ranks};
-  plan.slowness = c["compile"] == "inductor" ? 10 : c.gives("compile") ? 3 : 1;
+  plan.slowness = c["compile"] == "inductor" ? 10
+                  : c.gives("compile")       ? 3
+                                             : 2;  // a rule can take seconds to choose
   return plan;
 }
 

@@ -7,6 +7,7 @@
 namespace rankdiff {
 
 inline constexpr std::int64_t kMostOperandElements = 4096;
+inline constexpr std::int64_t kMostNarrowElements = 64;  // below which distinct numbers fit bf16
 
 struct Operand {
   Shape shape;

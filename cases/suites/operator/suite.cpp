@@ -12,8 +12,6 @@ namespace rankdiff {
 namespace operator_cases {
 namespace {
 
-constexpr std::int64_t kMostNarrowElements = 64;
-
 Key op_key() {
   Strings names = {"add"};
   for (const Operator& op : operators()) {
@@ -22,18 +20,22 @@ Key op_key() {
   return subject_key("op", names);
 }
 
+Key text_key(const char* name) {
+  return {name, [](std::string_view text) { return std::string(text); }};
+}
+
 Key variant_key() {
-  return {.name = "variant",
-          .normalize = [](std::string_view text) { return std::string(text); },
-          .fallback = [](const Case& c) { return variants_of(c["op"]).at(0)->variant; }};
+  Key key = text_key("variant");
+  key.fallback = [](const Case& c) { return variants_of(c["op"]).at(0)->variant; };
+  return key;
 }
 
 Key before_key() {
   const auto normalize = [](std::string_view text) {
     const Strings change = split(text, ':');
-    require(change.size() == 2 &&
-                contains({"variant", "shape", "dtype", "dim", "keepdim", "other", "a"}, change[0]),
-            "it must be KEY:VALUE, for one of variant, shape, dtype, dim, keepdim, other and a");
+    require(change.size() >= 2 &&
+                contains({"shape", "dtype", "dim", "keepdim", "options", "other", "a"}, change[0]),
+            "it must be KEY:VALUE, for one of shape, dtype, dim, keepdim, options, other and a");
     return std::string(text);
   };
   return optional_key({"before", normalize});
@@ -51,8 +53,9 @@ std::vector<Key> keys() {
        {shape_key("4x6"), dtype_choice_key("dtype", {"f64", "f32", "bf16", "i64"})},
        placements,
        {choice_key("other", {"same", "row", "column", "slab", "larger", "scalar", "plain", "number"}),
-        choice_key("out", {"same", "R", "S0", "S-1", "Psum"}),
-        integer_key("dim", 0, -kMostDims, kMostDims - 1), flag_key("keepdim"), flag_key("keywords"),
+        choice_key("out", {"same", "R", "S0", "S-1", "Psum", "a", "b"}),
+        integer_key("dim", 0, -kMostDims, kMostDims - 1), flag_key("keepdim"),
+        optional_key(text_key("options")), flag_key("keywords"), flag_key("write"),
         choice_key("layout", {"contiguous", "transposed"}), flag_key("inference")},
        compile_and_backward_keys(),
        {before_key(), seed_key()}});
@@ -75,6 +78,8 @@ void validate_options(const Case& c, const Operator& op) {
   applies_if(op.says("?="), "keywords");
   applies_if(op.broadcasts() && (op.is('n') || c["other"] != "number"), "other");
   applies_if(op.is('g'), "order");
+  applies_if(op.is('a') && c["form"] == "functional" && !c.flag("order"), "write");
+  choices_of(c);
   applies_if(!op.is('d'), "layout");
   applies_if(!op.is('r'), "compile");
   applies_if(op.is('x') || (op.is('w') && c["dtype"] != "bf16"), "dtype");
@@ -117,6 +122,10 @@ void validate(const Case& c) {
     require(c["dtype"] != "f32" || element_count(operands[i].shape) <= 2 * kMostNarrowElements,
             "f32 is exact only for operands of at most 128 elements");
   }
+  if (c["out"] == "a" || c["out"] == "b")
+    require(op.family == "elementwise" && c["other"] == "same" && (c["out"] == "a" || op.broadcasts()) &&
+                op.operands[c["out"] == "b" ? 1 : 0].is_numeric() == op.operands[0].is_numeric(),
+            "only an element-wise call can write to an operand, of the result's shape");
   if (c.gives("before")) case_before(c);
 }
 
@@ -133,6 +142,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
                          {"functional", source_of(c, "functional")},
                          {"leaves", leaves},
                          {"writes", op.is('m') || c["form"] == "inplace"},
+                         {"needs_out", c["form"] == "out" && !contains(kOperandNames, c["out"])},
                          {"random", op.is('r')}});
   if (c.gives("before")) {
     const Case first = case_before(c);
@@ -140,6 +150,17 @@ Plan plan(const Case& c, const Conventions& conventions) {
     plan.arguments["first_source"] = source_of(first, c["form"] == "out" ? "functional" : c["form"]);
   }
   return plan;
+}
+
+const Strings& option_names() {
+  static const Strings names = [] {
+    Strings all;
+    for (const Operator& op : operators()) {
+      for (const Option& option : op.options) add_once(all, option.name);
+    }
+    return all;
+  }();
+  return names;
 }
 
 Traits derived_traits(const Case& c) {
@@ -153,6 +174,12 @@ Traits derived_traits(const Case& c) {
     return std::ranges::any_of(operands[0].placements, is_along);
   };
   Traits traits = operand_traits(c, operands);
+  for (const std::string& name : option_names()) traits["with_" + name] = kNone;
+  const std::vector<std::size_t> choices = choices_of(c);
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    const Option& option = operator_of(c).options[i];
+    traits["with_" + option.name] = option.labels[choices[i]];
+  }
   traits.insert({{"family", operator_of(c).family},
                  {"along_dim", operator_of(c).says("DIM") && shards(c.integer("dim")) ? "1" : "0"},
                  {"along_first", shards(0) ? "1" : "0"},

@@ -22,6 +22,24 @@ OperandKind operand_kind(std::string text) {
   return {parts[0], parts[1], takes_gradient};
 }
 
+// Takes the lists of values out of the call.
+std::vector<Option> extract_options(std::string& call) {
+  std::vector<Option> options;
+  for (std::size_t open = call.find('{'); open != std::string::npos; open = call.find('{', open + 1)) {
+    const std::size_t start = call.find_last_of("( ", open) + 1;
+    const std::size_t length = call.find('}', open) - open - 1;
+    Option& option =
+        options.emplace_back(Option{call.substr(start, call.find_first_of("?=", start) - start)});
+    for (const std::string& choice : split(call.substr(open + 1, length), ';')) {
+      const Strings sides = split(choice, '=');
+      std::erase(option.labels.emplace_back(sides.front()), '"');
+      option.values.push_back(sides.back());
+    }
+    call.replace(open + 1, length, option.name);
+  }
+  return options;
+}
+
 }  // namespace
 
 bool OperandKind::is_numeric() const {
@@ -63,10 +81,12 @@ const std::vector<Operator>& operators() {
       }
       std::vector<OperandKind> operands;
       for (const std::string& word : words_of_column(row.at(1))) operands.push_back(operand_kind(word));
+      std::string call = row.at(3);
+      const std::vector<Option> options = extract_options(call);
       for (const std::string& word : words_of_column(row[0])) {
         const Strings names = split(word, ':');
         read.push_back({names[0], names.size() > 1 ? names[1] : std::string(kPlainVariant), family, operands,
-                        row.at(2), row.at(3)});
+                        row.at(2), call, options});
       }
     }
     return read;

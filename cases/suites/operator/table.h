@@ -22,13 +22,21 @@ struct OperandKind {
   [[nodiscard]] bool may_be_partial() const { return is_numeric() && values != "odd"; }
 };
 
+// An argument that takes one of several values.
+struct Option {
+  std::string name;
+  Strings labels;  // as ids spell them, the default first
+  Strings values;
+};
+
 struct Operator {
   std::string name;
   std::string variant;
   std::string family;
   std::vector<OperandKind> operands;
   std::string flags;
-  std::string call;
+  std::string call;  // with {NAME} for the value of each option
+  std::vector<Option> options;
 
   [[nodiscard]] bool is(char flag) const { return flags.find(flag) != std::string::npos; }
   [[nodiscard]] bool says(std::string_view word) const { return call.find(word) != std::string::npos; }

@@ -337,7 +337,8 @@ class Specialiser(ast.NodeTransformer):
         """What a script does in place of a call of rankdiff_program."""
         text = ""
         if name == "absent":
-            text = f"sys.exit(print({words[0]!r}) or {self.script.case['code_if_absent']})"
+            why = "the build lacks what the case needs" if words[0] is NOT_KNOWN else words[0]
+            text = f"sys.exit(print({why!r}) or {self.script.case['code_if_absent']})"
         elif name == "refuses":
             text = "sys.exit(print('the build refuses the call') or 2)"
         elif name == "require" and self.script.case["code_if_absent"] == 2:

@@ -20,6 +20,7 @@ WARM_MODULES = (
     "torch._dynamo",
     "torch.distributed._functional_collectives",
     "torch.distributed.nn.functional",
+    "torch.utils._sympy.reference",
 )
 # The same, where torchao is installed.
 WARM_FOR_TORCHAO = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -82,8 +83,8 @@ def excuse(case: Case, error: Exception) -> None:
     if case["in_script"] and not case["may_refuse"]:
         return
     first = first_of_chain(error)
-    if "does not have a sharding strategy" in str(first):
-        absent("DTensor has no sharding rule for it")
+    if lacking := re.search(r"(\S+) does not have a sharding strategy", str(first)):
+        absent(f"DTensor has no sharding rule for {lacking[1]}")
     last = traceback.extract_tb(first.__traceback__)[-1]
     is_own = "distributed/tensor" in last.filename and str(last.line).startswith("raise ")
     is_fault = isinstance(first, AssertionError) or "got mixed torch.Tensor" in str(first)

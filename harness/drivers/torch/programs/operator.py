@@ -31,7 +31,7 @@ def prepared(case: Case, operands: list[Any]) -> tuple[list[Any], list[Any]]:
     leaves = [operands[i].requires_grad_() for i in case["leaves"]]
     if case["order"] and case["writes"]:
         operands = [x.clone() if x.requires_grad else x for x in operands]
-    if case["form"] == "out":
+    if case["needs_out"]:
         like = written(case["functional"])(*operands)
         operands.append(
             tree_map(
@@ -53,6 +53,9 @@ def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[
         observed[f"/the forward/{how}{kind}/#{i}"] = snapshot(result)
     for i, operand in enumerate(tensors_in(operands)):
         observed[f"/the forward/{how}operand/#{i}"] = snapshot(operand)
+    if case["write"]:
+        results[-1].mul_(2)
+        observed[f"/a write to the result/{how}alias/#0"] = snapshot(operands[0])
     if case["order"]:
         for i, gradient in zip(case["leaves"], gradients(case, results, leaves, numbers)):
             if gradient is not None:
