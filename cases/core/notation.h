@@ -36,6 +36,11 @@ std::string spell(const Placements& placements);
 // Items in row-major order, as nested lists: "[[1, 2], [3, 4]]".
 std::string spell_nested(const Strings& items, const Shape& shape);
 
+// The element of a real or an integral type.
+inline double number_in(DType dtype, Bits bits) {
+  return is_integral(dtype) ? static_cast<double>(integer_value(dtype, bits)) : decode(dtype, bits);
+}
+
 // The shortest decimal text that reads back as the same element.
 std::string spell_element(DType dtype, Bits bits);
 

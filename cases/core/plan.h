@@ -100,7 +100,7 @@ struct UserCheck {};
 inline constexpr std::string_view kExpectedByUser = "expected";
 
 // The ranks report what the twin does: tensors under the check's name followed by "/WHEN/KIND/NAME".
-// A NAME is what the tensor belongs to, or # and its number.
+// A NAME is what the tensor belongs to, or # with its number, if it needs one.
 struct TwinCheck {
   bool by_bits = false;                // if not, within kTwinBound of the largest value of that time and kind
   std::map<std::string, int> holders;  // how many ranks report a tensor of each kind

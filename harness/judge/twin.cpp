@@ -20,8 +20,8 @@ std::string kind_of(const std::string& name) { return split(name, '/').at(2); }
 
 std::string in_words(const std::string& name) {
   const Strings parts = split(name, '/');
-  if (parts.at(3).starts_with('#'))
-    return fmt::format("in {}, {} {}", parts[1], parts[2], parts[3].substr(1));
+  if (parts.at(3) == "#") return fmt::format("in {}, the {}", parts[1], parts[2]);
+  if (parts[3].starts_with('#')) return fmt::format("in {}, {} {}", parts[1], parts[2], parts[3].substr(1));
   return fmt::format("in {}, the {} of {}", parts[1], parts[2], parts[3]);
 }
 
@@ -41,7 +41,7 @@ void require_distinct(const std::string& where, const Tensor& draw) {
 }
 
 bool is_zero(const Tensor& tensor) {
-  return std::ranges::all_of(tensor.elements, [&](Bits bits) { return decode(tensor.dtype, bits) == 0; });
+  return std::ranges::all_of(tensor.elements, [&](Bits bits) { return number_in(tensor.dtype, bits) == 0; });
 }
 
 // One copy of a whole tensor: a rank's own, or that which the ranks of a mesh hold together.
@@ -208,7 +208,8 @@ class TwinChecker {
     Tensor actual = copy.whole;
     const double allowed = twin_.by_bits ? 0 : kTwinBound * scale;
     for (std::size_t i = 0; i < actual.elements.size(); ++i) {
-      if (is_near(decode(actual.dtype, actual.elements[i]), decode(right.dtype, right.elements[i]), allowed))
+      if (is_near(number_in(actual.dtype, actual.elements[i]), number_in(right.dtype, right.elements[i]),
+                  allowed))
         actual.elements[i] = right.elements[i];
     }
     try {

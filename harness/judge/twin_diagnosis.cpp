@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "cases/core/notation.h"
+
 namespace rankdiff {
 namespace {
 
@@ -218,7 +220,7 @@ const Tensor* twin_value(const TwinCheck& check, const std::string& name) {
 
 std::vector<double> numbers_in(const Tensor& tensor) {
   std::vector<double> numbers;
-  for (const Bits bits : tensor.elements) numbers.push_back(decode(tensor.dtype, bits));
+  for (const Bits bits : tensor.elements) numbers.push_back(number_in(tensor.dtype, bits));
   return numbers;
 }
 
@@ -226,6 +228,9 @@ Strings twin_diagnoses(const TwinCheck& check, const std::string& name, const Te
   const TwinDiagnoser diagnoser(check, name, actual, scale);
   if (!check.of_calls) return diagnoser.diagnoses();
   Strings found = diagnoser.predictions();
+  const auto own = std::ranges::find(check.twin, name, &std::pair<std::string, Tensor>::first);
+  if (std::any_of(check.twin.begin(), own, [&](const auto& earlier) { return earlier.second == actual; }))
+    found.emplace(found.begin(), "an earlier tensor's value");
   std::ranges::move(call_diagnoses(numbers_in(actual), numbers_in(*twin_value(check, name)), scale),
                     std::back_inserter(found));
   return found;

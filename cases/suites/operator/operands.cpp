@@ -101,7 +101,8 @@ Tensor draw_operand(const Operand& operand, Random& random) {
 std::vector<Tensor> draw_terms(const Tensor& value, ReduceOp op, int count, Random& random) {
   std::vector<Tensor> terms(count, value);
   for (std::size_t i = 0; i < value.elements.size() && count > 1; ++i) {
-    const std::vector<double> numbers = terms_for(decode(value.dtype, value.elements[i]), op, count, random);
+    const std::vector<double> numbers =
+        terms_for(number_in(value.dtype, value.elements[i]), op, count, random);
     for (int term = 0; term < count; ++term) terms[term].elements[i] = as_element(value.dtype, numbers[term]);
   }
   return terms;

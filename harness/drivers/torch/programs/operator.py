@@ -55,7 +55,7 @@ def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[
         observed[f"/the forward/{how}operand/#{i}"] = snapshot(operand)
     if case["write"]:
         results[-1].mul_(2)
-        observed[f"/a write to the result/{how}alias/#0"] = snapshot(operands[0])
+        observed[f"/a write to the result/{how}live tensor/#0"] = snapshot(operands[0])
     if case["order"]:
         for i, gradient in zip(case["leaves"], gradients(case, results, leaves, numbers)):
             if gradient is not None:

@@ -46,9 +46,9 @@ def observe(case: Case, observed: Observed, live: list[Any], numbers: Any) -> No
     """A wrong tensor is named after the step that made it so."""
     for count, step in enumerate(steps_of(case), 1):
         live = play([step], live)
-        observed[f"/step {count}/result/{step[0]}"] = snapshot(live[-1])
+        observed[f"/step {count}/result of {step[0]}/#"] = snapshot(live[-1])
         for i, tensor in enumerate(live[:-1]):
-            observed[f"/step {count}/alias/#{i}, after {step[0]},"] = snapshot(tensor)
+            observed[f"/step {count}/live tensor/#{i}"] = snapshot(tensor)
     if case["order"]:
         observe_backward(case, observed, "", live, numbers)
 
