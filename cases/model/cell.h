@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,9 @@ struct Build {
   std::map<std::string, std::string> dependencies;  // the versions of the packages that the framework imports
   std::string installation;                         // a fingerprint of where the build lies, and of its files
   std::string loaded_code;                          // a fingerprint of the user's modules that it imported
+  // The overloads that DTensor has a rule for, as "aten.topk.default"; null if the build lists none. They are
+  // shared, since builds are often copied.
+  std::shared_ptr<const Strings> sharding_rules;
 
   // "2.14.1", "2.14.1 with torchao 0.18.0"
   [[nodiscard]] std::string versions() const {

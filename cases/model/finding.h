@@ -69,6 +69,8 @@ struct Finding {
   // For a regression: whether its script failed on `build` and passed on `baseline`, and what it did there.
   std::optional<bool> confirmed;
   std::string confirmation;
+
+  Strings operators;  // the `op` of each of its cases in the suite `operator`, sorted
 };
 
 }  // namespace rankdiff

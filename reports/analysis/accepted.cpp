@@ -13,6 +13,7 @@ class AcceptedResults {
     cell.build.gates = true;
     result.cell = cell.id();
     result.detail.clear();
+    result.dispatched.clear();
     CellResults& held = cells_.try_emplace(result.cell, CellResults{std::move(cell)}).first->second;
     held.results.put(std::move(result));
   }

@@ -1,6 +1,7 @@
 #include "reports/analysis/analysis.h"
 
 #include <algorithm>
+#include <set>
 
 #include "cases/model/case_id.h"
 #include "cases/model/cell_id.h"
@@ -8,6 +9,7 @@
 #include "reports/analysis/blame.h"
 #include "reports/analysis/environment.h"
 #include "reports/analysis/layers.h"
+#include "reports/analysis/rule_coverage.h"
 #include "reports/analysis/unchecked.h"
 
 namespace rankdiff {
@@ -22,6 +24,16 @@ struct Partition {
 
   auto operator<=>(const Partition&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the 0
 };
+
+Strings operators_of(const Group& group) {
+  std::set<std::string> names;
+  for (const Result* result : group.results) {
+    if (suite_of(result->case_id) != "operator") continue;
+    const CaseId id = parse_case_id(result->case_id);
+    if (const std::string* name = id.find("op")) names.insert(*name);
+  }
+  return {names.begin(), names.end()};
+}
 
 // The findings of one build.
 class BuildAnalysis {
@@ -99,6 +111,7 @@ class BuildAnalysis {
       std::tie(finding.blame, finding.blame_evidence) =
           std::pair(kEnvironment, part.evidence_against_environment);
     note_uses(group);
+    finding.operators = operators_of(group);
     for (Representative& representative : group.representatives) {
       const Cell& cell = run_.cell(representative.result->cell)->cell;
       const CellResults* good = finding.blame == kPatch                   ? run_.stock_cell(cell)
@@ -175,10 +188,13 @@ void note_versions(Finding& finding, const Result& shown, const Run& run, const 
 
 std::vector<Representative> analyse(Run& run, const Baseline& baseline, const ReportContext& context) {
   run.findings.clear();
+  run.rule_coverage.clear();
   std::vector<Representative> representatives;
   for (const Build& build : run.builds()) {
     const EarlierBuilds earlier(run, build, baseline, context);
     note_faults(run, build, earlier.previous());
+    if (std::optional<RuleCoverage> coverage = rule_coverage_of(run, build.label, earlier.all()))
+      run.rule_coverage.push_back(std::move(*coverage));
     for (Group& group : BuildAnalysis(run, build, earlier, context).groups()) {
       if (group.finding.kind != FindingKind::drift && group.finding.kind != FindingKind::flaky &&
           group.shown->status != Status::pass)

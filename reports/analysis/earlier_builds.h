@@ -41,6 +41,8 @@ class EarlierBuilds {
  public:
   EarlierBuilds(const Run& run, Build build, const Baseline& baseline, const ReportContext& context);
 
+  [[nodiscard]] const std::vector<EarlierBuild>& all() const { return builds_; }
+
   // The usable build just before it, or null.
   [[nodiscard]] const EarlierBuild* previous() const;
 

@@ -106,6 +106,7 @@ class Encoder {
     nlohmann::json outcome = {{"status", name_of(result.status)},
                               {"symptom", clipped(symptom, kLongestSymptom)}};
     if (passes) outcome["bits"] = bits_of(result);
+    if (result.absent) outcome["absent"] = true;
     if (!result.known.empty()) outcome["known"] = result.known;
     if (!result.flaky.empty()) outcome["flaky"] = clipped(result.flaky, kLongestSymptom);
     if (outcomes_.bytes() < kRoomForDetails) outcome["detail"] = clipped(result.detail, kLongestDetail);

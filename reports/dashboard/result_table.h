@@ -1,7 +1,8 @@
 // Every result of a run as JSON, in some 20 bytes each. scripts/table.js reads it.
 //
 //   parts      the pieces of case ids between their slashes
-//   outcomes   each distinct result that is not a plain pass: status, symptom, known, flaky, detail, bits
+//   outcomes   each distinct result that is not a plain pass: status, symptom, absent, known, flaky, detail,
+//              bits
 //   scheme     of the digests
 //   sheets     one for each world size:
 //     ids        for each case: how many parts it shares with the one before, how many follow, and those

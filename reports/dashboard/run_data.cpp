@@ -47,6 +47,7 @@ std::string run_data(const Run& run, const ReproFiles& files) {
     data["findings"][i]["blocks"] = blocks(run, run.findings[i], policy);
   }
   for (std::size_t i = 0; i < run.cells.size(); ++i) {
+    data["cells"][i]["build"].erase("sharding_rules");
     Json& tiles = data["cells"][i]["tiles"] = Json::array();
     for (const auto& [suite, tile] : tiles_of(run, run.cells[i])) {
       tiles.push_back({{"suite", suite},

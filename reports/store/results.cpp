@@ -25,6 +25,7 @@ struct HashOfResult {
 struct Results::Storage {
   TextPacker ids{'/'};
   TextPacker details{'\n'};
+  TextPacker overloads{'\n'};
   std::deque<std::string> pages;
   std::unordered_set<Result, HashOfResult> shared;
   std::deque<Result> whole;
@@ -43,6 +44,7 @@ void Results::put(Result result) {
   std::string packed;
   storage_->ids.pack(std::exchange(result.case_id, {}), packed);
   storage_->details.pack(std::exchange(result.detail, {}), packed);
+  storage_->overloads.pack(join(std::exchange(result.dispatched, {}), "\n"), packed);
   packed += std::exchange(result.digest, {});
   entries_.push_back({storage_->store(packed), &*storage_->shared.insert(std::move(result)).first});
   is_sorted_ = false;
@@ -101,6 +103,9 @@ void Results::unpack(const Entry& entry, Result& result) const {
   const char* at = entry.key;
   storage_->ids.unpack(at, result.case_id);
   storage_->details.unpack(at, result.detail);
+  std::string overloads;
+  storage_->overloads.unpack(at, overloads);
+  if (!overloads.empty()) result.dispatched = split(overloads, '\n');
   result.digest = at;
 }
 

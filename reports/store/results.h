@@ -1,5 +1,5 @@
 // The results of one cell, in the order of their case ids. A run may hold millions, so each has only its
-// id, detail and digest to itself, packed, and shares everything else with those like it.
+// id, detail, overloads and digest to itself, packed, and shares everything else with those like it.
 #pragma once
 
 #include <memory>
@@ -44,7 +44,7 @@ class Results {
 
  private:
   struct Entry {
-    const char* key;     // the case id, the detail and the digest
+    const char* key;     // the case id, the detail, the dispatched overloads and the digest
     const Result* rest;  // whole if it has a case id
   };
   struct Storage;

@@ -16,7 +16,8 @@ RC_GTEST_PROP(Results, HoldsWhatAMapWould, (const std::vector<std::uint16_t>& dr
         .case_id = "s/n=" + std::string(draw % 7 == 0 ? 70'000 : 1, 'x') + std::to_string(draw % 23),
         .status = static_cast<Status>(draw / 23 % kStatusNames.size()),
         .digest = draw % 2 == 0 ? "" : std::to_string(draw),
-        .known = std::to_string(draw % 3)};
+        .known = std::to_string(draw % 3),
+        .dispatched = Strings(draw % 4, "aten.op" + std::to_string(draw % 11))};
     table.put(map[result.case_id] = result);
     if (draw % 5 == 0) RC_ASSERT(table.keep(result.case_id) == result);
   }

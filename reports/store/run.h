@@ -49,6 +49,16 @@ struct RunShard {
   Strings patches;
 };
 
+// How many of a build's sharding rules the cases exercised. Operators go by their names: "aten.topk".
+struct RuleCoverage {
+  std::string build;          // its label
+  std::size_t operators = 0;  // that have a rule
+  Strings unexercised;
+  Strings new_without_case;  // those that the trusted build has no rule for, and that no case dispatched
+
+  [[nodiscard]] std::size_t exercised() const { return operators - unexercised.size(); }
+};
+
 struct Run {
   std::string program_version;
   int specification = 0;  // its revision
@@ -74,6 +84,8 @@ struct Run {
 
   std::map<std::string, int> revisions;  // of each suite's rules, where that is not the first
   std::string judged_against;            // a fingerprint of the baseline and the policy
+
+  std::vector<RuleCoverage> rule_coverage;  // of each build that ran operators
 
   [[nodiscard]] int revision_of(const std::string& suite) const;
 

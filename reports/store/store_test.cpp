@@ -94,5 +94,16 @@ TEST(StoredRun, Schema1WithAPictureOpensWhole) {
   EXPECT_THAT(finding.picture.at(1).marks, testing::ElementsAre(1));
 }
 
+TEST(StoredRun, Schema1WithOperatorsOpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-operators");
+  const CellResults& entry = run.cells.at(0);
+  ASSERT_TRUE(entry.cell.build.sharding_rules);
+  EXPECT_EQ(entry.cell.build.sharding_rules->size(), 857U);
+  EXPECT_THAT(entry.results.keep("operator/op=lcm/mesh=2/shape=4x6").dispatched,
+              testing::ElementsAre("aten.lcm.default"));
+  EXPECT_EQ(run.rule_coverage.at(0).operators, 506U);
+  EXPECT_EQ(run.findings.at(0).operators.size(), 1U);
+}
+
 }  // namespace
 }  // namespace rankdiff

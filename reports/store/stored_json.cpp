@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cases/model/cell_id.h"
 #include "cases/model/error.h"
@@ -44,6 +45,7 @@ Json to_json(const Result& result) {
   set_if_given(line, "returned", result.returned);
   set_if_given(line, "package", result.package);
   set_if_given(line, "judged", result.judged);
+  set_if_given(line, "dispatched", result.dispatched);
   if (result.absent) line["absent"] = true;
   return line;
 }
@@ -69,7 +71,8 @@ Result result_from(const Json& line) {
           line.value("returned", Strings()),
           line.value("absent", false),
           line.value("package", ""),
-          line.value("judged", "")};
+          line.value("judged", ""),
+          line.value("dispatched", Strings())};
 }
 
 Json to_json(const Investigation& investigation) {
@@ -185,6 +188,7 @@ Json to_json(const Finding& finding) {
   set_if_given(json, "affected", finding.affected);
   set_if_given(json, "unaffected", finding.unaffected);
   set_if_given(json, "used", finding.used);
+  set_if_given(json, "operators", finding.operators);
   for (const auto& [file, line, column, text] : finding.locations)
     json["locations"].push_back({{"file", file}, {"line", line}, {"column", column}, {"text", text}});
   set_if_given(json, "spread", finding.spread);
@@ -211,11 +215,50 @@ Finding finding_from(const Json& json) {
   for (const auto& [key, text] : kFindingTexts) finding.*text = json.value(key, "");
   if (json.contains("confirmed")) finding.confirmed = json["confirmed"].get<bool>();
   finding.used = json.value("used", Strings());
+  finding.operators = json.value("operators", Strings());
   finding.spread = json.value("spread", finding.spread);
   finding.picture = json.value("picture", Picture());
   for (const Json& at : json.value("locations", Json::array()))
     finding.locations.push_back({at.at("file"), at.at("line"), at.at("column"), at.at("text")});
   return finding;
+}
+
+// A build's list of rules is long, so only the first of the cells that share it has it.
+Json cells_to_json(const Run& run) {
+  Json cells = Json::array();
+  std::set<std::string> listed;
+  for (const CellResults& entry : run.cells) {
+    cells.push_back(to_json(entry));
+    const auto& rules = entry.cell.build.sharding_rules;
+    if (rules && listed.insert(entry.cell.server()).second) cells.back()["build"]["sharding_rules"] = *rules;
+  }
+  return cells;
+}
+
+std::vector<CellResults> cells_from(const Json& list) {
+  std::vector<CellResults> cells;
+  std::map<std::string, std::shared_ptr<const Strings>> listed;
+  for (const Json& json : list) {
+    Cell cell = cell_from(json);
+    auto& rules = listed[cell.server()];
+    if (const Json& build = json["build"]; build.contains("sharding_rules"))
+      rules = std::make_shared<const Strings>(build["sharding_rules"].get<Strings>());
+    cell.build.sharding_rules = rules;
+    cells.push_back({std::move(cell)});
+  }
+  return cells;
+}
+
+Json to_json(const RuleCoverage& coverage) {
+  return {{"build", coverage.build},
+          {"operators", coverage.operators},
+          {"exercised", coverage.exercised()},
+          {"unexercised", coverage.unexercised},
+          {"new_without_case", coverage.new_without_case}};
+}
+
+RuleCoverage rule_coverage_from(const Json& json) {
+  return {json.at("build"), json.at("operators"), json.at("unexercised"), json.at("new_without_case")};
 }
 
 Run run_from(const Json& report) {
@@ -224,7 +267,7 @@ Run run_from(const Json& report) {
                                  report["schema"].dump(), kReportSchema));
   }
   Run run{report.at("rankdiff"), report.at("specification"), report.at("request"), report.at("complete")};
-  for (const Json& cell : report.at("cells")) run.cells.push_back({cell_from(cell)});
+  run.cells = cells_from(report.at("cells"));
   for (const Json& finding : report.at("findings")) run.findings.push_back(finding_from(finding));
   run.not_run = report.at("not_run");
   run.caveats = report.value("caveats", Strings());
@@ -249,6 +292,8 @@ Run run_from(const Json& report) {
   }
   for (const Json& json : report.value("investigations", Json::array()))
     run.investigations.push_back(investigation_from(json));
+  for (const Json& json : report.value("rule_coverage", Json::array()))
+    run.rule_coverage.push_back(rule_coverage_from(json));
   return run;
 }
 
@@ -303,8 +348,7 @@ std::string report_of(const Run& run) {
   Json report = {
       {"schema", kReportSchema}, {"rankdiff", run.program_version}, {"specification", run.specification},
       {"request", run.request},  {"complete", run.complete},        {"not_run", run.not_run},
-      {"caveats", run.caveats},  {"cells", Json::array()},          {"findings", Json::array()}};
-  for (const CellResults& entry : run.cells) report["cells"].push_back(to_json(entry));
+      {"caveats", run.caveats},  {"cells", cells_to_json(run)},     {"findings", Json::array()}};
   for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
   set_if_given(report, "revisions", run.revisions);
   set_if_given(report, "judged_against", run.judged_against);
@@ -325,6 +369,7 @@ std::string report_of(const Run& run) {
                       {"unresolved", run.scan->unresolved},
                       {"skipped", run.scan->skipped},
                       {"calls", run.scan->calls}};
+  for (const RuleCoverage& coverage : run.rule_coverage) report["rule_coverage"].push_back(to_json(coverage));
   for (const Investigation& investigation : run.investigations)
     report["investigations"].push_back(to_json(investigation));
   return text_of(report, 2);

@@ -36,6 +36,13 @@ Strings rows_of_builds(const Run& run) {
   return rows;
 }
 
+Strings lines_on_coverage(const Run& run) {
+  Strings lines;
+  for (const RuleCoverage& coverage : run.rule_coverage)
+    lines.push_back(fmt::format("{}, {}", coverage.build, coverage_in_words(coverage)));
+  return lines;
+}
+
 Strings bullets(const std::vector<Strings>& lists) {
   Strings lines;
   for (const Strings& list : lists) {
@@ -76,7 +83,8 @@ std::string markdown_summary(const Run& run, const Policy& policy, const std::st
          section(fmt::format("<details><summary>{}</summary>\n\n{}", counted(known.size(), "known finding"),
                              columns),
                  known, 10000, "</details>\n\n") +
-         section("### Notes\n\n", bullets({run.caveats, run.entry_notes, run.patch_notes}), 4000);
+         section("### Notes\n\n",
+                 bullets({lines_on_coverage(run), run.caveats, run.entry_notes, run.patch_notes}), 4000);
 }
 
 }  // namespace rankdiff

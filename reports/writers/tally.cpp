@@ -9,6 +9,8 @@
 namespace rankdiff {
 namespace {
 
+constexpr std::size_t kMostOperatorsNamed = 5;
+
 bool touches(const Finding& finding, const std::string& cell, const std::string& suite) {
   if (const auto found = finding.spread.find(cell); found != finding.spread.end())
     return found->second.contains(suite);
@@ -73,6 +75,17 @@ std::string counts_in_words(const Counts& counts) {
     if (counts.at(i) > 0 || i == 0) parts.push_back(fmt::format("{} {}", counts.at(i), kStatusNames.at(i)));
   }
   return join(parts, ", ");
+}
+
+std::string coverage_in_words(const RuleCoverage& coverage) {
+  std::string text = fmt::format("sharding rules: exercised {} of {}", coverage.exercised(),
+                                 counted(coverage.operators, "operator"));
+  Strings names = coverage.new_without_case;
+  const std::size_t left_out = names.size() - std::min(names.size(), kMostOperatorsNamed);
+  names.resize(names.size() - left_out);
+  if (!names.empty()) text += fmt::format("; new and without a case: {}", join(names, ", "));
+  if (left_out > 0) text += fmt::format(" and {} more, in report.json", left_out);
+  return text;
 }
 
 }  // namespace rankdiff

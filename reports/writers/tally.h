@@ -42,4 +42,7 @@ std::map<std::string, Tile> tiles_of(const Run& run, const CellResults& entry);
 // "12 pass, 1 error"
 std::string counts_in_words(const Counts& counts);
 
+// "sharding rules: exercised 571 of 630 operators; new and without a case: aten.fft"
+std::string coverage_in_words(const RuleCoverage& coverage);
+
 }  // namespace rankdiff

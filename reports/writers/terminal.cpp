@@ -55,6 +55,8 @@ std::string not_run_of(const Run& run) {
   for (const std::string& line : run.caveats) text += fmt::format("NOTE        {}\n", one_line(line));
   for (const std::string& line : run.entry_notes) text += fmt::format("NOTE        {}\n", one_line(line));
   for (const std::string& line : run.patch_notes) text += fmt::format("PATCH       {}\n", one_line(line));
+  for (const RuleCoverage& coverage : run.rule_coverage)
+    text += fmt::format("COVERED     {}   {}\n", coverage.build, one_line(coverage_in_words(coverage)));
   if (run.scan) {
     for (const std::string& line : run.scan->skipped) text += fmt::format("NOT READ    {}\n", one_line(line));
     text += fmt::format("SCANNED     {}; {} could not be resolved\n", counted(run.scan->files, "file"),

@@ -36,6 +36,19 @@ def version_of(package: str) -> str:
         return "unknown"
 
 
+def sharding_rules() -> list[str]:
+    """The aten overloads that DTensor has a rule for. Its tables are private, so a build may lack them."""
+    try:
+        dispatcher = importlib.import_module("torch.distributed.tensor").DTensor._op_dispatcher
+        propagator = dispatcher.sharding_propagator
+        tables = [dispatcher._custom_op_handlers, propagator.op_to_rules, propagator.op_strategy_funcs]
+        tables.append(getattr(propagator, "op_single_dim_strategy_funcs", {}))  # older releases lack it
+        names = {str(overload) for table in tables for overload in table}
+    except Exception:
+        return []
+    return sorted(name for name in names if name.startswith("aten."))
+
+
 def load() -> tuple[wire.Header, Framework]:
     try:
         import torch
@@ -65,6 +78,7 @@ def load() -> tuple[wire.Header, Framework]:
         "backends": [name for name, present in backends.items() if present],
         "gpus": fork.count_in_child(lambda: torch.cuda.device_count() if torch.cuda.is_available() else 0),
         "nccl": fork.loaded_nccl(),
+        "sharding_rules": sharding_rules(),
     }, Torch()
 
 

@@ -76,6 +76,8 @@ Probe decode_hello(const Frame& frame) {
     probe.build.dependencies = hello.value("dependencies", probe.build.dependencies);
     probe.build.installation = hello.value("installation", "");
     probe.build.loaded_code = hello.value("loaded_code", "");
+    if (Strings rules = hello.value("sharding_rules", Strings()); !rules.empty())
+      probe.build.sharding_rules = std::make_shared<const Strings>(std::move(rules));
     probe.user_cases = hello.value("user_cases", Strings());
     probe.user_problem = hello.value("user_problem", "");
     return probe;

@@ -66,12 +66,14 @@ bool CaseRunner::is_known_to_hang(const Case& c) const {
 
 Result CaseRunner::carry_out(const Case& c, Plan plan, double timeout) {
   Handover handover;
+  Strings dispatched;
   std::vector<Result> attempts;
   for (const Step step : std::vector(plan.steps)) {
     if (step == Step::twin) {
-      std::variant<Plan, Result> outcome = run_twin(c, plan, timeout);
+      const std::variant<Reply, Result> outcome = run_twin(c, plan, timeout);
       if (const Result* failure = std::get_if<Result>(&outcome)) return *failure;
-      plan = std::get<Plan>(std::move(outcome));
+      plan = with_twin(plan, std::get<Reply>(outcome));
+      dispatched = std::get<Reply>(outcome).dispatched;
     } else if (step == Step::on_earlier_build) {
       handover = hand_over(c, plan);
     } else if (step == Step::on_live_ranks) {
@@ -87,15 +89,16 @@ Result CaseRunner::carry_out(const Case& c, Plan plan, double timeout) {
   Result result = attempts.size() == 1 ? std::move(attempts[0]) : settle(attempts, sporadic_test());
   if (handover.instead_of_pass && result.status == Status::pass) return *handover.instead_of_pass;
   if (!handover.note.empty()) result.detail += (result.detail.empty() ? "" : "\n") + handover.note;
+  result.dispatched = std::move(dispatched);
   return result;
 }
 
-std::variant<Plan, Result> CaseRunner::run_twin(const Case& c, const Plan& plan, double timeout) {
+std::variant<Reply, Result> CaseRunner::run_twin(const Case& c, const Plan& plan, double timeout) {
   const Driver& driver = build_.server.driver();
   Program program = driver.program({c, driver.conventions(cell_.backend), plan.arguments});
   program.function = "twin";
-  const std::vector<Reply> replies = exchange(c, program, plan, timeout, "");
-  if (replies[0].outcome == Outcome::returned) return with_twin(plan, replies[0]);
+  std::vector<Reply> replies = exchange(c, program, plan, timeout, "");
+  if (replies[0].outcome == Outcome::returned) return std::move(replies[0]);
   group_.reset();
   Result result = judge(plan, replies, nullptr).result;
   result.case_id = c.id();

@@ -31,8 +31,8 @@ class CaseRunner {
   [[nodiscard]] Plan plan_of(const Case& c) const;
   [[nodiscard]] IsSporadic sporadic_test() const;
   Result carry_out(const Case& c, Plan plan, double timeout);
-  // The plan with the twin's values, or else how the twin failed.
-  std::variant<Plan, Result> run_twin(const Case& c, const Plan& plan, double timeout);
+  // What the twin returned, or else how it failed.
+  std::variant<Reply, Result> run_twin(const Case& c, const Plan& plan, double timeout);
   std::vector<Reply> exchange(const Case& c, const Program& program, const Plan& plan, double timeout,
                               const std::string& shared_folder);
   Handover hand_over(const Case& c, const Plan& plan);

@@ -5,6 +5,7 @@ const VIEWS = {
   findings: { title: "Findings", draw: findingsView },
   finding: { title: "Finding", draw: findingView, under: "findings" },
   cases: { title: "Cases", draw: casesView },
+  operators: { title: "Operators", draw: operatorsView, suite: "operator" },
   compare: { title: "Compare", draw: compareView },
   trends: { title: "Trends", draw: trendsView },
 };
@@ -33,8 +34,12 @@ function switchTheme() {
   if (address().view === "trends") show(); // a chart is painted with fixed colours
 }
 
-function drawHeader(view) {
-  const names = Object.keys(VIEWS).filter((name) => !VIEWS[name].under && (trend || name !== "trends"));
+/** The view of a suite gets its tab once the run is known to have that suite. */
+function drawHeader(view, suites = []) {
+  const names = Object.keys(VIEWS).filter((name) => {
+    const { under, suite } = VIEWS[name];
+    return !under && (trend || name !== "trends") && (!suite || suites.includes(suite));
+  });
   const tab = (name) =>
     h(
       "a",
@@ -88,6 +93,7 @@ async function show() {
   try {
     const run = await loadRun(currentNight());
     if (drawing !== drawings) return;
+    drawHeader(view, run.suites);
     document.title = visible(
       `${VERDICTS[run.verdict].sign} ${run.deciding.join(", ")} · ${VIEWS[view].title} · rankdiff`,
     );

@@ -23,11 +23,13 @@ class Sheet {
       this.columns.set(cell, new Int32Array(this.size)).get(cell).set(codes);
   }
 
+  /** The numbers of the id's parts. */
+  partsOf(row) {
+    return this.numbers.subarray(this.starts[row], this.starts[row + 1]);
+  }
+
   idOf(row) {
-    return Array.from(
-      this.numbers.subarray(this.starts[row], this.starts[row + 1]),
-      (n) => this.parts[n],
-    ).join("/");
+    return Array.from(this.partsOf(row), (n) => this.parts[n]).join("/");
   }
 
   suiteOf(row) {
