@@ -147,7 +147,8 @@ std::string inputs_of(const Plan& plan) {
   for (const std::vector<Buffer>& buffers : plan.buffers) {
     for (const Buffer& buffer : buffers) bytes += buffer.name + buffer.view.storage;
   }
-  return bytes;
+  const auto source = plan.arguments.find("source");
+  return source == plan.arguments.end() ? bytes : bytes + std::get<std::string>(source->second.value);
 }
 
 std::string bytes_of(const std::vector<Tensor>& tensors) {

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "cases/model/error.h"
 #include "harness/judge/judge.h"
 
@@ -112,6 +114,63 @@ TEST(Twin, TheSetOfNamesMustBeComplete) {
 TEST(Twin, ATwinThatGivesNothingToCompareWithIsNoPass) {
   EXPECT_THROW(with_twin(plan_before_twin(false), reporting({})), RunError);
   EXPECT_THROW(with_twin(plan_before_twin(false), after_step({std::nan(""), 3, 7})), RunError);
+}
+
+constexpr const char* kResult = "/the forward/result/#0";
+
+Plan plan_of_call(const Reply& twin, bool draws_differ = false) {
+  const TwinCheck check{.of_calls = true, .least_scale = 1, .draws_differ = draws_differ};
+  Plan plan{{{}, {}}, {}, {{"observed", "O1", check}}};
+  plan.allowed_refusals.push_back({.reason = "O4", .declared = true});
+  return with_twin(plan, twin);
+}
+
+Reply with_integer(std::int64_t number) {
+  const Tensor tensor{DType::i64, {1}, {from_integer(DType::i64, number)}};
+  return {Outcome::returned, {{std::string("observed") + kResult, {lay_out(tensor, Layout::contiguous, 0)}}}};
+}
+
+TEST(Twin, IntegersAreComparedAsNumbers) {
+  for (const std::int64_t right : {-3, 0, 3}) {
+    EXPECT_EQ(on_both(with_integer(right), plan_of_call(with_integer(right))).status, Status::pass);
+    EXPECT_EQ(on_both(with_integer(right + 1), plan_of_call(with_integer(right))).status, Status::mismatch);
+  }
+}
+
+TEST(Twin, AnInfinityOrANanOfACallMatchesItselfAndWidensNoBound) {
+  const Plan plan = plan_of_call(reporting({{kResult, {NAN, INFINITY, 2}}}));
+  EXPECT_EQ(on_both(reporting({{kResult, {-NAN, INFINITY, 2}}}), plan).status, Status::pass);
+  for (const Doubles& wrong : {Doubles{1, INFINITY, 2}, {NAN, -INFINITY, 2}, {NAN, INFINITY, 2.001}, {NAN, INFINITY, NAN}})
+    EXPECT_EQ(on_both(reporting({{kResult, wrong}}), plan).status, Status::mismatch);
+}
+
+TEST(Twin, ACallIsRefusedOnlyIfTheProgramSaysSoOnEveryRank) {
+  const Plan plan = plan_of_call(reporting({{kResult, {1}}}));
+  const Reply undeclared{.outcome = Outcome::refused, .cause = "RuntimeError: no"};
+  Reply declared = undeclared;
+  declared.declared_refusal = true;
+  EXPECT_EQ(on_both(declared, plan).status, Status::unsupported);
+  EXPECT_EQ(on_both(undeclared, plan).status, Status::error);
+  EXPECT_EQ(judge(plan, {declared, reporting({{kResult, {1}}})}).result.symptom, "on some ranks only, RuntimeError: no");
+}
+
+TEST(Twin, ARefusalInTheBackwardExcusesNoWrongForward) {
+  const Plan plan = plan_of_call(reporting({{kResult, {1}}, {"/the backward/gradient/a", {1}}}));
+  for (const auto& [forward, status] : {std::pair{1.0, Status::unsupported}, {2.0, Status::mismatch}}) {
+    Reply reply = reporting({{kResult, {forward}}});
+    reply.outcome = Outcome::refused;
+    reply.declared_refusal = true;
+    EXPECT_EQ(on_both(reply, plan).status, status);
+  }
+}
+
+TEST(Twin, ReplicasOfADrawAgreeAndOnAGpuNoNumberRepeats) {
+  const auto drawn = [](const Doubles& numbers) { return reporting({{"/the forward/draw/#0", numbers}}); };
+  const Plan plan = plan_of_call(drawn({1, 2}));
+  EXPECT_EQ(on_both(drawn({5, 5}), plan).status, Status::pass);
+  EXPECT_EQ(judge(plan, {drawn({5, 6}), drawn({5, 7})}).result.symptom, "wrong replicas in draw");
+  EXPECT_EQ(on_both(drawn({5, 6}), plan_of_call(drawn({1, 2}), true)).status, Status::pass);
+  EXPECT_EQ(on_both(drawn({5, 5}), plan_of_call(drawn({1, 2}), true)).status, Status::mismatch);
 }
 
 }  // namespace

@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "cases/generate/tiers.h"
+#include "cases/model/testing.h"
+#include "cases/shrink/neighbours.h"
+#include "cases/suites/catalog.h"
+#include "cases/suites/operator/call.h"
+
+namespace rankdiff {
+namespace {
+
+std::string call_in(const std::string& settings) {
+  const Case c = parse_case("operator/" + settings);
+  return source_of(c, c["form"]);
+}
+
+TEST(OperatorCall, IsSpelledAsItsKeysSay) {
+  EXPECT_EQ(call_in("op=topk/dim=-1/options=largest:False"), "lambda a: torch.topk(a, 1, -1, False)");
+  EXPECT_EQ(call_in("op=topk/keywords=1"), "lambda a: torch.topk(a, k=1, dim=0, largest=True)");
+  EXPECT_EQ(call_in("op=sum/variant=two/dim=-1/keepdim=1"), "lambda a: torch.sum(a, (-1, -2), True)");
+  EXPECT_EQ(call_in("op=mul/form=inplace/other=number"), "lambda a, b: a.mul_(2.0)");
+  EXPECT_EQ(call_in("op=silu/form=inplace"), "lambda a: F.silu(a, inplace=True)");
+  EXPECT_EQ(call_in("op=_foreach_neg/form=inplace"), "lambda a, b: torch._foreach_neg_([a, b])");
+  EXPECT_EQ(call_in("op=neg/form=inplace"), "lambda a: a.neg_()");
+  EXPECT_EQ(call_in("op=mul/form=out"), "lambda a, b, out: torch.mul(a, b, out=out)");
+  EXPECT_EQ(call_in("op=mul/form=out/out=b"), "lambda a, b: torch.mul(a, b, out=b)");
+}
+
+TEST(OperatorCall, AnIdThatDescribesNoneIsRefusedWithTheCause) {
+  const std::vector<std::pair<std::string, std::string>> rows = {
+      {"operator/op=topkk", "did you mean 'topk'?"},
+      {"operator/op=sum/variant=al", "did you mean 'all'?"},
+      {"operator/op=neg/dim=1", "dim=1 does not apply to op=neg"},
+      {"operator/op=sum/dim=2", "dim names no dimension"},
+      {"operator/op=mm/shape=scalar", "at least 1 dimension"},
+      {"operator/op=mm/b=S2", "b=S2 shards a dimension that the operand lacks"},
+      {"operator/op=gather/b=Psum", "b cannot be Partial"},
+      {"operator/op=topk/options=k:exit()", "the option k has no value 'exit()'"},
+      {"operator/op=topk/options=largest:False,k:two", "in the order k, largest"},
+      {"operator/op=topk/before=dim:0", "it is the same call"},
+      {"operator/op=topk/before=dim:5", "before=dim:5 describes no other call"},
+      {"operator/op=exp/dtype=f32", "does not apply"},
+      {"sequence/steps=sum,head", "the step head cannot take a tensor of shape scalar"},
+      {"sequence/steps=neg,scal_", "did you mean 'scale_'?"}};
+  for (const auto& row : rows) EXPECT_THAT(complaint_of([&] { parse_case(row.first); }), testing::HasSubstr(row.second));
+}
+
+TEST(OperatorCall, TheTermsOfAPartialGiveTheOperandExactly) {
+  Random random(1);
+  for (const DType dtype : {DType::f64, DType::bf16, DType::i64}) {
+    for (const ReduceOp op : {ReduceOp::sum, ReduceOp::max, ReduceOp::min, ReduceOp::avg, ReduceOp::prod}) {
+      for (int count = 1; count <= 4 && (dtype == DType::f64 || op == ReduceOp::sum || is_extremum(op)); ++count) {
+        const Tensor value = draw_operand({{7, 9}, dtype}, random);
+        const std::vector<Tensor> terms = draw_terms(value, op, count, random);
+        EXPECT_EQ(reduce(op, terms), value);
+        EXPECT_EQ(terms[0] == value, count == 1);
+      }
+    }
+  }
+}
+
+TEST(OperatorCall, SmokeHasEveryLineInEveryForm) {
+  std::set<std::string> listed;
+  for (const Case& c : listed_cases(suite_named("operator"), Tier::smoke, {2}, std::nullopt))
+    listed.insert(join({c["op"], c["variant"], c["form"]}, " "));
+  for (const Operator& op : operators()) {
+    for (const std::string& form : op.forms()) EXPECT_EQ(listed.erase(join({op.name, op.variant, form}, " ")), 1) << op.name;
+  }
+}
+
+TEST(OperatorCall, EveryTierDrawsValidIdsAtEveryWorldSize) {
+  for (const char* name : {"operator", "sequence"})
+    EXPECT_NO_THROW(listed_cases(suite_named(name), Tier::nightly, {1, 3, 4, 5, 8}, 7));
+}
+
+TEST(OperatorCall, ASequenceMayShrinkToFewerStepsOrToItsLastOperator) {
+  Strings ids;
+  for (const Case& c : simpler_neighbours(parse_case("sequence/a=S0/steps=sum_rows,fill_"))) ids.push_back(c.id());
+  EXPECT_THAT(ids, testing::IsSupersetOf({"operator/op=fill_/mesh=2/shape=4x8/a=Psum", "sequence/mesh=2/shape=4x8/a=S0/steps=fill_"}));
+}
+
+}  // namespace
+}  // namespace rankdiff
