@@ -94,7 +94,7 @@ const std::string* Case::value_for(Role role) const {
 std::string Case::setup() const {
   Strings parts;
   for (std::size_t i = 0; i < values_.size(); ++i) {
-    if (suite_->keys[i].sets_up) parts.push_back(values_[i]);
+    if (suite_->keys[i].sets_up && values_[i] != kNone) parts.push_back(values_[i]);
   }
   return join(parts, "/");
 }

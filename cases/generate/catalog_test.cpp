@@ -58,6 +58,10 @@ TEST(Catalog, NamesTheCauseOfAMalformedId) {
       {"redistribute/from=S2", "shards a dimension that shape=4x4 lacks"},
       {"redistribute/from=Pmedian", "'Pmedian' is not a placement"},
       {"redistribute/ranks=1,1", "each of 0 to 1 once"},
+      {"redistribute/order=2/compile=aot_eager", "torch.compile has no double backward"},
+      {"to_local/dynamic=1", "dynamic=1 does not apply to compile=none"},
+      {"collective/compile=inductor", "compile=inductor does not apply to op=all_reduce with entry=function"},
+      {"local_matmul/compile=aot_eager/warmup=placements", "needs a suite with the key from or to"},
       {"redistribute/dtype=i32/order=1", "no gradient"}};
   for (const auto& row : rows)
     EXPECT_THAT(complaint_of([&] { parse_case(row.first); }), HasSubstr(row.second));

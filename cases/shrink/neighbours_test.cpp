@@ -35,6 +35,15 @@ TEST(Neighbours, IncludeTheCallsThatACaseIsMadeOf) {
               Contains("collective/world=2/op=all_reduce/reduce=max/shape=4x4/entry=functional"));
 }
 
+TEST(Neighbours, TakeCompilationAwayOrAlong) {
+  EXPECT_THAT(neighbours_of("local_map/from=S0/to=R/compile=inductor/dynamic=1/warmup=shape"),
+              testing::IsSupersetOf(
+                  {"local_map/mesh=2/shape=4x4/from=S0/to=R",
+                   "local_map/mesh=2/shape=4x4/from=S0/to=R/compile=aot_eager/dynamic=1/warmup=shape",
+                   "redistribute/mesh=2/shape=4x4/from=S0/to=R",
+                   "redistribute/mesh=2/shape=4x4/from=S0/to=R/compile=inductor/dynamic=1/warmup=shape"}));
+}
+
 TEST(Neighbours, LeadFromAnyCaseToTwoRanksAndAtMostFourElements) {
   Random random(1);
   for (const Suite& suite : suites()) {

@@ -1,9 +1,12 @@
 // The keys of the `collective` suite, and which of them go together.
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cases/core/fewer_dims.h"
 #include "cases/core/notation.h"
 #include "cases/suites/collective/collective.h"
+#include "cases/suites/compiled.h"
 
 namespace rankdiff {
 namespace {
@@ -32,6 +35,7 @@ void validate_arguments(const Case& c) {
           "out_dtype");
   only_if(returns_results(entry), "order");
   only_if(entry != "nn", "async");
+  only_if(entry == "functional", "compile");
   only_if(op.can_be_invalid(c["invalid"], entry), "invalid");
 }
 
@@ -70,6 +74,8 @@ void validate_collective(const Case& c) {
         "the gradient of max, min or prod is exact only with chain=linear and dtype=f32 or f64, or for max "
         "and min f16 or bf16");
   }
+  require(!c.gives("warmup") || (c["splits"] == "even" && !c.gives("invalid")),
+          "warmup= calls the same function on another shape; leave splits and invalid out");
   if (c.gives("invalid")) {
     require(size > 1 && !shape.empty() && element_count(shape) > 0,
             "invalid= needs two members and a shape with elements");
@@ -111,34 +117,66 @@ Strings collective_calls(const CaseId& id) {
   return op == "send" ? Strings{op, "recv"} : op == "isend" ? Strings{op, "irecv"} : Strings{op};
 }
 
+// Each functional collective is traced in its own way, so each has samples of its own.
+std::vector<CompiledSample> compiled_collectives() {
+  std::vector<CompiledSample> samples;
+  std::set<Pattern> patterns;
+  for (const Operation& op : operations()) {
+    if (!contains(op.entries, "functional")) continue;
+    const auto add = [&](Listing::Part part, const char* backend, int world, int count) {
+      samples.push_back({part,
+                         world,
+                         count,
+                         {{"world", std::to_string(world)},
+                          {"op", op.name},
+                          {"entry", "functional"},
+                          {"shape", "4|5x3"},
+                          {"order", "0|1"},
+                          {"reduce", op.reduces() ? "sum|max" : "sum"},
+                          {"root", has_root(op.pattern) ? "0|1" : "0"},
+                          {"dim", op.takes_dim("functional") ? "0|1" : "0"},
+                          {"splits", op.takes_splits() ? "even|uneven" : "even"},
+                          {"compile", backend}}});
+    };
+    add(Listing::Part::nightly, "aot_eager", 2, 2);
+    if (!patterns.insert(op.pattern).second) continue;  // the rest is for the first call of each pattern
+    add(Listing::Part::smoke, "aot_eager", 2, 1);
+    add(Listing::Part::nightly, "aot_eager", 4, 1);
+    add(Listing::Part::nightly, "inductor", 2, 1);
+  }
+  return samples;
+}
+
 }  // namespace
 
 Suite collective_suite() {
-  return {.name = "collective",
-          .keys = joined(
-              {{world_key(2, kMostRanks), subject_key("op", operation_names()),
-                choice_key("reduce", {kReduceOpNames.begin(), kReduceOpNames.end()}),
-                dtype_key("dtype", "f32"), shape_key("4")},
-               layout_keys(),
-               {choice_key("group", {"default", "sub", "raw"}), entry_key(),
-                integer_key("root", 0, 0, kMostRanks), integer_key("shift", 1, 0, kMostRanks),
-                choice_key("addressing", {"global", "group"}), integer_key("dim", 0, -kMostDims, kMostDims),
-                choice_key("form", {"concat", "stack"}), choice_key("splits", {"even", "explicit", "uneven"}),
-                optional_key(dtype_key("dtype2", "")), optional_key(dtype_key("out_dtype", ""))},
-               autograd_keys(),
-               {flag_key("async"), optional_key(choice_key("invalid", invalid_kinds()))},
-               value_keys()}),
-          .validate = validate_collective,
-          .plan = plan_collective,
-          .space = collective_space,
-          .derived_traits = derived_traits,
-          .variations = variations,
-          .list = list_collectives,
-          .revisions = {{.cases = "entry=functional op=reduce|gather|scatter", .only_allows_more = true}},
-          .calls = collective_calls,
-          .trait_phrases = {{"members>=2", "the group has several members"}},
-          .layer = 0,
-          .preconditions = {"members>=2"}};
+  Suite suite = {
+      .name = "collective",
+      .keys = joined(
+          {{world_key(2, kMostRanks), subject_key("op", operation_names()),
+            choice_key("reduce", {kReduceOpNames.begin(), kReduceOpNames.end()}), dtype_key("dtype", "f32"),
+            shape_key("4")},
+           layout_keys(),
+           {choice_key("group", {"default", "sub", "raw"}), entry_key(),
+            integer_key("root", 0, 0, kMostRanks), integer_key("shift", 1, 0, kMostRanks),
+            choice_key("addressing", {"global", "group"}), integer_key("dim", 0, -kMostDims, kMostDims),
+            choice_key("form", {"concat", "stack"}), choice_key("splits", {"even", "explicit", "uneven"}),
+            optional_key(dtype_key("dtype2", "")), optional_key(dtype_key("out_dtype", ""))},
+           autograd_keys(),
+           {flag_key("async"), optional_key(choice_key("invalid", invalid_kinds()))},
+           value_keys()}),
+      .validate = validate_collective,
+      .plan = plan_collective,
+      .space = collective_space,
+      .derived_traits = derived_traits,
+      .variations = variations,
+      .list = list_collectives,
+      .revisions = {{.cases = "entry=functional op=reduce|gather|scatter", .only_allows_more = true}},
+      .calls = collective_calls,
+      .trait_phrases = {{"members>=2", "the group has several members"}},
+      .layer = 0,
+      .preconditions = {"members>=2"}};
+  return with_compiled_cases(std::move(suite), compiled_collectives());
 }
 
 }  // namespace rankdiff

@@ -1,4 +1,5 @@
 // DTensor.from_local, with the placements of its gradient.
+#include "cases/suites/compiled.h"
 #include "cases/suites/dtensor/factors.h"
 #include "cases/suites/dtensor/planner.h"
 #include "cases/suites/dtensor/variations.h"
@@ -104,25 +105,32 @@ Space space(const std::vector<int>& worlds) {
   return space;
 }
 
+std::vector<CompiledSample> compiled_samples() {
+  return compiled_mesh_samples(
+      {{"shape", "4x4|5x3|1x6"}, {"order", "0|1"}, {"infer", "0|1"}, {"layout", "contiguous|transposed"}},
+      {{"to", kOrdinary}, {"grad", "-|R|Psum"}, {"incoming", "-|" + kOrdinary}}, 2);
+}
+
 }  // namespace
 }  // namespace from_local_cases
 
 Suite from_local_suite() {
   using namespace from_local_cases;
-  return {.name = "from_local",
-          .keys = joined({tensor_keys(),
-                          {sharded_key("to"), optional_key(replicated_key("grad")), flag_key("infer"),
-                           flag_key("run_check")},
-                          autograd_keys(),
-                          {gradient_key("incoming", "to")},
-                          layout_keys(),
-                          value_keys()}),
-          .validate = validate,
-          .plan = plan,
-          .space = space,
-          .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
-          .trait_phrases = tensor_trait_phrases()};
+  Suite suite = {.name = "from_local",
+                 .keys = joined({tensor_keys(),
+                                 {sharded_key("to"), optional_key(replicated_key("grad")), flag_key("infer"),
+                                  flag_key("run_check")},
+                                 autograd_keys(),
+                                 {gradient_key("incoming", "to")},
+                                 layout_keys(),
+                                 value_keys()}),
+                 .validate = validate,
+                 .plan = plan,
+                 .space = space,
+                 .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+                 .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+                 .trait_phrases = tensor_trait_phrases()};
+  return with_compiled_cases(std::move(suite), compiled_samples());
 }
 
 }  // namespace rankdiff

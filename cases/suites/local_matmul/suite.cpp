@@ -3,6 +3,7 @@
 
 #include "cases/core/keys.h"
 #include "cases/core/notation.h"
+#include "cases/suites/compiled.h"
 #include "cases/suites/dtensor/keys.h"
 #include "reference/float8/float8.h"
 
@@ -137,21 +138,27 @@ std::vector<CaseId> matmul_variations(const Case& c) {
   return ids;
 }
 
+std::vector<CompiledSample> compiled_matmuls() {
+  return compiled_mesh_samples({{"shape", "4x8x12|8x8x8"}, {"via", "views|layer"}},
+                               {{"parallel", "data|row|column"}}, 1);
+}
+
 }  // namespace
 
 Suite local_matmul_suite() {
-  return {.name = "local_matmul",
-          .keys = matmul_keys(),
-          .validate = validate_matmul,
-          .plan = plan_matmul,
-          .derived_traits = matmul_traits,
-          .variations = matmul_variations,
-          .list = list_matmuls,
-          .calls =
-              [](const CaseId&) {
-                return Strings{"to_local", "from_local", "local_map"};
-              },
-          .trait_phrases = tensor_trait_phrases()};
+  Suite suite = {.name = "local_matmul",
+                 .keys = matmul_keys(),
+                 .validate = validate_matmul,
+                 .plan = plan_matmul,
+                 .derived_traits = matmul_traits,
+                 .variations = matmul_variations,
+                 .list = list_matmuls,
+                 .calls =
+                     [](const CaseId&) {
+                       return Strings{"to_local", "from_local", "local_map"};
+                     },
+                 .trait_phrases = tensor_trait_phrases()};
+  return with_compiled_cases(std::move(suite), compiled_matmuls());
 }
 
 }  // namespace rankdiff

@@ -1,6 +1,7 @@
 // DTensor.redistribute, with its backward and double backward.
 #include <algorithm>
 
+#include "cases/suites/compiled.h"
 #include "cases/suites/dtensor/factors.h"
 #include "cases/suites/dtensor/planner.h"
 #include "cases/suites/dtensor/variations.h"
@@ -14,6 +15,9 @@ void validate(const Case& c) {
   validate_tensor_case(c, order_of(c) > 0 ? Strings{"from", "to", "incoming", "incoming2"} : Strings{"from"},
                        {"to", "incoming", "incoming2"});
   require(c["mode"] == "dynamic" || order_of(c) == 0, "mode=static has only the forward; use order=0");
+  require(c["mode"] == "dynamic" || !c.gives("compile"), "mode=static is Paddle's, and compile= is torch's");
+  require(c["compile"] != "inductor" || !c.gives("backward_dtype"),
+          "inductor may skip a cast to a narrower type and back; use compile=aot_eager with backward_dtype");
   for (const char* key : {"forward_dtype", "backward_dtype"}) {
     if (!c.gives(key)) continue;
     const auto is_signed = [](DType dtype) { return format_of(dtype).kind == Kind::signed_integer; };
@@ -189,34 +193,46 @@ void list_others(const Listing& listing, const std::function<void(const CaseId&)
   }
 }
 
+std::vector<CompiledSample> compiled_samples() {
+  return compiled_mesh_samples({{"shape", "4x4|5x3|1x6"},
+                                {"order", "0|1"},
+                                {"dtype", "f32|bf16"},
+                                {"forward_dtype", "-|f16"},
+                                {"backward_dtype", "-|f32"},
+                                {"async", "0|1"},
+                                {"layout", "contiguous|transposed"}},
+                               {{"from", kOrdinary}, {"to", "R|S0|S1"}, {"incoming", "-|" + kOrdinary}}, 3);
+}
+
 }  // namespace
 }  // namespace redistribute_cases
 
 Suite redistribute_suite() {
   using namespace redistribute_cases;
-  return {.name = "redistribute",
-          .keys = joined({tensor_keys(),
-                          {sharded_key("from"), replicated_key("to")},
-                          autograd_keys(),
-                          {gradient_key("incoming", "to"), gradient_key("incoming2", "from"),
-                           optional_key(dtype_key("forward_dtype", "")),
-                           optional_key(dtype_key("backward_dtype", "")), flag_key("async")},
-                          layout_keys(),
-                          value_keys(),
-                          {choice_key("mode", {"dynamic", "static"})}}),
-          .validate = validate,
-          .plan = plan,
-          .space = space,
-          .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
-          .list = list_others,
-          .revisions = {{.cases = "order>=1", .only_allows_more = true}},
-          .calls =
-              [](const CaseId&) {
-                return Strings{"redistribute", "full_tensor", "parallelize_module"};
-              },
-          .trait_phrases = tensor_trait_phrases(),
-          .layer = 1};
+  Suite suite = {.name = "redistribute",
+                 .keys = joined({tensor_keys(),
+                                 {sharded_key("from"), replicated_key("to")},
+                                 autograd_keys(),
+                                 {gradient_key("incoming", "to"), gradient_key("incoming2", "from"),
+                                  optional_key(dtype_key("forward_dtype", "")),
+                                  optional_key(dtype_key("backward_dtype", "")), flag_key("async")},
+                                 layout_keys(),
+                                 value_keys(),
+                                 {choice_key("mode", {"dynamic", "static"})}}),
+                 .validate = validate,
+                 .plan = plan,
+                 .space = space,
+                 .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+                 .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+                 .list = list_others,
+                 .revisions = {{.cases = "order>=1", .only_allows_more = true}},
+                 .calls =
+                     [](const CaseId&) {
+                       return Strings{"redistribute", "full_tensor", "parallelize_module"};
+                     },
+                 .trait_phrases = tensor_trait_phrases(),
+                 .layer = 1};
+  return with_compiled_cases(std::move(suite), compiled_samples());
 }
 
 }  // namespace rankdiff

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cases/core/notation.h"
+#include "cases/suites/compiled.h"
 #include "cases/suites/dtensor/factors.h"
 #include "cases/suites/dtensor/planner.h"
 #include "cases/suites/dtensor/variations.h"
@@ -128,29 +129,38 @@ Space space(const std::vector<int>& worlds) {
   return space;
 }
 
+std::vector<CompiledSample> compiled_samples() {
+  return compiled_mesh_samples({{"shape", "4x4|5x3|1x6"},
+                                {"order", "0|1"},
+                                {"call", "to_local|full_tensor"},
+                                {"layout", "contiguous|transposed"}},
+                               {{"from", kOrdinary}, {"grad", "-|R|Psum"}}, 2);
+}
+
 }  // namespace
 }  // namespace to_local_cases
 
 Suite to_local_suite() {
   using namespace to_local_cases;
-  return {.name = "to_local",
-          .keys = joined({tensor_keys(),
-                          {sharded_key("from"), optional_key(replicated_key("grad")),
-                           choice_key("call", {"to_local", "full_tensor"})},
-                          autograd_keys(),
-                          layout_keys(),
-                          value_keys()}),
-          .validate = validate,
-          .plan = plan,
-          .space = space,
-          .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-          .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
-          .revisions = {{.cases = "call=full_tensor order>=1", .only_allows_more = true}},
-          .calls =
-              [](const CaseId&) {
-                return Strings{"to_local", "full_tensor"};
-              },
-          .trait_phrases = tensor_trait_phrases()};
+  Suite suite = {.name = "to_local",
+                 .keys = joined({tensor_keys(),
+                                 {sharded_key("from"), optional_key(replicated_key("grad")),
+                                  choice_key("call", {"to_local", "full_tensor"})},
+                                 autograd_keys(),
+                                 layout_keys(),
+                                 value_keys()}),
+                 .validate = validate,
+                 .plan = plan,
+                 .space = space,
+                 .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+                 .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+                 .revisions = {{.cases = "call=full_tensor order>=1", .only_allows_more = true}},
+                 .calls =
+                     [](const CaseId&) {
+                       return Strings{"to_local", "full_tensor"};
+                     },
+                 .trait_phrases = tensor_trait_phrases()};
+  return with_compiled_cases(std::move(suite), compiled_samples());
 }
 
 }  // namespace rankdiff

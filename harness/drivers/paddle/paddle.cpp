@@ -56,7 +56,7 @@ bool paddle_has_dist_call(const Case& c) {
 // One process has no process group.
 bool paddle_has(const Case& c) {
   if (c.suite().name == "cast") return !mentions(c.id(), "fnuz");
-  if (c.world() == 1 || mentions(c.id(), "fnuz")) return false;
+  if (c.world() == 1 || c.gives("compile") || mentions(c.id(), "fnuz")) return false;
   return c.has("op") ? paddle_has_collective(c) : paddle_has_dist_call(c);
 }
 

@@ -357,4 +357,12 @@ FAULTS = [
         mapped(lambda x: x.dtype == torch.int64, through(torch.float64)),
         "local_map/dtype=i64 + mesh=2",
     ),
+    Fault(
+        "compiled_backward_spoils_a_moved_gradient",
+        "compilation",
+        (DTensor, "__coerce_same_metadata_as_tangent__"),
+        lambda c: True,
+        result(nudge),
+        "redistribute/order=1/mesh=2 + from=S0/to=R/incoming=S1/compile=aot_eager",
+    ),
 ]

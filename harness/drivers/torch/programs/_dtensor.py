@@ -48,9 +48,15 @@ def as_dtensor(case: Case, name: str, local: torch.Tensor, mesh: DeviceMesh) -> 
         local,
         mesh,
         placements(case["from"] if name == "input" else case[name]["placements"]),
-        shape=torch.Size(case["shape"]),
+        shape=torch.Size(case["warmup_shape" if name == "warmup_input" else "shape"]),
         stride=tuple(case[name]["stride"]),
     )
+
+
+def warm_up(case: Case, call: Any, local: torch.Tensor, mesh: DeviceMesh) -> None:
+    """The first call of a compiled function, if the case has one."""
+    if case["warmup"]:
+        call(as_dtensor(case, "warmup_input", local, mesh).requires_grad_(case["order"] > 0))
 
 
 def chained(case: Case, output: torch.Tensor) -> torch.Tensor:

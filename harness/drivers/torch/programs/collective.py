@@ -21,6 +21,7 @@ from ._c10d import (
     send_in_ring,
     splits,
 )
+from ._compile import compile_call
 
 
 @set_up
@@ -37,7 +38,6 @@ def call_functional(case: Case, rank: int, size: int, group: Any, inputs: Tensor
     import torch.distributed._functional_collectives as funcol
 
     op, dim = case["op"], case["dim"]
-    require(f"funcol.{op}")
     if op == "all_reduce":
         return [funcol.all_reduce(inputs[0], reduce_name(case), group)]
     if op == "broadcast":
@@ -109,6 +109,7 @@ def run(
     outputs: Tensors,
     gradients: Tensors,
     seconds: Tensors,
+    warmup_inputs: Tensors,
 ) -> Results:
     op, entry, order = case["op"], case["entry"], case["order"]
     if not case["has_entry"]:
@@ -128,7 +129,16 @@ def run(
         if entry == "nn":
             results = call_nn(case, rank, group, inputs, outputs)
         else:
-            results = call_functional(case, rank, size, group, inputs)
+            import torch.distributed._functional_collectives as funcol  # noqa: F401  `require` looks it up
+
+            require(f"funcol.{op}")
+            if case["compile"]:
+                call = compile_call(case, lambda tensors: call_functional(case, rank, size, group, tensors))
+                if case["warmup"]:
+                    call([t.requires_grad_(order > 0) for t in warmup_inputs])
+                results, is_compiled = call(inputs)
+            else:
+                results = call_functional(case, rank, size, group, inputs)
         if entry == "functional" and order == 0:
             results = [t.wait() if hasattr(t, "trigger_wait") else t for t in results]
     elif op in ("send", "isend", "batch_isend_irecv"):

@@ -9,11 +9,17 @@ from torch.distributed.tensor import DTensor
 
 from rankdiff_program import Case, Results, require
 
+from ._compile import compile_call
 from ._dtensor import as_dtensor, chained, grad_options, mesh_of, placements
 
 
 def run(
-    case: Case, device: torch.device, input: torch.Tensor, gradient: torch.Tensor, second: torch.Tensor
+    case: Case,
+    device: torch.device,
+    input: torch.Tensor,
+    gradient: torch.Tensor,
+    second: torch.Tensor,
+    warmup_input: torch.Tensor,
 ) -> Results:
     mesh = mesh_of(case, device)
     options: dict[str, Any] = {}
@@ -27,7 +33,23 @@ def run(
         options["grad_placements"] = placements(case["grad"])
     if case["order"] > 0:
         input.requires_grad_()
-    output = DTensor.from_local(input, mesh, placements(case["to"]), **options)
+    if case["compile"]:
+        call = compile_call(case, lambda t, to, keywords: DTensor.from_local(t, mesh, to, **keywords))
+        if case["warmup"]:
+            first = case["warmup_input"]
+            sizes = (
+                {}
+                if case["infer"]
+                else {"shape": torch.Size(case["warmup_shape"]), "stride": tuple(first["stride"])}
+            )
+            call(
+                warmup_input.requires_grad_(case["order"] > 0),
+                placements(first["placements"]),
+                options | sizes,
+            )
+        output, is_compiled = call(input, placements(case["to"]), options)
+    else:
+        output = DTensor.from_local(input, mesh, placements(case["to"]), **options)
     if case["order"] > 0:
         g = as_dtensor(case, "gradient", gradient, mesh)
         if case["order"] == 2:

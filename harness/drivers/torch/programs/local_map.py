@@ -9,11 +9,17 @@ from torch.distributed.tensor.experimental import local_map
 
 from rankdiff_program import Case, Results, require
 
-from ._dtensor import as_dtensor, chained, grad_options, mesh_of, placements
+from ._compile import compile_call
+from ._dtensor import as_dtensor, chained, grad_options, mesh_of, placements, warm_up
 
 
 def run(
-    case: Case, device: torch.device, input: torch.Tensor, gradient: torch.Tensor, second: torch.Tensor
+    case: Case,
+    device: torch.device,
+    input: torch.Tensor,
+    gradient: torch.Tensor,
+    second: torch.Tensor,
+    warmup_input: torch.Tensor,
 ) -> Results:
     mesh = mesh_of(case, device)
     options: dict[str, Any] = {"redistribute_inputs": True} if case["reshard"] else {}
@@ -29,7 +35,12 @@ def run(
         in_placements=(placements(case["to"]),),
         **options,
     )
-    output = function(x)
+    if case["compile"]:
+        call = compile_call(case, function)
+        warm_up(case, call, warmup_input, mesh)
+        output, is_compiled = call(x)
+    else:
+        output = function(x)
     if case["order"] > 0:
         g = as_dtensor(case, "gradient", gradient, mesh)
         if case["order"] == 2:

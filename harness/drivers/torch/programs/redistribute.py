@@ -9,12 +9,18 @@ from torch.distributed.tensor import DTensor  # noqa: F401  `require` looks it u
 
 from rankdiff_program import Case, Results, require
 
-from ._dtensor import as_dtensor, chained, grad_options, mesh_of, placements
+from ._compile import compile_call
+from ._dtensor import as_dtensor, chained, grad_options, mesh_of, placements, warm_up
 from ._dtypes import dtype
 
 
 def run(
-    case: Case, device: torch.device, input: torch.Tensor, gradient: torch.Tensor, second: torch.Tensor
+    case: Case,
+    device: torch.device,
+    input: torch.Tensor,
+    gradient: torch.Tensor,
+    second: torch.Tensor,
+    warmup_input: torch.Tensor,
 ) -> Results:
     mesh = mesh_of(case, device)
     options: dict[str, Any] = {"async_op": True} if case["async"] else {}
@@ -25,7 +31,12 @@ def run(
     x = as_dtensor(case, "input", input, mesh)
     if case["order"] > 0:
         x.requires_grad_()
-    output = x.redistribute(mesh, placements(case["to"]), **options)
+    if case["compile"]:
+        call = compile_call(case, lambda t: t.redistribute(mesh, placements(case["to"]), **options))
+        warm_up(case, call, warmup_input, mesh)
+        output, is_compiled = call(x)
+    else:
+        output = x.redistribute(mesh, placements(case["to"]), **options)
     if case["order"] > 0:
         g = as_dtensor(case, "gradient", gradient, mesh)
         if case["order"] == 2:
