@@ -172,7 +172,7 @@ Strings simpler_placements(const std::string& value) {
 
 std::vector<Key> compile_and_backward_keys() {
   return {integer_key("order", 0, 0, 1), choice_key("incoming", {"R", "same", "S0", "S-1", "Psum"}),
-          choice_key("compile", {"none", "aot_eager", "inductor"}), flag_key("dynamic")};
+          setup_key(choice_key("compile", {"none", "aot_eager", "inductor"})), flag_key("dynamic")};
 }
 
 void validate_compile_and_backward(const Case& c) {

@@ -26,8 +26,6 @@ def forget_earlier_calls(case: Case) -> None:
             debug._clear_sharding_prop_cache()
         else:
             DTensor._op_dispatcher.sharding_propagator.propagate_op_sharding.cache_clear()
-        if case["compile"]:
-            torch.compiler.reset()
 
 
 def wrapped(how: dict[str, Any], part: torch.Tensor, mesh: Any) -> Any:

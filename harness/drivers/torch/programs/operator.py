@@ -23,6 +23,7 @@ from ._calls import (
     tensors_in,
     wrapped,
 )
+from ._compile import fresh_settings
 from ._dtensor import mesh_of
 
 
@@ -62,10 +63,6 @@ def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[
                 observed[f"/the backward/{how}gradient/operand {i}"] = snapshot(gradient)
 
 
-def compiled(case: Case, call: Any) -> Any:
-    return torch.compile(call, backend=case["compile"], dynamic=True if case["dynamic"] else None)
-
-
 def operands_of(case: Case, name: str, parts: list[torch.Tensor], mesh: Any) -> list[Any]:
     """Copies, where the parts are needed again or the mode asks for its own tensors."""
     if case["compile"] or case["inference"]:
@@ -102,13 +99,16 @@ def run(
             excuse(case, error)
             raise
     if case["compile"]:
+        settings = fresh_settings(case)
         if case["before"]:
-            call_first(case, compiled(case, first), operands_of(case, "first_parts", first_parts, mesh))
+            call_first(
+                case, torch.compile(first, **settings), operands_of(case, "first_parts", first_parts, mesh)
+            )
         observe(
             case,
             observed,
             "compiled ",
-            compiled(case, call),
+            torch.compile(call, **settings),
             operands_of(case, "parts", parts, mesh),
             numbers,
         )

@@ -10,6 +10,7 @@ from torch.distributed.tensor import DTensor, Replicate
 from rankdiff_program import Case, Results, written
 
 from ._calls import Observed, excuse, forget_earlier_calls, gradients, record_operators, snapshot, wrapped
+from ._compile import fresh_settings
 from ._dtensor import mesh_of, placement
 
 
@@ -75,7 +76,7 @@ def run(case: Case, device: torch.device, parts: list[torch.Tensor], numbers: to
         excuse(case, error)
         raise
     if case["compile"]:
-        all_at_once = torch.compile(play, backend=case["compile"], dynamic=True if case["dynamic"] else None)
+        all_at_once = torch.compile(play, fullgraph=True, **fresh_settings(case))
         observe_end(case, observed, all_at_once(steps_of(case), inputs_of(case, parts, mesh)), numbers)
     return locals()
 
