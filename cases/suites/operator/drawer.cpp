@@ -120,6 +120,7 @@ void CallDrawer::draw_shape(const Wish& wish) {
     std::size_t dims =
         std::max<std::size_t>(std::stoi(pick({"1", "2", "2", "2", "3", "3"})), op_.least_dims());
     if (!wish.placements.empty()) dims = std::max<std::size_t>({dims, op_.least_dims(), 2});
+    if (wish.dims > 0) dims = std::max(wish.dims, op_.least_dims());
     shape_.resize(wish.twist == Twist::scalar && op_.least_dims() == 0 ? 0 : dims);
   }
   set("shape", spell_shape(shape_));
@@ -136,7 +137,11 @@ void CallDrawer::draw_arguments(const Wish& wish) {
   if (op_.says("KEEP")) set("keepdim", pick({"0", "1"}));
   if (op_.says("?=")) set("keywords", pick({"0", "1"}));
   choices_.clear();
-  for (const Option& option : op_.options) choices_.push_back(random_.below(std::ssize(option.labels)));
+  for (const Option& option : op_.options) {
+    const std::int64_t least = wish.default_options.value_or(true) ? 0 : 1;
+    const std::int64_t choice = least + random_.below(std::ssize(option.labels) - least);
+    choices_.push_back(wish.default_options.value_or(false) ? 0 : choice);
+  }
   if (!choices_.empty()) set("options", spell_options(choices_));
   if (op_.broadcasts() && wish.placements.size() < 2 && (wish.placements.empty() || op_.is('c'))) {
     other_ = pick({"same", "same", "row", "column", "slab", "larger", "scalar", "plain", "number"});

@@ -23,6 +23,8 @@ struct Wish {
   std::string before;  // the key or the option that a first call changes
   std::string compile;
   std::string incoming;
+  std::optional<bool> default_options;  // whether all options are at their default, or none is
+  std::size_t dims = 0;                 // of an operand that may have any shape
 };
 
 class CallDrawer {

@@ -44,7 +44,16 @@ void add_first_operand(Wishes& wishes, const Operator& op, const CallDrawer& dra
   for (std::size_t dim = 0; dim < shards.size(); ++dim) {
     wishes.push_back({{shards[dim]}, "uneven", false, dim});
     if (dim > 0 || !shares_its_rule(op))
-      wishes.push_back({{shards[dim]}, "even", true, dim, Twist::none, "", "", "same"});
+      wishes.push_back({.placements = {shards[dim]},
+                        .sizes = "even",
+                        .backward = true,
+                        .dim = dim,
+                        .incoming = "same",
+                        .default_options = true,
+                        .dims = 3});
+    if (!op.options.empty())
+      wishes.push_back(
+          {.placements = {shards[dim]}, .sizes = "even", .dim = dim, .default_options = false, .dims = 2});
     if (op.says("DIM")) wishes.push_back({{shards[dim]}, "", true, (dim + 1) % shards.size()});
     if (op.is('a')) wishes.push_back({{shards[dim]}, "even", false, (dim + 1) % shards.size(), Twist::write});
   }
