@@ -56,7 +56,8 @@ CaseId CallDrawer::sample(const std::string& compile) {
   std::pair<std::ptrdiff_t, CaseId> best = {-1, {}};
   for (int i = 0; i < kCandidates; ++i) {
     Wish wish{.twist = random_.one_in(4) ? Twist::none : static_cast<Twist>(random_.below(kTwists)),
-              .compile = compile};
+              .compile = compile,
+              .dynamic = random_.one_in(3)};
     if (!compile.empty() && wish.twist != Twist::layout && wish.twist != Twist::partial) {
       wish.twist = random_.one_in(2) ? Twist::before : Twist::none;
       wish.before = pick({"shape", "a"});
@@ -86,7 +87,7 @@ CaseId CallDrawer::candidate(const Wish& wish) {
     set("incoming", wish.incoming.empty() ? pick({"R", "same", "same", "S0", "S-1", "Psum"}) : wish.incoming);
   }
   if (!wish.compile.empty()) set("compile", wish.compile);
-  if (!wish.compile.empty() && wish.placements.empty() && random_.one_in(3)) set("dynamic", "1");
+  if (!wish.compile.empty() && wish.dynamic) set("dynamic", "1");
   return id_;
 }
 
@@ -137,14 +138,15 @@ void CallDrawer::draw_arguments(const Wish& wish) {
   if (op_.says("KEEP")) set("keepdim", pick({"0", "1"}));
   if (op_.says("?=")) set("keywords", pick({"0", "1"}));
   choices_.clear();
+  std::size_t combination = wish.combination.value_or(random_.bits());
   for (const Option& option : op_.options) {
-    const std::int64_t least = wish.default_options.value_or(true) ? 0 : 1;
-    const std::int64_t choice = least + random_.below(std::ssize(option.labels) - least);
-    choices_.push_back(wish.default_options.value_or(false) ? 0 : choice);
+    choices_.push_back(combination % option.labels.size());
+    combination /= option.labels.size();
   }
   if (!choices_.empty()) set("options", spell_options(choices_));
   if (op_.broadcasts() && wish.placements.size() < 2 && (wish.placements.empty() || op_.is('c'))) {
     other_ = pick({"same", "same", "row", "column", "slab", "larger", "scalar", "plain", "number"});
+    if (!wish.other.empty()) other_ = wish.other;
     if ((other_ == "number" && !op_.is('n')) || (other_ == "larger" && (form_ == "inplace" || op_.is('m'))))
       other_ = "same";
     set("other", other_);
@@ -181,7 +183,9 @@ std::string CallDrawer::lined_up(std::size_t operand, const std::string& first) 
   if (takes_any_shape()) {
     const bool is_alike = first.starts_with("SS") ? shape_of(operand) == shape_of(0)
                                                   : shape_of(operand).size() == shape_of(0).size();
-    return is_alike && own != "l" ? first : "R";
+    const bool is_row =
+        own == "~" && other_ == "row" && !shape_.empty();  // cut, it must be gathered or lined up
+    return is_alike && own != "l" ? first : is_row ? "S0" : "R";
   }
   const char extent = op_.operands[0].shape.at(first[first.starts_with("SS") ? 2 : 1] - '0');
   const std::size_t place = extent >= 'i' ? own.find(extent) : std::string::npos;
@@ -219,12 +223,14 @@ void CallDrawer::draw_twist(const Wish& wish) {
   // There DTensor derives a rule from a decomposition, which for several operands can take a minute.
   if (wish.twist == Twist::inference && (op_.operands.size() < 3 || op_.is('v'))) set("inference", "1");
   if (wish.twist == Twist::write && op_.is('a') && form_ == "functional") set("write", "1");
-  if (wish.twist == Twist::dtype && (op_.is('x') || op_.is('w')) &&
+  const std::string* a = id_.find("a");
+  const bool is_exact = a->find("Pavg") == std::string::npos && a->find("Pprod") == std::string::npos;
+  if (wish.twist == Twist::dtype && is_exact && (op_.is('x') || op_.is('w')) &&
       std::has_single_bit(static_cast<unsigned>(world_))) {
     std::int64_t most = 0;
     for (std::size_t i = 0; i < op_.operands.size(); ++i) most = std::max(most, element_count(shape_of(i)));
     set("dtype", most >= kMostNarrowElements ? "i64"
-                 : op_.is('x')               ? pick({"f32", "bf16", "i64"})
+                 : op_.is('x')               ? pick({"f32", "bf16", "i64", "i64"})
                                              : pick({"f32", "i64"}));
   }
   if (wish.twist != Twist::before) return;

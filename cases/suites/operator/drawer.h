@@ -22,9 +22,11 @@ struct Wish {
   Twist twist = Twist::none;
   std::string before;  // the key or the option that a first call changes
   std::string compile;
+  bool dynamic = false;
   std::string incoming;
-  std::optional<bool> default_options;  // whether all options are at their default, or none is
-  std::size_t dims = 0;                 // of an operand that may have any shape
+  std::optional<std::size_t> combination;  // of the options, counted with the first as the lowest digit
+  std::string other;
+  std::size_t dims = 0;  // of an operand that may have any shape
 };
 
 class CallDrawer {

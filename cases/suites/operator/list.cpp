@@ -25,127 +25,200 @@ Strings placements_of(const CallDrawer& drawer, std::size_t operand) {
   return all;
 }
 
-// What every line gets.
-void add_basics(Wishes& wishes, const Operator& op, const std::string& form, const CallDrawer& drawer) {
-  const Strings shards = shards_of(drawer, 0);
-  const std::string first = placements_of(drawer, 0)[0];
-  wishes.push_back({{first}, "even", form == "functional", 0});
-  if (op.is('v')) wishes.push_back({{first}, "even", false, {}, Twist::inference});
-  if (form != "functional") return;
-  if (drawer.may_be_partial(0)) wishes.push_back({{"Psum"}, "even", false});
-  if (shares_its_rule(op) || shards.empty()) return;
-  wishes.push_back({{first}, "uneven", false, 0});
-  if (shards.size() > 1) wishes.push_back({{shards.back()}, "even", false});
-}
+// The cases that one line gets on purpose, in one form.
+class Crossings {
+ public:
+  Crossings(const Operator& op, const std::string& form, const CallDrawer& drawer)
+      : op_(op),
+        is_functional_(form == "functional"),
+        drawer_(drawer),
+        shards_(shards_of(drawer, 0)),
+        first_(placements_of(drawer, 0)[0]) {}
 
-// Each placement of the first operand with each dimension, and with even, uneven and empty shards apart.
-void add_first_operand(Wishes& wishes, const Operator& op, const CallDrawer& drawer) {
-  const Strings shards = shards_of(drawer, 0);
-  for (std::size_t dim = 0; dim < shards.size(); ++dim) {
-    wishes.push_back({{shards[dim]}, "uneven", false, dim});
-    if (dim > 0 || !shares_its_rule(op))
-      wishes.push_back({.placements = {shards[dim]},
-                        .sizes = "even",
-                        .backward = true,
-                        .dim = dim,
-                        .incoming = "same",
-                        .default_options = true,
-                        .dims = 3});
-    if (!op.options.empty())
-      wishes.push_back(
-          {.placements = {shards[dim]}, .sizes = "even", .dim = dim, .default_options = false, .dims = 2});
-    if (op.says("DIM")) wishes.push_back({{shards[dim]}, "", true, (dim + 1) % shards.size()});
-    if (op.is('a')) wishes.push_back({{shards[dim]}, "even", false, (dim + 1) % shards.size(), Twist::write});
-  }
-  wishes.push_back({{"R"}, "even"});
-  for (const char* partial : {"Pavg", "Pmax", "Pmin"}) {
-    if (drawer.may_be_partial(0)) wishes.push_back({{partial}, "even", false});
-  }
-  if (shards.empty() || shares_its_rule(op)) return;
-  wishes.push_back({{"S0"}, "empty", false, 0});
-  wishes.push_back({{"S0"}, "even", false, {}, Twist::strided});
-}
+  Wishes wishes;
 
-// Each placement of the first operand with each of the second.
-void add_two_operands(Wishes& wishes, const Operator& op, const CallDrawer& drawer, std::size_t every) {
-  if (op.operands.size() < 2) return;
-  std::size_t count = 0;
-  for (const std::string& a : placements_of(drawer, 0)) {
-    for (const std::string& b : placements_of(drawer, 1)) {
-      if (count++ % every == every - 1) wishes.push_back({{a, b}, "even", false});
+  void basics() {
+    add({.placements = {first_}, .backward = is_functional_, .dim = 0});
+    if (op_.is('v')) add({.placements = {first_}, .twist = Twist::inference});
+    if (!is_functional_) return;
+    if (drawer_.may_be_partial(0)) add({{"Psum"}});
+    if (shares_its_rule(op_) || shards_.empty()) return;
+    add({.placements = {first_}, .sizes = "uneven", .dim = 0});
+    if (shards_.size() > 1) add({{shards_.back()}});
+  }
+
+  // Each of its placements with each dimension, and with even, uneven and empty shards apart.
+  void first_operand() {
+    for (std::size_t dim = 0; dim < shards_.size(); ++dim) {
+      const std::size_t next = (dim + 1) % shards_.size();
+      add({.placements = {shards_[dim]}, .sizes = "uneven", .dim = dim});
+      if (dim > 0 || !shares_its_rule(op_))
+        add({.placements = {shards_[dim]},
+             .backward = true,
+             .dim = dim,
+             .incoming = "same",
+             .combination = 0,
+             .dims = 3});
+      if (op_.says("DIM"))
+        add({.placements = {shards_[dim]}, .sizes = dim == 0 ? "uneven" : "", .backward = true, .dim = next});
+      if (op_.is('a')) add({.placements = {shards_[dim]}, .dim = next, .twist = Twist::write});
+    }
+    add({{"R"}});
+    for (const char* partial : {"Pavg", "Pmax", "Pmin"}) {
+      if (drawer_.may_be_partial(0)) add({{partial}});
+    }
+    if (shards_.empty()) return;
+    if (op_.family != "elementwise") add({.placements = {"S0"}, .sizes = "empty", .dim = 0});
+    if (!shares_its_rule(op_)) add({.placements = {"S0"}, .twist = Twist::strided});
+  }
+
+  // Each placement of the first with each of the second; or every so many of those.
+  void two_operands(std::size_t every) {
+    if (op_.operands.size() < 2) return;
+    std::size_t count = 0;
+    for (const std::string& a : placements_of(drawer_, 0)) {
+      for (const std::string& b : placements_of(drawer_, 1)) {
+        if (count++ % every == every - 1) add({{a, b}});
+      }
     }
   }
-}
 
-// The same call twice, with one argument changed, for the keys of the sharding cache.
-void add_second_calls(Wishes& wishes, const Operator& op, const CallDrawer& drawer) {
-  Strings keys;
-  if (op.says("DIM")) keys.emplace_back("dim");
-  if (op.says("KEEP")) keys.emplace_back("keepdim");
-  for (const Option& option : op.options) keys.push_back(option.name);
-  const std::string first = placements_of(drawer, 0)[0];
-  for (const std::string& key : keys)
-    wishes.push_back({{first}, "even", false, key == "dim" ? 0 : 1, Twist::before, key});
-}
-
-Wishes on_two_ranks(const Operator& op, const std::string& form, const CallDrawer& drawer, bool in_full) {
-  Wishes wishes;
-  add_basics(wishes, op, form, drawer);
-  if (!in_full) return wishes;
-  add_two_operands(wishes, op, drawer, form == "functional" ? 1 : 3);
-  if (form != "functional") {
-    for (const std::string& a : placements_of(drawer, 0)) wishes.push_back({{a}, "", false});
-    return wishes;
+  // What `two_operands` leaves out, for one operand at a time beside replicas.
+  void later_operands() {
+    for (std::size_t i = 1; i < op_.operands.size(); ++i) {
+      Strings own = i == 1 ? Strings() : placements_of(drawer_, i);
+      if (drawer_.may_be_partial(i) && i < 3) own.insert(own.end(), {"Pavg", "Pmax", "Pmin"});
+      for (const std::string& placement : own) {
+        Strings all(op_.operands.size(), "R");
+        all[i] = placement;
+        if (placement == "Pavg" && i == 1) add({{first_, placement}});
+        if (placement != "R") add({all});
+      }
+    }
   }
-  add_first_operand(wishes, op, drawer);
-  add_second_calls(wishes, op, drawer);
-  return wishes;
-}
 
-// One dimension cut twice, two cut once each, and a cut beside a Partial.
-Wishes on_a_grid(const Operator& op, const CallDrawer& drawer) {
-  const Strings shards = shards_of(drawer, 0);
-  if (shards.empty() || shares_its_rule(op)) return {};
-  return {{{"S0,S0"}, "even", false, 0}, {{shards.back() + ",S0"}, "", false}};
-}
-
-// What torch.compile does with a DTensor depends on its placements more than on the operator.
-Wishes of_compiling(const CallDrawer& drawer) {
-  Wishes wishes;
-  for (const std::string& a : placements_of(drawer, 0)) {
-    wishes.push_back({{a}, "even", false, {}, Twist::before, "a", "aot_eager"});
-    wishes.push_back({{a}, "uneven", false, {}, Twist::before, "shape", "aot_eager"});
-    wishes.push_back({{a}, "uneven", true, {}, Twist::none, "", "aot_eager", "S0"});
-    wishes.push_back({{a}, "even", true, {}, Twist::layout, "", "aot_eager", "Psum"});
+  // Each combination of the options with each shard, up to about so many cases.
+  void options(std::size_t most, bool backward) {
+    std::size_t combinations = 1;
+    for (const Option& option : op_.options) combinations *= option.labels.size();
+    const std::size_t all = op_.options.empty() ? 0 : combinations * shards_.size();
+    // The step is a prime above any count of values, so that it passes over none for good.
+    for (std::size_t i = 0, k = all - 1; i < std::min(all, most); ++i, k = (k + 7) % all) {
+      const std::size_t dim = k % shards_.size();
+      add({.placements = {shards_[dim]},
+           .backward = backward || (dim == 0 && i % 2 == 0),
+           .dim = dim,
+           .combination = k / shards_.size(),
+           .dims = 2});
+    }
   }
-  return wishes;
-}
+
+  void broadcasts() {
+    for (const char* other : {"row", "column", "slab", "larger", "scalar", "plain", "number"}) {
+      if (op_.broadcasts() && !shards_.empty())
+        add({.placements = {shards_[wishes.size() % shards_.size()]}, .other = other, .dims = 2});
+    }
+  }
+
+  // The same call twice, with one argument changed, for the keys of the sharding cache.
+  void second_calls() {
+    Strings keys;
+    if (op_.says("DIM")) keys.emplace_back("dim");
+    if (op_.says("KEEP")) keys.emplace_back("keepdim");
+    for (const Option& option : op_.options) keys.push_back(option.name);
+    for (const std::string& key : keys)
+      add({.placements = {first_}, .dim = key == "dim" ? 0 : 1, .twist = Twist::before, .before = key});
+    if (op_.broadcasts() && op_.is('n') && drawer_.may_be_partial(0))
+      add({.placements = {"Psum"}, .twist = Twist::before, .before = "other", .other = "number"});
+  }
+
+  void each_placement() {
+    for (const std::string& a : placements_of(drawer_, 0))
+      add({.placements = {a}, .sizes = wishes.size() % 3 == 0 ? "uneven" : ""});
+  }
+
+  // One dimension cut twice, and two cut once each.
+  void on_a_grid() {
+    if (shards_.empty() || shares_its_rule(op_)) return;
+    add({.placements = {"S0,S0"}, .dim = 0});
+    add({.placements = {shards_.back() + ",S0"},
+         .sizes = wishes.size() % 2 == 0 ? "uneven" : "",
+         .twist = Twist::dtype});
+  }
+
+  // What torch.compile does with a DTensor depends on its placements more than on the operator.
+  void compiled_placements() {
+    for (const std::string& a : placements_of(drawer_, 0)) {
+      add({.placements = {a}, .twist = Twist::before, .before = "a", .compile = "aot_eager"});
+      add({.placements = {a},
+           .sizes = "uneven",
+           .twist = Twist::before,
+           .before = "shape",
+           .compile = "aot_eager"});
+      add({.placements = {a},
+           .backward = true,
+           .twist = Twist::layout,
+           .compile = "aot_eager",
+           .incoming = "Psum"});
+    }
+  }
+
+  void compiled(std::size_t dim, bool dynamic) {
+    add({.placements = {first_}, .dim = dim, .compile = "aot_eager", .dynamic = dynamic});
+  }
+
+ private:
+  void add(Wish wish) {
+    if (wish.sizes.empty()) wish.sizes = "even";
+    wish.backward = wish.backward.value_or(false);
+    wishes.push_back(std::move(wish));
+  }
+
+  const Operator& op_;
+  bool is_functional_;
+  const CallDrawer& drawer_;
+  Strings shards_;
+  std::string first_;
+};
 
 // How many free samples a line gets, in hundredths.
 std::int64_t share_of(const Operator& op, const std::string& form, const Listing& listing) {
   using Part = Listing::Part;
   const std::int64_t by_kind = op.is('c') ? 100 : shares_its_rule(op) ? 4 : 15;
-  const std::int64_t by_form = form == "functional" ? 4 : 1;
+  const std::int64_t by_form = form == "functional" ? 2 : 1;
   const std::int64_t by_world = listing.world == 2   ? 100
                                 : listing.world == 4 ? 15
                                 : listing.world < 4  ? 8
                                                      : 1;
-  const std::int64_t by_part = listing.part == Part::full ? 200 : listing.part == Part::nightly ? 20 : 1;
+  const std::int64_t by_part = listing.part == Part::full ? 200 : listing.part == Part::nightly ? 16 : 1;
   return listing.part == Part::smoke && listing.world > 4 ? 0 : by_kind * by_form * by_world * by_part / 100;
 }
 
 Wishes wishes_for(const Operator& op, const std::string& form, const CallDrawer& drawer,
                   const Listing& listing) {
   const bool is_smoke = listing.part == Listing::Part::smoke;
-  if (!is_smoke && listing.part != Listing::Part::nightly) return {};
+  const bool is_functional = form == "functional";
   const bool in_full = op.is('c') || !is_smoke;
-  Wishes wishes;
-  if (listing.world == 2) wishes = on_two_ranks(op, form, drawer, in_full);
-  if (listing.world == 4 && in_full && form == "functional") wishes = on_a_grid(op, drawer);
-  if (listing.world != 2 || form != "functional" || !is_smoke) return wishes;
-  if (op.name == "neg") std::ranges::move(of_compiling(drawer), std::back_inserter(wishes));
-  if (op.is('a') && op.is('c')) wishes.push_back({{"S0"}, "even", false, 1, Twist::none, "", "aot_eager"});
-  return wishes;
+  Crossings crossings(op, form, drawer);
+  if (!is_smoke && listing.part != Listing::Part::nightly) return {};
+  if (listing.world == 4 && in_full && is_functional) crossings.on_a_grid();
+  if (listing.world != 2) return crossings.wishes;
+  crossings.basics();
+  if (!in_full) return crossings.wishes;
+  crossings.two_operands(is_functional && (!is_smoke || op.family != "convolution") ? 1 : 3);
+  if (!is_functional) {
+    crossings.each_placement();
+    return crossings.wishes;
+  }
+  crossings.first_operand();
+  crossings.later_operands();
+  crossings.options(is_smoke ? 12 : 64, !is_smoke);
+  crossings.broadcasts();
+  crossings.second_calls();
+  if (is_smoke && op.name == "neg") crossings.compiled_placements();
+  if (is_smoke && op.is('a') && op.is('c') && op.options.empty()) crossings.compiled(1, false);
+  if (!is_smoke && op.is('c')) crossings.compiled(0, op.says("DIM"));
+  return crossings.wishes;
 }
 
 }  // namespace
@@ -169,8 +242,8 @@ void list_operator_cases(const Listing& listing, const std::function<void(const 
         visit(drawer.sample());
       const bool compiles =
           listing.part == Listing::Part::nightly && op.is('c') && form != "out" && listing.world <= 4;
-      if (compiles && chance.one_in(listing.world == 2 ? 1 : 16))
-        compiled.push_back(drawer.sample(chance.one_in(4) ? "inductor" : "aot_eager"));
+      if (compiles && chance.one_in(listing.world == 2 ? 2 : 16))
+        compiled.push_back(drawer.sample(chance.one_in(2) ? "inductor" : "aot_eager"));
     }
   }
   for (const CaseId& id : compiled) visit(id);

@@ -27,6 +27,15 @@ from ._compile import fresh_settings
 from ._dtensor import mesh_of
 
 
+def distributed(factory: Any, like: Any, *arguments: Any, **keywords: Any) -> Any:
+    """DTensor's factory of that name, for the shape and the placements of `like`."""
+    if not hasattr(like, "placements"):
+        return factory(like.shape, *arguments, device=like.device, **keywords)
+    return getattr(torch.distributed.tensor, factory.__name__)(
+        like.shape, *arguments, device_mesh=like.device_mesh, placements=like.placements, **keywords
+    )
+
+
 def prepared(case: Case, operands: list[Any]) -> tuple[list[Any], list[Any]]:
     """The arguments of the call, and those of the operands that get a gradient."""
     leaves = [operands[i].requires_grad_() for i in case["leaves"]]
