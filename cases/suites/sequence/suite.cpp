@@ -53,8 +53,7 @@ Plan plan(const Case& c, const Conventions& /*conventions*/) {
   Plan plan = plan_against_twin(c, operands(c), {});
   std::vector<Argument::Table> calls;
   for (const SequenceStep* step : steps_of(c))
-    calls.push_back(
-        {{"name", step->name}, {"source", "lambda x, y: " + step->call}, {"writes", step->is('m')}});
+    calls.push_back({{"name", step->name}, {"source", step->call}, {"writes", step->is('m')}});
   plan.arguments["calls"] = calls;
   return plan;
 }

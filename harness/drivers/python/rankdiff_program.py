@@ -44,7 +44,8 @@ def refuses() -> None:
 
 def written(expression: str) -> Any:
     """The value of an expression that the plan gives as text. A script has the expression in its place."""
-    return eval(compiled(expression), sys._getframe(1).f_globals)
+    caller = sys._getframe(1)
+    return eval(compiled(expression), caller.f_globals, caller.f_locals)
 
 
 def dispatches(overloads: set[str]) -> None:

@@ -166,6 +166,14 @@ json refusals_json(const ScriptRequest& request) {
                           2)});
 }
 
+// For a program that tells refusals itself: which exceptions its script takes for one.
+const char* declared_refusals(const ScriptRequest& request) {
+  const std::optional<Result>& shown = request.failure;
+  if (request.only_the_call || request.must_answer()) return "none";
+  if (shown && shown->status == Status::mismatch) return mentions(shown->detail, " raised:") ? "none" : "any";
+  return shown && mentions(shown->symptom, "on some ranks only") ? "none" : "some";
+}
+
 json request_json(const Driver& driver, const ScriptRequest& request) {
   const Plan& plan = request.plan;
   json c = case_json({request.c, request.conventions, plan.arguments});
@@ -174,8 +182,7 @@ json request_json(const Driver& driver, const ScriptRequest& request) {
             {"seconds", request.seconds() * plan.slowness},
             {"in_script", true},
             {"must_refuse", !plan.must_refuse.empty()},
-            {"may_refuse", !request.must_answer() && !(request.failure && mentions(request.failure->symptom,
-                                                                                   "on some ranks only"))},
+            {"refusals", declared_refusals(request)},
             {"code_if_absent", request.must_answer() ? 1 : 2}});
   json buffers = json::array();
   for (const std::vector<Buffer>& own : plan.buffers) buffers.push_back(buffers_json(driver, own));

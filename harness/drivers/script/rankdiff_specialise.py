@@ -327,7 +327,12 @@ class Specialiser(ast.NodeTransformer):
 
     def visit_Expr(self, node: ast.Expr) -> list[ast.stmt]:
         found = self.global_at(node.value.func) if isinstance(node.value, ast.Call) else None
-        if found and found.module == DECLARATIONS and isinstance(node.value, ast.Call):
+        if (
+            found
+            and found.module == DECLARATIONS
+            and found.name != "written"
+            and isinstance(node.value, ast.Call)
+        ):
             return self.declaration(found.name, [value_of(self.visit(word)) for word in node.value.args])
         is_docstring = isinstance(node.value, ast.Constant)
         node.value = self.visit(node.value)
@@ -393,13 +398,15 @@ class Specialiser(ast.NodeTransformer):
         node.body = self.block(node.body)
         return [node] if node.items else node.body
 
-    def visit_Try(self, node: ast.Try) -> ast.stmt:
+    def visit_Try(self, node: ast.Try) -> list[ast.stmt]:
+        """One whose handlers only raise again is dropped."""
         node.body = self.uncertain(node.body)
         for handler in node.handlers:
             handler.type = handler.type and self.visit(handler.type)
             handler.body = self.uncertain(handler.body)
         node.orelse, node.finalbody = self.uncertain(node.orelse), self.uncertain(node.finalbody)
-        return node
+        handles = any(ast.unparse(handler.body[0]) != "raise" for handler in node.handlers if handler.body)
+        return [node] if handles or node.orelse or node.finalbody else node.body
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
         node.returns = None

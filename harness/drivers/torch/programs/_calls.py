@@ -51,16 +51,13 @@ def placed(whole: torch.Tensor, where: str, like: Any) -> Any:
 
 
 def snapshot(value: Any) -> torch.Tensor:
-    if not isinstance(value, DTensor):
-        plain: torch.Tensor = torch.as_tensor(
-            value, dtype=torch.float64 if isinstance(value, float) else None
-        )
-        return (torch.view_as_real(plain.resolve_conj()) if plain.is_complex() else plain).detach().clone()
-    with torch.no_grad():
+    if isinstance(value, DTensor):
         # Only DTensor knows what its private kinds of Partial, such as that of a norm, mean.
-        if value.is_complex() or any(p.is_partial() and type(p) is not Partial for p in value.placements):
-            return snapshot(value.full_tensor())
-        return DTensor(value._local_tensor.clone(), value._spec, requires_grad=False)
+        if not value.is_complex() and all(type(p) is Partial or not p.is_partial() for p in value.placements):
+            return DTensor(value._local_tensor.detach().clone(), value._spec, requires_grad=False)
+        value = value.detach().full_tensor()
+    plain = torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None).detach().clone()
+    return torch.view_as_real(plain) if plain.is_complex() else plain
 
 
 def gradients(case: Case, results: list[Any], leaves: list[Any], numbers: torch.Tensor) -> Any:
@@ -78,7 +75,9 @@ def tensors_in(result: Any) -> list[Any]:
 
 def excuse(case: Case, error: Exception) -> None:
     """O4: DTensor's own code may turn a call down. A kernel that fails on the shards it was given may not."""
-    if case["in_script"] and not case["may_refuse"]:
+    if case["in_script"] and case["refusals"] != "some":
+        if case["refusals"] == "any":
+            refuses()
         return
     first = first_of_chain(error)
     if lacking := re.search(r"(\S+) does not have a sharding strategy", str(first)):

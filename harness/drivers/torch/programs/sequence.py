@@ -23,11 +23,12 @@ def moved(x: Any, where: str) -> Any:
 
 
 def steps_of(case: Case) -> list[Any]:
-    return [(call["name"], written(call["source"]), call["writes"]) for call in case["calls"]]
+    return [(written("lambda x, y: " + call["source"]), call["writes"]) for call in case["calls"]]
 
 
 def play(steps: list[Any], live: list[Any]) -> list[Any]:
-    for _, step, writes in steps:
+    """All steps as one function, to compile."""
+    for step, writes in steps:
         result = step(live[-1], live[-2])
         live = live if writes else [*live, result]
     return live
@@ -43,13 +44,21 @@ def observe_backward(case: Case, observed: Observed, how: str, live: list[Any], 
             observed[f"/the backward/{how}gradient/{name}"] = snapshot(gradient)
 
 
-def observe(case: Case, observed: Observed, live: list[Any], numbers: Any) -> None:
+def note(observed: Observed, when: str, name: str, live: list[Any]) -> None:
     """A wrong tensor is named after the step that made it so."""
-    for count, step in enumerate(steps_of(case), 1):
-        live = play([step], live)
-        observed[f"/step {count}/result of {step[0]}/#"] = snapshot(live[-1])
-        for i, tensor in enumerate(live[:-1]):
-            observed[f"/step {count}/live tensor/#{i}"] = snapshot(tensor)
+    observed[f"/{when}/result of {name}/#"] = snapshot(live[-1])
+    for i, tensor in enumerate(live[:-1]):
+        observed[f"/{when}/live tensor/#{i}"] = snapshot(tensor)
+
+
+def observe(case: Case, observed: Observed, live: list[Any], numbers: Any) -> None:
+    for count, call in enumerate(case["calls"], 1):
+        y, x = live[-2:]  # noqa: F841  the step reads them
+        if call["writes"]:
+            written(call["source"])
+        else:
+            live.append(written(call["source"]))
+        note(observed, f"step {count}", call["name"], live)
     if case["order"]:
         observe_backward(case, observed, "", live, numbers)
 
