@@ -135,7 +135,7 @@ void CallDrawer::draw_arguments(const Wish& wish) {
     dim_ = static_cast<int>(wish.dim.value_or(random_.below(dims))) - (random_.one_in(2) ? dims : 0);
     set("dim", std::to_string(dim_));
   }
-  if (op_.says("KEEP")) set("keepdim", pick({"0", "1"}));
+  if (op_.says("KEEP")) set("keepdim", wish.keepdim.value_or(random_.one_in(2)) ? "1" : "0");
   if (op_.says("?=")) set("keywords", pick({"0", "1"}));
   choices_.clear();
   std::size_t combination = wish.combination.value_or(random_.bits());
@@ -256,7 +256,7 @@ std::string CallDrawer::change_before(const std::string& key) {
   }
   if (key == "shape" && !shape_.empty()) {
     Shape larger = shape_;
-    larger[0] += std::int64_t{2} * world_;
+    larger[random_.below(std::ssize(larger))] += std::int64_t{2} * world_;
     return "shape:" + spell_shape(larger);
   }
   const auto option = std::ranges::find(op_.options, key, &Option::name);

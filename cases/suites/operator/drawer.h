@@ -19,6 +19,7 @@ struct Wish {
   std::string sizes;  // "even", "uneven" or "empty"
   std::optional<bool> backward;
   std::optional<std::size_t> dim;
+  std::optional<bool> keepdim;
   Twist twist = Twist::none;
   std::string before;  // the key or the option that a first call changes
   std::string compile;

@@ -41,7 +41,7 @@ class Crossings {
     add({.placements = {first_}, .backward = is_functional_, .dim = 0});
     if (op_.is('v')) add({.placements = {first_}, .twist = Twist::inference});
     if (!is_functional_) return;
-    if (drawer_.may_be_partial(0)) add({{"Psum"}});
+    if (drawer_.may_be_partial(0)) add({.placements = {"Psum"}, .backward = op_.is('c')});
     if (shares_its_rule(op_) || shards_.empty()) return;
     add({.placements = {first_}, .sizes = "uneven", .dim = 0});
     if (shards_.size() > 1) add({{shards_.back()}});
@@ -60,9 +60,16 @@ class Crossings {
              .combination = 0,
              .dims = 3});
       if (op_.says("DIM"))
-        add({.placements = {shards_[dim]}, .sizes = dim == 0 ? "uneven" : "", .backward = true, .dim = next});
+        add({.placements = {shards_[dim]},
+             .sizes = dim == 0 ? "uneven" : "",
+             .backward = true,
+             .dim = next,
+             .keepdim = false});
+      if (op_.says("KEEP")) add({.placements = {shards_[dim]}, .dim = next, .keepdim = true, .dims = 2});
       if (op_.is('a')) add({.placements = {shards_[dim]}, .dim = next, .twist = Twist::write});
     }
+    if (op_.says("DIM") && op_.operands[0].shape == "*")
+      add({.placements = {"S2"}, .backward = true, .dim = wishes.size() % 2, .incoming = "same", .dims = 3});
     add({{"R"}});
     for (const char* partial : {"Pavg", "Pmax", "Pmin"}) {
       if (drawer_.may_be_partial(0)) add({{partial}});
@@ -91,8 +98,9 @@ class Crossings {
       for (const std::string& placement : own) {
         Strings all(op_.operands.size(), "R");
         all[i] = placement;
-        if (placement == "Pavg" && i == 1) add({{first_, placement}});
         if (placement != "R") add({all});
+        all[0] = first_;
+        if (placement == (i == 1 ? "Pavg" : "Psum")) add({all});
       }
     }
   }
@@ -133,6 +141,8 @@ class Crossings {
   }
 
   void each_placement() {
+    if (op_.operands.size() > 1 && !shards_.empty())
+      add({.placements = {shards_.back(), "R"}, .twist = Twist::layout});
     for (const std::string& a : placements_of(drawer_, 0))
       add({.placements = {a}, .sizes = wishes.size() % 3 == 0 ? "uneven" : ""});
   }
@@ -141,6 +151,7 @@ class Crossings {
   void on_a_grid() {
     if (shards_.empty() || shares_its_rule(op_)) return;
     add({.placements = {"S0,S0"}, .dim = 0});
+    if (op_.operands.size() > 1 && drawer_.usual_dims(1) > 0) add({{"S0,R", "R,S0"}});
     add({.placements = {shards_.back() + ",S0"},
          .sizes = wishes.size() % 2 == 0 ? "uneven" : "",
          .twist = Twist::dtype});
@@ -164,7 +175,12 @@ class Crossings {
   }
 
   void compiled(std::size_t dim, bool dynamic) {
-    add({.placements = {first_}, .dim = dim, .compile = "aot_eager", .dynamic = dynamic});
+    add({.placements = {first_},
+         .dim = dim,
+         .twist = dynamic ? Twist::before : Twist::none,
+         .before = "shape",
+         .compile = "aot_eager",
+         .dynamic = dynamic});
   }
 
  private:
@@ -217,7 +233,7 @@ Wishes wishes_for(const Operator& op, const std::string& form, const CallDrawer&
   crossings.second_calls();
   if (is_smoke && op.name == "neg") crossings.compiled_placements();
   if (is_smoke && op.is('a') && op.is('c') && op.options.empty()) crossings.compiled(1, false);
-  if (!is_smoke && op.is('c')) crossings.compiled(0, op.says("DIM"));
+  if (!is_smoke && op.is('c')) crossings.compiled(0, op.says("DIM") || op.family == "view");
   return crossings.wishes;
 }
 

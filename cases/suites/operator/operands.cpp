@@ -117,7 +117,7 @@ std::vector<Tensor> feed_operands(Plan& plan, const Case& c, const std::string& 
     // They depend on little but the seed, so that a case keeps its values while it is shrunk.
     const std::string buffer = fmt::format("{}[{}]", name, wholes.size());
     Random random(stable_hash(fmt::format("{}/{}", buffer, c["seed"])));
-    wholes.push_back(draw_operand(operand, random));
+    wholes.push_back(operand.values == "same" ? wholes.at(0) : draw_operand(operand, random));
     const bool is_plain = operand.placements.empty();
     const Placements placements = is_plain ? Placements(mesh.shape.size()) : operand.placements;
     const ReduceOp op = has_partial(placements) ? partial_ops(placements)[0] : ReduceOp::sum;

@@ -8,6 +8,7 @@ import float8_faults
 import fresh_faults
 import fresh_operator_faults
 import fsdp_faults
+import third_operator_faults
 import train_faults
 
 FAULTS = [
@@ -20,6 +21,7 @@ FAULTS = [
     *fresh_faults.FAULTS,
     *blind_operator_faults.FAULTS,
     *fresh_operator_faults.FAULTS,
+    *third_operator_faults.FAULTS,
 ]
 
 globals().update({fault.name: fault.plant for fault in FAULTS})

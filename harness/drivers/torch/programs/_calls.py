@@ -44,7 +44,8 @@ def placed(whole: torch.Tensor, where: str, like: Any) -> Any:
     if where == "same":
         wanted = [Replicate() if p.is_partial() else p for p in like.placements]
     elif where == "Psum" and whole.is_floating_point():
-        wanted[0] = Partial()
+        own = whole * (like.device_mesh.size(0) if like.device_mesh.get_local_rank(0) == 0 else -1)
+        return DTensor.from_local(own, like.device_mesh, [Partial(), *wanted[1:]])
     elif where.startswith("S") and whole.ndim:
         wanted[0] = placement(where)
     return distribute_tensor(whole, like.device_mesh, wanted, src_data_rank=None)
