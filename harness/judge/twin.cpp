@@ -257,7 +257,8 @@ std::vector<Problem> check_against_twin(const Check& check, const std::vector<Re
 }
 
 std::vector<Problem> check_early_against_twin(const Check& check, const std::vector<Reply>& replies) {
-  if (!std::get<TwinCheck>(check.what).of_calls) return {};
+  const auto& twin = std::get<TwinCheck>(check.what);
+  if (!twin.of_calls || twin.twin.empty()) return {};  // it is empty while the twin itself is judged
   return TwinChecker(check, replies, nullptr).problems(true);
 }
 

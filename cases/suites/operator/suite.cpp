@@ -141,6 +141,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
   plan.arguments.insert({{"source", source_of(c, c["form"])},
                          {"functional", source_of(c, "functional")},
                          {"leaves", leaves},
+                         {"needed_rule", op.needed_rule},
                          {"writes", op.is('m') || c["form"] == "inplace"},
                          {"needs_out", c["form"] == "out" && !contains(kOperandNames, c["out"])},
                          {"random", op.is('r')}});

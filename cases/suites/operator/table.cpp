@@ -86,7 +86,10 @@ const std::vector<Operator>& operators() {
       for (const std::string& word : words_of_column(row[0])) {
         const Strings names = split(word, ':');
         read.push_back({names[0], names.size() > 1 ? names[1] : std::string(kPlainVariant), family, operands,
-                        row.at(2), call, options});
+                        row.at(2), call, options,
+                        row.size() < 5   ? ""
+                        : row[4] == "OP" ? names[0]
+                                         : row[4]});
       }
     }
     return read;

@@ -37,6 +37,7 @@ struct Operator {
   std::string flags;
   std::string call;  // with {NAME} for the value of each option
   std::vector<Option> options;
+  std::string needed_rule;  // the name of an aten operator, if the call is not made without its rule
 
   [[nodiscard]] bool is(char flag) const { return flags.find(flag) != std::string::npos; }
   [[nodiscard]] bool says(std::string_view word) const { return call.find(word) != std::string::npos; }

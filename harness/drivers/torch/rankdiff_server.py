@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it 
 import rankdiff_fork as fork
 import rankdiff_wire as wire
 from rankdiff_rank import Framework, program_modules
+from rankdiff_rules import sharding_rules
 
 # Modules that cases import lazily. Loading them here makes a new group ten times cheaper.
 WARM_MODULES = (
@@ -35,19 +36,6 @@ def version_of(package: str) -> str:
         return str(importlib.import_module(package).__version__)
     except Exception:  # its cases will report the error
         return "unknown"
-
-
-def sharding_rules() -> list[str]:
-    """The aten overloads that DTensor has a rule for. Its tables are private, so a build may lack them."""
-    try:
-        dispatcher = importlib.import_module("torch.distributed.tensor").DTensor._op_dispatcher
-        propagator = dispatcher.sharding_propagator
-        tables = [dispatcher._custom_op_handlers, propagator.op_to_rules, propagator.op_strategy_funcs]
-        tables.append(getattr(propagator, "op_single_dim_strategy_funcs", {}))  # older releases lack it
-        names = {str(overload) for table in tables for overload in table}
-    except Exception:
-        return []
-    return sorted(name for name in names if name.startswith("aten."))
 
 
 def load() -> tuple[wire.Header, Framework]:

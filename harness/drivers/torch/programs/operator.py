@@ -11,6 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel  # noqa: F401
 from torch.utils._pytree import tree_map
 
 from rankdiff_program import Case, Results, absent, written
+from rankdiff_rules import sharding_rules
 
 from ._calls import (
     Observed,
@@ -94,6 +95,12 @@ def run(
     first_parts: list[torch.Tensor],
     numbers: torch.Tensor,
 ) -> Results:
+    if (
+        case["needed_rule"]
+        and not case["in_script"]
+        and f"aten.{case['needed_rule']}.default" not in sharding_rules()
+    ):
+        absent(f"DTensor has no sharding rule for aten.{case['needed_rule']}.default")
     forget_earlier_calls(case)
     mesh = mesh_of(case, device)
     observed: Observed = {}
