@@ -42,7 +42,10 @@ std::vector<const KnownDefect*> defects_behind(const std::vector<KnownDefect>& d
 const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
                                    const Traits& traits, const Build& build) {
   const std::vector<const KnownDefect*> behind = defects_behind(defects, result, traits, build);
-  return behind.empty() ? nullptr : *std::ranges::min_element(behind, {}, &KnownDefect::waives);
+  if (behind.empty()) return nullptr;
+  const KnownDefect* first = *std::ranges::min_element(behind, {}, &KnownDefect::waives);
+  const auto cause = std::ranges::find(defects, first->same_cause_as, &KnownDefect::id);
+  return cause != defects.end() && cause->affects(build) ? &*cause : first;
 }
 
 }  // namespace rankdiff

@@ -31,13 +31,14 @@ struct KnownDefect {
   std::optional<Release> fixed;
   std::vector<Status> statuses;
   std::vector<Signature> signatures;
-  bool sparse = false;    // whether it is known that most cases under `when` pass
-  bool sporadic = false;  // whether a case shows it in some runs only, as when it reads stray memory
-  std::string file;       // the user's file, if it is not shipped
-  std::string expires;    // the last day on which it counts, as 2027-01-31
-  bool waives = false;    // whether a regression that it explains is let through
-  Strings suites;         // in which it shows; if empty, any
-  std::string detail;     // if set, a pattern that the result's detail must have too
+  bool sparse = false;        // whether it is known that most cases under `when` pass
+  bool sporadic = false;      // whether a case shows it in some runs only, as when it reads stray memory
+  std::string file;           // the user's file, if it is not shipped
+  std::string expires;        // the last day on which it counts, as 2027-01-31
+  bool waives = false;        // whether a regression that it explains is let through
+  Strings suites;             // in which it shows; if empty, any
+  std::string detail;         // if set, a pattern that the result's detail must have too
+  std::string same_cause_as;  // the id of another entry, in whose finding its failures are reported
 
   [[nodiscard]] bool affects(const Build& build) const;
   [[nodiscard]] bool covers(const Traits& traits) const;
@@ -49,7 +50,8 @@ struct KnownDefect {
 std::vector<const KnownDefect*> defects_behind(const std::vector<KnownDefect>& defects, const Result& result,
                                                const Traits& traits, const Build& build);
 
-// The first of those, or null. A waiver counts last, so that it lets nothing else through.
+// The first of those, or null. A waiver counts last, so that it lets nothing else through. An entry for
+// another symptom of one cause gives way to the entry of that cause.
 const KnownDefect* explain_failure(const std::vector<KnownDefect>& defects, const Result& result,
                                    const Traits& traits, const Build& build);
 

@@ -46,9 +46,14 @@ def releases_of(defect: Defect) -> str:
     return ", ".join(bounds) or ("torchao 0.18.0" if "package" in defect else "all")
 
 
+def title_of(defect: Defect) -> str:
+    return f"[{defect['title']}](../harness/drivers/{defect['framework']}/defects/{defect['id']}.py)"
+
+
 def row_of(defect: Defect) -> str:
-    title = f"[{defect['title']}](../harness/drivers/{defect['framework']}/defects/{defect['id']}.py)"
-    cells = [f"{title}<br>`{defect['example']}`", defect["reason"], releases_of(defect), report_of(defect)]
+    others = "".join(f"<br>Also: {title_of(other)}" for other in defect["others"])
+    first = f"{title_of(defect)}<br>`{defect['example']}`{others}"
+    cells = [first, defect["reason"], releases_of(defect), report_of(defect)]
     return f"| {' | '.join(cells)} |"
 
 
@@ -58,7 +63,12 @@ def table_of(defects: list[Defect]) -> str:
 
 def defects_of(framework: str) -> list[Defect]:
     entries = tomli.loads((Path(__file__).parent / f"{framework}.toml").read_text())["defect"]
-    return [{**entry, "framework": framework} for entry in entries]
+    defects = [{**entry, "framework": framework} for entry in entries]
+    return [
+        {**cause, "others": [other for other in defects if other.get("same_cause_as") == cause["id"]]}
+        for cause in defects
+        if "same_cause_as" not in cause
+    ]
 
 
 def main() -> None:
@@ -66,9 +76,13 @@ def main() -> None:
     print(HEAD)
     present = sorted((d for d in defects if "fixed" not in d), key=lambda d: d["statuses"] != ["mismatch"])
     in_training = [d for d in present if d["suites"] == ["train"]]
+    of_operators = [d for d in present if "operator" in d["suites"]]
     print("## torch, not fixed\n\nThose that give a wrong result without an error come first.\n")
     print(f"### Training programs\n\n{table_of(in_training)}\n")
-    print(f"### Single calls\n\n{table_of([d for d in present if d not in in_training])}\n")
+    print(f"### Operators\n\n{table_of(of_operators)}\n")
+    print(
+        f"### Other single calls\n\n{table_of([d for d in present if d not in in_training + of_operators])}\n"
+    )
     print(f"## torch, fixed\n\n{table_of([d for d in defects if 'fixed' in d])}\n")
     print(f"{PADDLE}\n{table_of(defects_of('paddle'))}")
 

@@ -51,3 +51,8 @@ def test_the_manual_is_generated_from_the_data():
 
 def test_each_has_a_link_or_the_date_of_a_search_for_one():
     assert [defect["id"] for defect in known_defects() if ("link" in defect) == ("searched" in defect)] == []
+
+
+def test_another_symptom_names_an_entry_that_is_a_cause():
+    causes = {defect["id"] for defect in known_defects() if "same_cause_as" not in defect}
+    assert {defect.get("same_cause_as") for defect in known_defects()} - causes == {None}

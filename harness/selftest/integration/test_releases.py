@@ -25,8 +25,8 @@ RAW_GROUP_BREAKS = {
 }
 
 
-# A suite that is named must run, and these builds have no torchao. test_train.py has a part of `train`.
-LEFT_OUT = ["train", "float8_linear", "nccl", "user"]
+# A suite that is named must run, and these builds have no torchao. The suites with a twin have files of their own.
+LEFT_OUT = ["train", "operator", "sequence", "float8_linear", "nccl", "user"]
 CALLS = in_ci(*suites_but(*LEFT_OUT))
 CALLS_OF_SEVERAL_RANKS = in_ci(*suites_but(*LEFT_OUT, "cast", "scaled_mm"), "--shard", "1/12")
 ON_GLOO = ["--backend", "gloo", "--shrink", 900]
@@ -58,7 +58,10 @@ def known(findings):
 
 def test_the_raw_group_breaks_come_and_go(upgrades):
     in_training = {"fully_shard_group_called_again", "tensor_parallel_width_one"} if RUNS_ALL else set()
-    assert known(upgrades.findings("regression", "2.13.0")) == RAW_GROUP_BREAKS | in_training
+    regressions = [
+        f for f in upgrades.findings("regression", "2.13.0") if not f["minimal"].startswith("operator")
+    ]
+    assert known(regressions) == RAW_GROUP_BREAKS | in_training
     assert known(upgrades.findings("fixed", "2.14.1")) >= RAW_GROUP_BREAKS
 
 
@@ -96,7 +99,7 @@ def test_every_failure_is_a_known_defect(smoke, wide, upgrades):
 )
 def test_every_script_shows_its_finding(smoke, release):
     findings = smoke.findings("failure", release) + smoke.findings("regression", release)
-    assert 20 <= len(findings) <= (130 if RUNS_ALL else 90)
+    assert 20 <= len(findings) <= (200 if RUNS_ALL else 90)
     assert statistics.median(len(script.read_text().splitlines()) for script in smoke.scripts(findings)) <= 60
     assert {finding["repeatability"] for finding in findings} == {"always"}
     fails = scripts_that_fail(release, smoke.scripts(findings))
@@ -161,6 +164,8 @@ def test_the_generators_reach_every_known_defect(smoke, wide, tmp_path):
         defect["id"]
         for defect in known_defects()
         if "package" not in defect
+        and "same_cause_as" not in defect
+        and "operator" not in defect["suites"]
         and numbers(defect.get("fixed", "99")) > numbers(RELEASES[0])
         and numbers(defect.get("since", "0")) <= numbers(RELEASES[-1])
     }

@@ -1,0 +1,30 @@
+"""With dynamic shapes, the backward of a compiled write to a DTensor argument expects a plain gradient.
+
+Exits with 1 if the build has the defect, and then prints:
+    we guessed its
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.ones(2, 2), mesh, [Replicate()]).requires_grad_().clone()
+    torch.compile(lambda x: x.neg_(), backend="aot_eager", dynamic=True)(x).backward(
+        distribute_tensor(torch.ones(2, 2), mesh, [Replicate()])
+    )
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

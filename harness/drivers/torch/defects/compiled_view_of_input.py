@@ -1,0 +1,29 @@
+"""A compiled function cannot return a view of a DTensor argument.
+
+Exits with 1 if the build has the defect, and then prints:
+    as_strided not supported with DTensor
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    torch.compile(lambda x: x[:, :1], backend="aot_eager")(
+        distribute_tensor(torch.ones(2, 2), mesh, [Shard(0)])
+    )
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

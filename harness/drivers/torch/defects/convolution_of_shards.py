@@ -1,0 +1,34 @@
+"""A convolution gives shards of the wrong shape or values, unless only the batch is sharded.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [1, 1, 1, 2]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    y = F.conv2d(
+        distribute_tensor(torch.ones(1, 1, 2, 2), mesh, [Shard(2)]),
+        distribute_tensor(torch.ones(1, 1, 1, 1), mesh, [Replicate()]),
+        distribute_tensor(torch.tensor([0.0]), mesh, [Replicate()]),
+    )
+    seen = list(y.full_tensor().shape)
+    assert seen == [1, 1, 2, 2], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

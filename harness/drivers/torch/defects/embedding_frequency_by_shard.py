@@ -1,0 +1,34 @@
+"""scale_grad_by_freq counts an index in each shard apart.
+
+Exits with 1 if the build has the defect, and then prints:
+    got 2.0
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    weight = distribute_tensor(torch.tensor([[1.0]]), mesh, [Replicate()]).requires_grad_()
+    y = F.embedding(
+        distribute_tensor(torch.tensor([0, 0]), mesh, [Shard(0)]), weight, scale_grad_by_freq=True
+    )
+    y.backward(distribute_tensor(torch.tensor([[1.0], [1.0]]), mesh, [Shard(0)]))
+    seen = weight.grad.full_tensor().item()
+    assert seen == 1.0, f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,34 @@
+"""eye with a sharded out= gives each rank the whole matrix.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [2, 2]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    try:
+        x = distribute_tensor(torch.zeros(2, 2), mesh, [Shard(0)])
+        torch.eye(2, 2, out=x)
+        seen = list(x.to_local().shape)
+        assert seen == [1, 2], f"got {seen}"
+    except RuntimeError as error:  # a refusal is right too
+        if "no valid sharding strategy" not in str(error):
+            raise
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,33 @@
+"""The FFT of a Partial max or min stays one, and cannot be reduced.
+
+Exits with 1 if the build has the defect, and then prints:
+    cannot be reduced
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    y = torch.fft.rfft(
+        DTensor.from_local(torch.tensor([[1.0, 2.0], [2.0, 1.0]])[rank], mesh, [Partial("max")])
+    )
+    try:
+        y.full_tensor()
+    except RuntimeError as error:
+        raise AssertionError(f"a complex {y.placements[0]} cannot be reduced") from error
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

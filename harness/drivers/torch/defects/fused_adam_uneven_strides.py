@@ -1,0 +1,43 @@
+"""Fused Adam gives wrong parameters if an operand is resharded to uneven columns.
+
+Exits with 1 if the build has the defect, and then prints:
+    AssertionError: got [[
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    start = torch.zeros(2, 3)
+    parameter, gradient = (
+        distribute_tensor(start, mesh, [Shard(1)]),
+        torch.tensor([[1.0, -1.0, 1.0], [-1.0, 1.0, -1.0]]),
+    )
+    lists = (
+        [parameter],
+        [distribute_tensor(gradient, mesh, [Shard(0)])],
+        [distribute_tensor(start, mesh, [Shard(1)])],
+        [distribute_tensor(start, mesh, [Shard(1)])],
+        [],
+        [distribute_tensor(torch.tensor(1.0), mesh, [Replicate()])],
+    )
+    options = {"lr": 1.0, "beta1": 0.0, "beta2": 0.0, "weight_decay": 0.0, "eps": 0.0}
+    torch._fused_adam_(*lists, **options, amsgrad=False, maximize=False)
+    seen = parameter.full_tensor().tolist()
+    assert seen == [[-1.0, 1.0, -1.0], [1.0, -1.0, 1.0]], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

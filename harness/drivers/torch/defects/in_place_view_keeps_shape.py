@@ -1,0 +1,33 @@
+"""squeeze_, t_ and a vector times a matrix keep the old shape.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [1, 3]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    seen = list(
+        (
+            distribute_tensor(torch.tensor([1.0, 2.0]), mesh, [Replicate()])
+            @ distribute_tensor(torch.ones(2, 3), mesh, [Replicate()])
+        ).shape
+    )
+    assert seen == [3], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,30 @@
+"""In inference mode, a cast of a Partial to an integer truncates each term.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [0]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    with torch.inference_mode():
+        y = DTensor.from_local(torch.tensor([[0.5], [0.5]])[rank], mesh, [Partial()]).to(torch.int64)
+    seen = y.full_tensor().tolist()
+    assert seen == [1], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,34 @@
+"""In inference mode, cross_entropy with probabilities is too large by the number of shards.
+
+Exits with 1 if the build has the defect, and then prints:
+    got 1.386
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    with torch.inference_mode():
+        loss = F.cross_entropy(
+            distribute_tensor(torch.zeros(2, 2), mesh, [Shard(0)]),
+            distribute_tensor(torch.full((2, 2), 0.5), mesh, [Shard(0)]),
+        )
+    seen = round(loss.full_tensor().item(), 3)
+    assert seen == 0.693, f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

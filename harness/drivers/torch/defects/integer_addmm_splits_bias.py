@@ -1,0 +1,31 @@
+"""addmm and linear of integers raise if the inner dimension is sharded.
+
+Exits with 1 if the build has the defect, and then prints:
+    self and mat2 must have the same dtype, but got Float and Long
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    torch.addmm(
+        distribute_tensor(torch.tensor([[2]]), mesh, [Replicate()]),
+        distribute_tensor(torch.tensor([[1, 2]]), mesh, [Shard(1)]),
+        distribute_tensor(torch.tensor([[3], [4]]), mesh, [Shard(0)]),
+    )
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,29 @@
+"""logsumexp with keepdim labels its result as if the dimension were gone.
+
+Exits with 1 if the build has the defect, and then prints:
+    got 0
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    y = torch.logsumexp(distribute_tensor(torch.zeros(2, 2), mesh, [Shard(1)]), 0, keepdim=True)
+    seen = y.placements[0].dim
+    assert seen == 1, f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

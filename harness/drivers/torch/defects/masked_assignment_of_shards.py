@@ -1,0 +1,28 @@
+"""x[mask] = 5 raises if x is sharded along a later dimension of the mask.
+
+Exits with 1 if the build has the defect, and then prints:
+    The shape of the mask
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.ones(2, 2), mesh, [Shard(1)])
+    x[distribute_tensor(torch.ones(2, 2, dtype=torch.bool), mesh, [Shard(1)])] = 5
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,31 @@
+"""The gradient of mse_loss and other mean losses is too large by the number of shards.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [2.0, 2.0]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.tensor([1.0, 1.0]), mesh, [Shard(0)]).requires_grad_()
+    F.mse_loss(x, distribute_tensor(torch.tensor([0.0, 0.0]), mesh, [Shard(0)])).backward()
+    seen = x.grad.full_tensor().tolist()
+    assert seen == [1.0, 1.0], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,30 @@
+"""Adding a number to a Partial adds it on every rank, after a 0-d DTensor was added to such a tensor.
+
+Exits with 1 if the build has the defect, and then prints:
+    got 5.0
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = DTensor.from_local(torch.tensor([1.0, 2.0], dtype=torch.float64)[rank], mesh, [Partial()])
+    x + distribute_tensor(torch.tensor(1.0, dtype=torch.float64), mesh, [Replicate()])
+    seen = (x + 1.0).full_tensor().item()
+    assert seen == 4.0, f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,34 @@
+"""A call whose out= lies otherwise than its result can fail with "min() arg is an empty sequence".
+
+Exits with 1 if the build has the defect, and then prints:
+    min()
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    try:
+        torch.tanh(
+            distribute_tensor(torch.tensor([1.0]), mesh, [Replicate()]),
+            out=DTensor.from_local(torch.tensor([[0.0], [0.0]])[rank], mesh, [Partial()]),
+        )
+    except RuntimeError as error:  # a refusal is right too
+        if "no valid sharding strategy" not in str(error):
+            raise
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,28 @@
+"""Pooling without a batch raises on the rank that has no channel.
+
+Exits with 1 if the build has the defect, and then prints:
+    Expected 3D or 4D (batch mode) tensor with optional 0 dim batch size for input,
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    F.avg_pool2d(distribute_tensor(torch.ones(1, 2, 2), mesh, [Shard(0)]), 2)
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

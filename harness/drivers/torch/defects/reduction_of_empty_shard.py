@@ -1,0 +1,41 @@
+"""max, amin and other reductions without an identity raise on the rank whose shard is empty.
+
+Exits with 1 if the build has the defect, and then prints:
+    on an empty shard
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.tensor([1.0]), mesh, [Shard(0)])
+    errors = []
+    for call in (
+        x.max,
+        x.min,
+        lambda: x.amax(0),
+        lambda: x.amin(0),
+        lambda: x.norm(float("inf")),
+        lambda: torch._foreach_max([x]),
+    ):
+        try:
+            call()
+        except (RuntimeError, IndexError) as error:
+            errors.append(str(error))
+    assert not errors, f"on an empty shard: {errors}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

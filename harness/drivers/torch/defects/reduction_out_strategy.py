@@ -1,0 +1,31 @@
+"""mean, amax, amin and any fail an assertion with out=.
+
+Exits with 1 if the build has the defect, and then prints:
+    Strategy length 2 != expected 3 (schema_outputs=1 + inputs=2) for
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    torch.mean(
+        distribute_tensor(torch.tensor([1.0]), mesh, [Replicate()]),
+        0,
+        out=distribute_tensor(torch.tensor(0.0), mesh, [Replicate()]),
+    )
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

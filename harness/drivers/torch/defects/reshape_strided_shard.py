@@ -1,0 +1,31 @@
+"""reshape of a strided shard permutes its elements.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [2.0, 8.0, 3.0, 9.0]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor
+from torch.distributed.tensor.placement_types import _StridedShard
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    whole = torch.arange(24.0).view(4, 6)
+    x = DTensor.from_local(whole[rank::2].clone(), mesh, [_StridedShard(0, split_factor=2)])
+    seen = x.reshape(6, 4).full_tensor()[1].tolist()
+    assert seen == [4.0, 5.0, 6.0, 7.0], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

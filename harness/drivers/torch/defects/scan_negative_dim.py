@@ -1,0 +1,28 @@
+"""cumsum, cumprod and logcumsumexp scan each shard apart if the dimension is counted from the back.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [1.0, 2.0]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    seen = distribute_tensor(torch.tensor([1.0, 2.0]), mesh, [Shard(0)]).cumsum(-1).full_tensor().tolist()
+    assert seen == [1.0, 3.0], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,32 @@
+"""After x[:, :1] = y, the gradient of x is not zeroed there if it is sharded by columns.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [[1.0, 1.0], [1.0, 1.0]]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    leaf = distribute_tensor(torch.ones(2, 2), mesh, [Replicate()]).requires_grad_()
+    x = leaf.clone()
+    x[:, :1] = distribute_tensor(torch.ones(2, 1), mesh, [Replicate()]).requires_grad_()
+    x.backward(distribute_tensor(torch.ones(2, 2), mesh, [Shard(1)]))
+    seen = leaf.grad.full_tensor().tolist()
+    assert seen == [[0.0, 1.0], [0.0, 1.0]], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

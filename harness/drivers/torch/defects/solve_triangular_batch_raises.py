@@ -1,0 +1,31 @@
+"""solve_triangular raises if only its right-hand side is sharded by batch, into several matrices.
+
+Exits with 1 if the build has the defect, and then prints:
+    The size of tensor a (2) must match the size of tensor b (4) at non-singleton
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    torch.linalg.solve_triangular(
+        distribute_tensor(torch.ones(4, 1, 1), mesh, [Replicate()]),
+        distribute_tensor(torch.ones(4, 1, 1), mesh, [Shard(0)]),
+        upper=True,
+    )
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,33 @@
+"""solve_triangular is wrong if only its right-hand side is sharded by batch.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [2, 1, 1]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    y = torch.linalg.solve_triangular(
+        distribute_tensor(torch.tensor([[[1.0]], [[2.0]]]), mesh, [Replicate()]),
+        distribute_tensor(torch.tensor([[[1.0]], [[2.0]]]), mesh, [Shard(0)]),
+        upper=True,
+    )
+    seen = list(y.to_local().shape)
+    assert seen == [1, 1, 1], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,34 @@
+"""squeeze of a sharded dimension of size one gives no view, and squeeze_ leaves the local tensor as it was.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [[1.0, 1.0]]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    try:
+        x = distribute_tensor(torch.ones(1, 2), mesh, [Shard(0)])
+        x.squeeze().zero_()
+        seen = x.full_tensor().tolist()
+        assert seen == [[0.0, 0.0]], f"got {seen}"
+    except RuntimeError as error:  # a refusal is right too
+        if "requires redistribution" not in str(error):
+            raise
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

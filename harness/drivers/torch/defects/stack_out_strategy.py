@@ -1,0 +1,33 @@
+"""stack fails an assertion with out=.
+
+Exits with 1 if the build has the defect, and then prints:
+    input_specs(3) != strategies(1: 0 args + 1 kwargs)
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    torch.stack(
+        [
+            distribute_tensor(torch.tensor([1.0]), mesh, [Replicate()]),
+            distribute_tensor(torch.tensor([2.0]), mesh, [Replicate()]),
+        ],
+        out=distribute_tensor(torch.tensor([[0.0], [0.0]]), mesh, [Replicate()]),
+    )
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,34 @@
+"""The mean of nll_loss and cross_entropy with class weights is wrong on a sharded batch.
+
+Exits with 1 if the build has the defect, and then prints:
+    got 3.0
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    loss = F.nll_loss(
+        distribute_tensor(torch.tensor([[-1.0, 0.0], [0.0, -5.0]]), mesh, [Shard(0)]),
+        distribute_tensor(torch.tensor([0, 1]), mesh, [Shard(0)]),
+        distribute_tensor(torch.tensor([1.0, 3.0]), mesh, [Replicate()]),
+    )
+    seen = loss.full_tensor().item()
+    assert seen == 4.0, f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

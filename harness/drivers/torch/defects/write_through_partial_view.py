@@ -1,0 +1,30 @@
+"""A write through a view of a norm or of a Partial product is lost.
+
+Exits with 1 if the build has the defect, and then prints:
+    got [6.0, 6.0]
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = DTensor.from_local(torch.tensor([[2.0, 2.0], [3.0, 3.0]])[rank], mesh, [Partial("product")])
+    x[:1].zero_()
+    seen = x.full_tensor().tolist()
+    assert seen == [0.0, 6.0], f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
