@@ -31,7 +31,7 @@ TEST(OperatorCall, IsSpelledAsItsKeysSay) {
 TEST(OperatorCall, AnIdThatDescribesNoneIsRefusedWithTheCause) {
   const std::vector<std::pair<std::string, std::string>> rows = {
       {"operator/op=topkk", "did you mean 'topk'?"},
-      {"operator/op=sum/variant=al", "did you mean 'all'?"},
+      {"operator/op=sum/variant=integrs", "did you mean 'integers'?"},
       {"operator/op=neg/dim=1", "dim=1 does not apply to op=neg"},
       {"operator/op=sum/dim=2", "dim names no dimension"},
       {"operator/op=mm/shape=scalar", "at least 1 dimension"},
@@ -44,14 +44,16 @@ TEST(OperatorCall, AnIdThatDescribesNoneIsRefusedWithTheCause) {
       {"operator/op=exp/dtype=f32", "does not apply"},
       {"sequence/steps=sum,head", "the step head cannot take a tensor of shape scalar"},
       {"sequence/steps=neg,scal_", "did you mean 'scale_'?"}};
-  for (const auto& row : rows) EXPECT_THAT(complaint_of([&] { parse_case(row.first); }), testing::HasSubstr(row.second));
+  for (const auto& row : rows)
+    EXPECT_THAT(complaint_of([&] { parse_case(row.first); }), testing::HasSubstr(row.second));
 }
 
 TEST(OperatorCall, TheTermsOfAPartialGiveTheOperandExactly) {
   Random random(1);
   for (const DType dtype : {DType::f64, DType::bf16, DType::i64}) {
     for (const ReduceOp op : {ReduceOp::sum, ReduceOp::max, ReduceOp::min, ReduceOp::avg, ReduceOp::prod}) {
-      for (int count = 1; count <= 4 && (dtype == DType::f64 || op == ReduceOp::sum || is_extremum(op)); ++count) {
+      for (int count = 1; count <= 4 && (dtype == DType::f64 || op == ReduceOp::sum || is_extremum(op));
+           ++count) {
         const Tensor value = draw_operand({{7, 9}, dtype}, random);
         const std::vector<Tensor> terms = draw_terms(value, op, count, random);
         EXPECT_EQ(reduce(op, terms), value);
@@ -66,7 +68,8 @@ TEST(OperatorCall, SmokeHasEveryLineInEveryForm) {
   for (const Case& c : listed_cases(suite_named("operator"), Tier::smoke, {2}, std::nullopt))
     listed.insert(join({c["op"], c["variant"], c["form"]}, " "));
   for (const Operator& op : operators()) {
-    for (const std::string& form : op.forms()) EXPECT_EQ(listed.erase(join({op.name, op.variant, form}, " ")), 1) << op.name;
+    for (const std::string& form : op.forms())
+      EXPECT_EQ(listed.erase(join({op.name, op.variant, form}, " ")), 1) << op.name;
   }
 }
 
@@ -77,8 +80,10 @@ TEST(OperatorCall, EveryTierDrawsValidIdsAtEveryWorldSize) {
 
 TEST(OperatorCall, ASequenceMayShrinkToFewerStepsOrToItsLastOperator) {
   Strings ids;
-  for (const Case& c : simpler_neighbours(parse_case("sequence/a=S0/steps=sum_rows,fill_"))) ids.push_back(c.id());
-  EXPECT_THAT(ids, testing::IsSupersetOf({"operator/op=fill_/mesh=2/shape=4x8/a=Psum", "sequence/mesh=2/shape=4x8/a=S0/steps=fill_"}));
+  for (const Case& c : simpler_neighbours(parse_case("sequence/a=S0/steps=sum_rows,fill_")))
+    ids.push_back(c.id());
+  EXPECT_THAT(ids, testing::IsSupersetOf({"operator/op=fill_/mesh=2/shape=4x8/a=Psum",
+                                          "sequence/mesh=2/shape=4x8/a=S0/steps=fill_"}));
 }
 
 }  // namespace

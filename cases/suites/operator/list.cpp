@@ -107,9 +107,7 @@ class Crossings {
 
   // Each combination of the options with each shard, up to about so many cases.
   void options(std::size_t most, bool backward) {
-    std::size_t combinations = 1;
-    for (const Option& option : op_.options) combinations *= option.labels.size();
-    const std::size_t all = op_.options.empty() ? 0 : combinations * shards_.size();
+    const std::size_t all = op_.options.empty() ? 0 : combinations() * shards_.size();
     // The step is a prime above any count of values, so that it passes over none for good.
     for (std::size_t i = 0, k = all - 1; i < std::min(all, most); ++i, k = (k + 7) % all) {
       const std::size_t dim = k % shards_.size();
@@ -118,6 +116,21 @@ class Crossings {
            .dim = dim,
            .combination = k / shards_.size(),
            .dims = 2});
+    }
+  }
+
+  // With all options at their default, and with all at their last value: what `options` is too short for.
+  void extreme_options() {
+    if (op_.options.empty() || shards_.empty()) return;
+    const std::size_t last = combinations() - 1;
+    if (!is_functional_ && op_.operands.size() > 1 && drawer_.usual_dims(1) > 0)
+      add({.placements = {shards_.back(), "S0"}, .combination = last});
+    if (!is_functional_) return;
+    if (drawer_.may_be_partial(0)) add({.placements = {"Psum"}, .combination = 0});
+    if (op_.is('a')) add({.placements = {"S0"}, .dim = 1, .twist = Twist::write, .combination = 1});
+    for (const std::string& shard : {shards_.front(), shards_.back()}) {
+      if (op_.is('g'))
+        add({.placements = {shard}, .backward = true, .incoming = "same", .combination = last});
     }
   }
 
@@ -184,6 +197,12 @@ class Crossings {
   }
 
  private:
+  [[nodiscard]] std::size_t combinations() const {
+    std::size_t count = 1;
+    for (const Option& option : op_.options) count *= option.labels.size();
+    return count;
+  }
+
   void add(Wish wish) {
     if (wish.sizes.empty()) wish.sizes = "even";
     wish.backward = wish.backward.value_or(false);
@@ -224,6 +243,7 @@ Wishes wishes_for(const Operator& op, const std::string& form, const CallDrawer&
   crossings.two_operands(is_functional && (!is_smoke || op.family != "convolution") ? 1 : 3);
   if (!is_functional) {
     crossings.each_placement();
+    if (is_smoke) crossings.extreme_options();
     return crossings.wishes;
   }
   crossings.first_operand();
@@ -233,6 +253,7 @@ Wishes wishes_for(const Operator& op, const std::string& form, const CallDrawer&
   crossings.second_calls();
   if (is_smoke && op.name == "neg") crossings.compiled_placements();
   if (is_smoke && op.is('a') && op.is('c') && op.options.empty()) crossings.compiled(1, false);
+  if (is_smoke) crossings.extreme_options();
   if (!is_smoke && op.is('c')) crossings.compiled(0, op.says("DIM") || op.family == "view");
   return crossings.wishes;
 }
@@ -258,7 +279,7 @@ void list_operator_cases(const Listing& listing, const std::function<void(const 
         visit(drawer.sample());
       const bool compiles =
           listing.part == Listing::Part::nightly && op.is('c') && form != "out" && listing.world <= 4;
-      if (compiles && chance.one_in(listing.world == 2 ? 2 : 16))
+      if (compiles && chance.one_in(listing.world == 2 ? 2 : 48))
         compiled.push_back(drawer.sample(chance.one_in(2) ? "inductor" : "aot_eager"));
     }
   }

@@ -58,7 +58,7 @@ def report_of(error: BaseException) -> wire.Header:
     chain = chain_of(error)
     first = chain[0]
     frames = frames_of(first)
-    message = str(first) or (f"in {frames[-1].name}" if frames else "")
+    message = str(first).lstrip("\n") or (f"in {frames[-1].name}" if frames else "")
     return {
         "cause": f"{type(first).__name__}: {message}",
         "origin": "".join(f"{f.name} ({Path(f.filename).name}:{f.lineno})" for f in frames[-1:]),

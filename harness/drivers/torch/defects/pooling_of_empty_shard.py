@@ -1,4 +1,4 @@
-"""Pooling without a batch raises on the rank that has no channel.
+"""Pooling raises on the rank that has no channel.
 
 Exits with 1 if the build has the defect, and then prints:
     Expected 3D or 4D (batch mode) tensor with optional 0 dim batch size for input,

@@ -88,11 +88,21 @@ def call_first(case: Case, call: Any, operands: list[Any]) -> None:
         call(*operands)
 
 
+def require_compilable(case: Case, call: Any, whole: list[torch.Tensor], numbers: torch.Tensor) -> None:
+    try:
+        observe(
+            case, {}, "", torch.compile(call, **fresh_settings(case)), [x.clone() for x in whole], numbers
+        )
+    except Exception:
+        absent("torch.compile cannot make this call on plain tensors either")
+
+
 def run(
     case: Case,
     device: torch.device,
     parts: list[torch.Tensor],
     first_parts: list[torch.Tensor],
+    whole: list[torch.Tensor],
     numbers: torch.Tensor,
 ) -> Results:
     if (
@@ -120,14 +130,13 @@ def run(
             call_first(
                 case, torch.compile(first, **settings), operands_of(case, "first_parts", first_parts, mesh)
             )
-        observe(
-            case,
-            observed,
-            "compiled ",
-            torch.compile(call, **settings),
-            operands_of(case, "parts", parts, mesh),
-            numbers,
-        )
+        try:
+            operands = operands_of(case, "parts", parts, mesh)
+            observe(case, observed, "compiled ", torch.compile(call, **settings), operands, numbers)
+        except Exception:
+            if not case["in_script"]:
+                require_compilable(case, call, whole, numbers)
+            raise
     return locals()
 
 

@@ -1,0 +1,29 @@
+"""argmax and argmin do not give the first of equal values if two mesh dimensions shard the dimension.
+
+Exits with 1 if the build has the defect, and then prints:
+    got 2
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=4)
+    dist.barrier()  # no rank may end while another still connects
+    grid = init_device_mesh("cpu", (2, 2))
+    x = distribute_tensor(torch.tensor([0.0, 1.0, 1.0, 0.0]), grid, [Shard(0), Shard(0)])
+    seen = x.argmax(0).full_tensor().item()
+    assert seen == 1, f"got {seen}"
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 4, start_method="fork")

@@ -1,0 +1,29 @@
+"""argmax and argmin along a sharded dimension cannot be compiled with dynamic shapes.
+
+Exits with 1 if the build has the defect, and then prints:
+    when making fake tensor call
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    torch.compile(lambda x: x.argmax(0), backend="aot_eager", dynamic=True)(
+        distribute_tensor(torch.ones(4, 3), mesh, [Shard(0)])
+    )
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,29 @@
+"""With dynamic shapes, the backward of a compiled write to a DTensor argument cannot be traced.
+
+Exits with 1 if the build has the defect, and then prints:
+    Cannot call numel
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.ones(4), mesh, [Replicate()]).requires_grad_().clone()
+    y = distribute_tensor(torch.ones(4), mesh, [Replicate()])
+    torch.compile(lambda x, y: x.mul_(y), backend="aot_eager", dynamic=True)(x, y).backward(y)
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

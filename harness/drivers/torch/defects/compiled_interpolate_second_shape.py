@@ -1,0 +1,30 @@
+"""A compiled interpolate mixes in a plain tensor once a size has become dynamic.
+
+Exits with 1 if the build has the defect, and then prints:
+    got mixed torch.Tensor and DTensor
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    call = torch.compile(lambda x: F.interpolate(x, scale_factor=2), backend="aot_eager")
+    call(distribute_tensor(torch.ones(2, 1, 2, 2), mesh, [Shard(0)]))
+    call(distribute_tensor(torch.ones(2, 1, 3, 2), mesh, [Shard(0)]))
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

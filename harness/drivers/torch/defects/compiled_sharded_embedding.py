@@ -1,0 +1,31 @@
+"""An embedding that is sharded by rows cannot be returned from a compiled function.
+
+Exits with 1 if the build has the defect, and then prints:
+    Mixing fake modes
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    torch.compile(lambda i, table: F.embedding(i, table), backend="aot_eager")(
+        distribute_tensor(torch.tensor([0, 1]), mesh, [Replicate()]),
+        distribute_tensor(torch.ones(2, 2), mesh, [Shard(0)]),
+    ).full_tensor()
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

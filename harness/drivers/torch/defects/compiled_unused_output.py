@@ -1,0 +1,29 @@
+"""The backward of a compiled function fails if one of its DTensor results gets no gradient.
+
+Exits with 1 if the build has the defect, and then prints:
+    we guessed its
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.tensor([1.0, 2.0]), mesh, [Shard(0)]).requires_grad_()
+    _, y = torch.compile(lambda x: (x * x, x * 3), backend="aot_eager")(x)
+    y.backward(distribute_tensor(torch.tensor([1.0, 1.0]), mesh, [Shard(0)]))
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
