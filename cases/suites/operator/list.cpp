@@ -280,7 +280,7 @@ void list_operator_cases(const Listing& listing, const std::function<void(const 
       const bool compiles =
           listing.part == Listing::Part::nightly && op.is('c') && form != "out" && listing.world <= 4;
       if (compiles && chance.one_in(listing.world == 2 ? 2 : 48))
-        compiled.push_back(drawer.sample(chance.one_in(2) ? "inductor" : "aot_eager"));
+        compiled.push_back(drawer.sample(chance.one_in(4) ? "inductor" : "aot_eager"));
     }
   }
   for (const CaseId& id : compiled) visit(id);

@@ -70,7 +70,7 @@ class Torch:
 
     def join(self, request: wire.Header) -> Namespace:
         torch.set_num_threads(1)
-        # A rank forks no more, and DTensor asks for each operator whether there is a GPU. NVML answers slowly.
+        # DTensor asks for each operator whether there is a GPU, which NVML is slow to answer.
         os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
         rank, world = request["rank"], request["world"]
         if request["backend"] == "nccl":

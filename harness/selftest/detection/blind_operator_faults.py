@@ -7,6 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
+from torch.distributed.tensor._dtensor_spec import DTensorSpec
+from torch.distributed.tensor._op_schema import OutputSharding
+from torch.distributed.tensor.placement_types import _StridedShard
+
+from planting import Call, Fault
 from rule_planting import (
     WHERE,
     aten,
@@ -28,12 +34,6 @@ from rule_planting import (
     shard_dims,
     unreduced,
 )
-from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
-from torch.distributed.tensor._dtensor_spec import DTensorSpec
-from torch.distributed.tensor._op_schema import OutputSharding
-from torch.distributed.tensor.placement_types import _StridedShard
-
-from planting import Call, Fault
 
 
 def floor_each_term(call: Call) -> Any:

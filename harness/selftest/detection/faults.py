@@ -1,5 +1,8 @@
 """Every planted fault. `rankdiff run --preload harness/selftest/detection/faults.py:NAME` plants one."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import blind_faults
 import blind_operator_faults
 import collective_faults
@@ -11,6 +14,11 @@ import fsdp_faults
 import third_operator_faults
 import train_faults
 
+# These were written without sight of the cases, so a file of its own says which case shows each.
+OF_OPERATORS = [*blind_operator_faults.FAULTS, *fresh_operator_faults.FAULTS, *third_operator_faults.FAULTS]
+LINES = (Path(__file__).parent / "operator_witnesses.txt").read_text().splitlines()
+WITNESSES = dict(line.split(maxsplit=1) for line in LINES)
+
 FAULTS = [
     *collective_faults.FAULTS,
     *dtensor_faults.FAULTS,
@@ -19,9 +27,7 @@ FAULTS = [
     *train_faults.FAULTS,
     *blind_faults.FAULTS,
     *fresh_faults.FAULTS,
-    *blind_operator_faults.FAULTS,
-    *fresh_operator_faults.FAULTS,
-    *third_operator_faults.FAULTS,
+    *(replace(fault, where=WITNESSES[fault.name]) for fault in OF_OPERATORS),
 ]
 
 globals().update({fault.name: fault.plant for fault in FAULTS})

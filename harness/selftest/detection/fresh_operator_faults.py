@@ -9,6 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.distributed._functional_collectives import _are_we_tracing
+from torch.distributed.tensor import DTensor, Partial, Replicate
+
+from planting import Call, Fault
 from rule_planting import (
     WHERE,
     aten,
@@ -29,10 +33,6 @@ from rule_planting import (
     shard_dims,
     unreduced,
 )
-from torch.distributed._functional_collectives import _are_we_tracing
-from torch.distributed.tensor import DTensor, Partial, Replicate
-
-from planting import Call, Fault
 
 
 def fill_each_term(call: Call) -> Any:

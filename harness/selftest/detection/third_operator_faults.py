@@ -10,6 +10,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.distributed._functional_collectives import _are_we_tracing
+from torch.distributed.tensor import DTensor, Partial, Shard
+from torch.distributed.tensor._redistribute import Redistribute
+from torch.distributed.tensor.placement_types import _MaskPartial
+
+from planting import Call, Effect, Fault, skip
 from rule_planting import (
     PROPAGATOR,
     WHERE,
@@ -29,12 +35,6 @@ from rule_planting import (
     target,
     unreduced,
 )
-from torch.distributed._functional_collectives import _are_we_tracing
-from torch.distributed.tensor import DTensor, Partial, Shard
-from torch.distributed.tensor._redistribute import Redistribute
-from torch.distributed.tensor.placement_types import _MaskPartial
-
-from planting import Call, Effect, Fault, skip
 
 
 class KeywordKeyFault(OperatorFault):

@@ -25,7 +25,7 @@ RAW_GROUP_BREAKS = {
 }
 
 
-# A suite that is named must run, and these builds have no torchao. The suites with a twin have files of their own.
+# A suite that is named must run, and these builds have no torchao. Those with a twin are tested apart.
 LEFT_OUT = ["train", "operator", "sequence", "float8_linear", "nccl", "user"]
 CALLS = in_ci(*suites_but(*LEFT_OUT))
 CALLS_OF_SEVERAL_RANKS = in_ci(*suites_but(*LEFT_OUT, "cast", "scaled_mm"), "--shard", "1/12")

@@ -17,7 +17,7 @@ def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
-    lists = (
+    lists: tuple[list[torch.Tensor], ...] = (
         [distribute_tensor(torch.tensor([1.0]), mesh, [Replicate()])],
         [distribute_tensor(torch.tensor([1.0]), mesh, [Replicate()])],
         [distribute_tensor(torch.tensor([0.0]), mesh, [Replicate()])],

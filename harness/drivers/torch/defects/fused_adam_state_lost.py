@@ -18,7 +18,7 @@ def show(rank: int, store: str) -> None:
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
     average = distribute_tensor(torch.tensor([0.0, 0.0]), mesh, [Shard(0)])
-    lists = (
+    lists: tuple[list[torch.Tensor], ...] = (
         [distribute_tensor(torch.tensor([1.0, 1.0]), mesh, [Replicate()])],
         [distribute_tensor(torch.tensor([2.0, 2.0]), mesh, [Replicate()])],
         [average],

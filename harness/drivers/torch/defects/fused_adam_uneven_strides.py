@@ -22,7 +22,7 @@ def show(rank: int, store: str) -> None:
         distribute_tensor(start, mesh, [Shard(1)]),
         torch.tensor([[1.0, -1.0, 1.0], [-1.0, 1.0, -1.0]]),
     )
-    lists = (
+    lists: tuple[list[torch.Tensor], ...] = (
         [parameter],
         [distribute_tensor(gradient, mesh, [Shard(0)])],
         [distribute_tensor(start, mesh, [Shard(1)])],

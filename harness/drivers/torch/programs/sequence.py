@@ -53,7 +53,7 @@ def note(observed: Observed, when: str, name: str, live: list[Any]) -> None:
 
 def observe(case: Case, observed: Observed, live: list[Any], numbers: Any) -> None:
     for count, call in enumerate(case["calls"], 1):
-        y, x = live[-2:]  # noqa: F841  the step reads them
+        y, x = live[-2:]  # noqa: RUF059  the step reads them
         if call["writes"]:
             written(call["source"])
         else:
