@@ -1,0 +1,28 @@
+"""The backward of select raises for a dimension that is counted from the back.
+
+Exits with 1 if the build has the defect, and then prints:
+    out of range
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.ones(2, 4), mesh, [Shard(0)]).requires_grad_()
+    x.select(-1, 2).backward(distribute_tensor(torch.tensor([1.0, 1.0]), mesh, [Shard(0)]))
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
