@@ -140,7 +140,8 @@ TEST(Twin, IntegersAreComparedAsNumbers) {
 TEST(Twin, AnInfinityOrANanOfACallMatchesItselfAndWidensNoBound) {
   const Plan plan = plan_of_call(reporting({{kResult, {NAN, INFINITY, 2}}}));
   EXPECT_EQ(on_both(reporting({{kResult, {-NAN, INFINITY, 2}}}), plan).status, Status::pass);
-  for (const Doubles& wrong : {Doubles{1, INFINITY, 2}, {NAN, -INFINITY, 2}, {NAN, INFINITY, 2.001}, {NAN, INFINITY, NAN}})
+  for (const Doubles& wrong :
+       {Doubles{1, INFINITY, 2}, {NAN, -INFINITY, 2}, {NAN, INFINITY, 2.001}, {NAN, INFINITY, NAN}})
     EXPECT_EQ(on_both(reporting({{kResult, wrong}}), plan).status, Status::mismatch);
 }
 
@@ -151,7 +152,8 @@ TEST(Twin, ACallIsRefusedOnlyIfTheProgramSaysSoOnEveryRank) {
   declared.declared_refusal = true;
   EXPECT_EQ(on_both(declared, plan).status, Status::unsupported);
   EXPECT_EQ(on_both(undeclared, plan).status, Status::error);
-  EXPECT_EQ(judge(plan, {declared, reporting({{kResult, {1}}})}).result.symptom, "on some ranks only, RuntimeError: no");
+  EXPECT_EQ(judge(plan, {declared, reporting({{kResult, {1}}})}).result.symptom,
+            "on some ranks only, RuntimeError: no");
 }
 
 TEST(Twin, ARefusalInTheBackwardExcusesNoWrongForward) {

@@ -1,0 +1,31 @@
+"""index_put of replicated integers into an integer Partial raises.
+
+Exits with 1 if the build has the defect, and then prints:
+    dtypes match
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    DTensor.from_local(torch.tensor([[1], [2]])[rank], mesh, [Partial()]).index_put(
+        (distribute_tensor(torch.tensor([0]), mesh, [Replicate()]),),
+        distribute_tensor(torch.tensor([3]), mesh, [Replicate()]),
+        accumulate=True,
+    )
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")

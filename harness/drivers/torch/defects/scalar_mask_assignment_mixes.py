@@ -1,0 +1,34 @@
+"""x[mask] = 5 mixes in a plain tensor if the mask has no dimension.
+
+Exits with 1 if the build has the defect, and then prints:
+    got mixed torch.Tensor and DTensor
+"""
+
+import os
+import tempfile
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    errors = []
+    for truth in (False, True):
+        x = distribute_tensor(torch.tensor(1.0), mesh, [Replicate()])
+        try:
+            x[distribute_tensor(torch.tensor(truth), mesh, [Replicate()])] = 5
+        except RuntimeError as error:
+            errors.append(str(error))
+    assert not errors, errors
+    dist.barrier()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
