@@ -1,11 +1,12 @@
 """argmax and argmin do not give the first of equal values if two mesh dimensions shard the dimension.
 
 Exits with 1 if the build has the defect, and then prints:
-    got 2
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -18,12 +19,20 @@ def show(rank: int, store: str) -> None:
     dist.barrier()  # no rank may end while another still connects
     grid = init_device_mesh("cpu", (2, 2))
     x = distribute_tensor(torch.tensor([0.0, 1.0, 1.0, 0.0]), grid, [Shard(0), Shard(0)])
-    seen = x.argmax(0).full_tensor().item()
-    assert seen == 1, f"got {seen}"
+    seen, right = x.argmax(0).full_tensor().item(), 1
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 4, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 4, start_method="fork")

@@ -1,11 +1,12 @@
 """batch_norm and other calls do not update a later operand that they have to redistribute.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [[3.0, 3.0], [1.0, 1.0]]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -31,12 +32,20 @@ def show(rank: int, store: str) -> None:
         True,
         1.0,
     )
-    seen = [mean.full_tensor().tolist(), variance.full_tensor().tolist()]
-    assert seen == [[3.0, 3.0], [2.0, 2.0]], f"got {seen}"
+    seen, right = [mean.full_tensor().tolist(), variance.full_tensor().tolist()], [[3.0, 3.0], [2.0, 2.0]]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

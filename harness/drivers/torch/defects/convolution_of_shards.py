@@ -1,11 +1,12 @@
 """A convolution gives shards of the wrong shape or values, unless only the batch is sharded.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [1, 1, 1, 2]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -23,12 +24,20 @@ def show(rank: int, store: str) -> None:
         distribute_tensor(torch.ones(1, 1, 1, 1), mesh, [Replicate()]),
         distribute_tensor(torch.tensor([0.0]), mesh, [Replicate()]),
     )
-    seen = list(y.full_tensor().shape)
-    assert seen == [1, 1, 2, 2], f"got {seen}"
+    seen, right = list(y.full_tensor().shape), [1, 1, 2, 2]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """index_add_, index_copy_ and other calls in place without a rule relabel their operand.
 
 Exits with 1 if the build has the defect, and then prints:
-    AssertionError: got [
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -23,12 +24,20 @@ def show(rank: int, store: str) -> None:
         distribute_tensor(torch.tensor([0]), mesh, [Replicate()]),
         distribute_tensor(torch.tensor([10.0]), mesh, [Replicate()]),
     )
-    seen = x.full_tensor().tolist()
-    assert seen == [11.0, 2.0], f"got {seen}"
+    seen, right = x.full_tensor().tolist(), [11.0, 2.0]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

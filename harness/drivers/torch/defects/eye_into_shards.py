@@ -1,11 +1,12 @@
 """eye with a sharded out= gives each rank the whole matrix.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [2, 2]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -20,15 +21,23 @@ def show(rank: int, store: str) -> None:
     try:
         x = distribute_tensor(torch.zeros(2, 2), mesh, [Shard(0)])
         torch.eye(2, 2, out=x)
-        seen = list(x.to_local().shape)
-        assert seen == [1, 2], f"got {seen}"
+        seen, right = list(x.to_local().shape), [1, 2]
+        assert seen == right, f"wrong result: {seen}, not {right}"
     except RuntimeError as error:  # a refusal is right too
         if "no valid sharding strategy" not in str(error):
             raise
     dist.barrier()
 
 
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """_foreach_mul by a Partial 0-d tensor is wrong if the tensors of the list lie differently.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [3.0, 5.0]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -24,12 +25,20 @@ def show(rank: int, store: str) -> None:
         ],
         DTensor.from_local(torch.tensor([1.0, 2.0])[rank], mesh, [Partial()]),
     )
-    seen = [y.full_tensor().item() for y in products]
-    assert seen == [3.0, 9.0], f"got {seen}"
+    seen, right = [y.full_tensor().item() for y in products], [3.0, 9.0]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """Fused Adam does not update a state that lies otherwise than its parameter.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [0.0, 0.0]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -28,12 +29,20 @@ def show(rank: int, store: str) -> None:
     )
     options = {"lr": 1.0, "beta1": 0.5, "beta2": 0.5, "weight_decay": 0.0, "eps": 1.0}
     torch._fused_adam_(*lists, **options, amsgrad=False, maximize=False)
-    seen = average.full_tensor().tolist()
-    assert seen == [1.0, 1.0], f"got {seen}"
+    seen, right = average.full_tensor().tolist(), [1.0, 1.0]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

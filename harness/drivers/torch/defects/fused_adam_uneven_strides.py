@@ -1,11 +1,12 @@
 """Fused Adam gives wrong parameters if an operand is resharded to uneven columns.
 
 Exits with 1 if the build has the defect, and then prints:
-    AssertionError: got [[
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -32,12 +33,20 @@ def show(rank: int, store: str) -> None:
     )
     options = {"lr": 1.0, "beta1": 0.0, "beta2": 0.0, "weight_decay": 0.0, "eps": 0.0}
     torch._fused_adam_(*lists, **options, amsgrad=False, maximize=False)
-    seen = parameter.full_tensor().tolist()
-    assert seen == [[-1.0, 1.0, -1.0], [1.0, -1.0, 1.0]], f"got {seen}"
+    seen, right = parameter.full_tensor().tolist(), [[-1.0, 1.0, -1.0], [1.0, -1.0, 1.0]]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

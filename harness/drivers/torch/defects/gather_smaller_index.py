@@ -1,11 +1,12 @@
 """gather is wrong if its index has fewer rows than a sharded input.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [[1.0], [3.0]]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -18,12 +19,23 @@ def show(rank: int, store: str) -> None:
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
     x = distribute_tensor(torch.tensor([[1.0], [2.0], [3.0], [4.0]]), mesh, [Shard(0)])
-    seen = x.gather(1, distribute_tensor(torch.tensor([[0], [0]]), mesh, [Shard(0)])).full_tensor().tolist()
-    assert seen == [[1.0], [2.0]], f"got {seen}"
+    seen, right = (
+        x.gather(1, distribute_tensor(torch.tensor([[0], [0]]), mesh, [Shard(0)])).full_tensor().tolist(),
+        [[1.0], [2.0]],
+    )
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -6,6 +6,7 @@ Exits with 1 if the build has the defect, and then prints:
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -28,7 +29,15 @@ def show(rank: int, store: str) -> None:
     dist.barrier()
 
 
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """In inference mode, a cast of a Partial to an integer truncates each term.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [0]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -19,12 +20,20 @@ def show(rank: int, store: str) -> None:
     mesh = init_device_mesh("cpu", (2,))
     with torch.inference_mode():
         y = DTensor.from_local(torch.tensor([[0.5], [0.5]])[rank], mesh, [Partial()]).to(torch.int64)
-    seen = y.full_tensor().tolist()
-    assert seen == [1], f"got {seen}"
+    seen, right = y.full_tensor().tolist(), [1]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """In inference mode, cross_entropy with probabilities is too large by the number of shards.
 
 Exits with 1 if the build has the defect, and then prints:
-    got 1.386
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -23,12 +24,20 @@ def show(rank: int, store: str) -> None:
             distribute_tensor(torch.zeros(2, 2), mesh, [Shard(0)]),
             distribute_tensor(torch.full((2, 2), 0.5), mesh, [Shard(0)]),
         )
-    seen = round(loss.full_tensor().item(), 3)
-    assert seen == 0.693, f"got {seen}"
+    seen, right = round(loss.full_tensor().item(), 3), 0.693
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """The gradient of the infinity norm of a sharded tensor has NaN.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [nan, inf]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -19,12 +20,20 @@ def show(rank: int, store: str) -> None:
     mesh = init_device_mesh("cpu", (2,))
     x = distribute_tensor(torch.tensor([1.0, 2.0]), mesh, [Shard(0)]).requires_grad_()
     torch.linalg.vector_norm(x, float("inf")).backward()
-    seen = x.grad.full_tensor().tolist()
-    assert seen == [0.0, 1.0], f"got {seen}"
+    seen, right = x.grad.full_tensor().tolist(), [0.0, 1.0]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

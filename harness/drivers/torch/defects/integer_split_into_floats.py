@@ -1,11 +1,12 @@
 """Adding a replicated integer tensor to an integer Partial gives floats.
 
 Exits with 1 if the build has the defect, and then prints:
-    got torch.float32
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -17,19 +18,30 @@ def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
-    seen = str(
-        (
-            DTensor.from_local(torch.tensor([[1], [2]])[rank], mesh, [Partial()])
-            + distribute_tensor(torch.tensor([1]), mesh, [Replicate()])
-        )
-        .full_tensor()
-        .dtype
+    seen, right = (
+        str(
+            (
+                DTensor.from_local(torch.tensor([[1], [2]])[rank], mesh, [Partial()])
+                + distribute_tensor(torch.tensor([1]), mesh, [Replicate()])
+            )
+            .full_tensor()
+            .dtype
+        ),
+        "torch.int64",
     )
-    assert seen == "torch.int64", f"got {seen}"
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """logsumexp with keepdim labels its result as if the dimension were gone.
 
 Exits with 1 if the build has the defect, and then prints:
-    got 0
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -18,12 +19,20 @@ def show(rank: int, store: str) -> None:
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
     y = torch.logsumexp(distribute_tensor(torch.zeros(2, 2), mesh, [Shard(1)]), 0, keepdim=True)
-    seen = y.placements[0].dim
-    assert seen == 1, f"got {seen}"
+    seen, right = y.placements[0].dim, 1
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

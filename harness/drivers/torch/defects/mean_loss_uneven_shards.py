@@ -1,11 +1,12 @@
 """mse_loss and other operators without a rule of their own are wrong on shards.
 
 Exits with 1 if the build has the defect, and then prints:
-    got 4.5
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -22,12 +23,20 @@ def show(rank: int, store: str) -> None:
         distribute_tensor(torch.tensor([0.0, 0.0, 3.0]), mesh, [Shard(0)]),
         distribute_tensor(torch.tensor([0.0, 0.0, 0.0]), mesh, [Shard(0)]),
     )
-    seen = loss.full_tensor().item()
-    assert seen == 3.0, f"got {seen}"
+    seen, right = loss.full_tensor().item(), 3.0
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """Adding a number to a Partial adds it on every rank, after a 0-d DTensor was added to such a tensor.
 
 Exits with 1 if the build has the defect, and then prints:
-    got 5.0
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -19,12 +20,20 @@ def show(rank: int, store: str) -> None:
     mesh = init_device_mesh("cpu", (2,))
     x = DTensor.from_local(torch.tensor([1.0, 2.0], dtype=torch.float64)[rank], mesh, [Partial()])
     x + distribute_tensor(torch.tensor(1.0, dtype=torch.float64), mesh, [Replicate()])
-    seen = (x + 1.0).full_tensor().item()
-    assert seen == 4.0, f"got {seen}"
+    seen, right = (x + 1.0).full_tensor().item(), 4.0
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

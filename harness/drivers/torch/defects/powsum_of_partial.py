@@ -1,11 +1,12 @@
 """The sum of powers of a Partial is taken term by term.
 
 Exits with 1 if the build has the defect, and then prints:
-    got 5.0
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -17,16 +18,25 @@ def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
-    seen = (
+    seen, right = (
         torch.linalg._powsum(DTensor.from_local(torch.tensor([[1.0], [2.0]])[rank], mesh, [Partial()]), 2)
         .full_tensor()
-        .item()
+        .item(),
+        9.0,
     )
-    assert seen == 9.0, f"got {seen}"
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

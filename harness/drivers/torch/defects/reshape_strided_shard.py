@@ -1,11 +1,12 @@
 """reshape of a strided shard permutes its elements.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [2.0, 8.0, 3.0, 9.0]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -20,12 +21,20 @@ def show(rank: int, store: str) -> None:
     mesh = init_device_mesh("cpu", (2,))
     whole = torch.arange(24.0).view(4, 6)
     x = DTensor.from_local(whole[rank::2].clone(), mesh, [_StridedShard(0, split_factor=2)])
-    seen = x.reshape(6, 4).full_tensor()[1].tolist()
-    assert seen == [4.0, 5.0, 6.0, 7.0], f"got {seen}"
+    seen, right = x.reshape(6, 4).full_tensor()[1].tolist(), [4.0, 5.0, 6.0, 7.0]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """After x[:, :1] = y, the gradient of x is not zeroed there if it is sharded by columns.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [[1.0, 1.0], [1.0, 1.0]]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -21,12 +22,20 @@ def show(rank: int, store: str) -> None:
     x = leaf.clone()
     x[:, :1] = distribute_tensor(torch.ones(2, 1), mesh, [Replicate()]).requires_grad_()
     x.backward(distribute_tensor(torch.ones(2, 2), mesh, [Shard(1)]))
-    seen = leaf.grad.full_tensor().tolist()
-    assert seen == [[0.0, 1.0], [0.0, 1.0]], f"got {seen}"
+    seen, right = leaf.grad.full_tensor().tolist(), [[0.0, 1.0], [0.0, 1.0]]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """solve_triangular is wrong if only its right-hand side is sharded by batch.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [2, 1, 1]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -22,12 +23,20 @@ def show(rank: int, store: str) -> None:
         distribute_tensor(torch.tensor([[[1.0]], [[2.0]]]), mesh, [Shard(0)]),
         upper=True,
     )
-    seen = list(y.to_local().shape)
-    assert seen == [1, 1, 1], f"got {seen}"
+    seen, right = list(y.to_local().shape), [1, 1, 1]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

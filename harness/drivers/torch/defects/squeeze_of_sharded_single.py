@@ -1,11 +1,12 @@
 """squeeze of a sharded dimension of size one gives no view, and squeeze_ leaves the local tensor as it was.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [[1.0, 1.0]]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -20,15 +21,23 @@ def show(rank: int, store: str) -> None:
     try:
         x = distribute_tensor(torch.ones(1, 2), mesh, [Shard(0)])
         x.squeeze().zero_()
-        seen = x.full_tensor().tolist()
-        assert seen == [[0.0, 0.0]], f"got {seen}"
+        seen, right = x.full_tensor().tolist(), [[0.0, 0.0]]
+        assert seen == right, f"wrong result: {seen}, not {right}"
     except RuntimeError as error:  # a refusal is right too
         if "requires redistribution" not in str(error):
             raise
     dist.barrier()
 
 
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """threshold of a Partial max or min is taken term by term.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [3.0]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -18,16 +19,25 @@ def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
-    seen = (
+    seen, right = (
         F.threshold(DTensor.from_local(torch.tensor([[0.0], [1.0]])[rank], mesh, [Partial("max")]), 0.5, 3.0)
         .full_tensor()
-        .tolist()
+        .tolist(),
+        [1.0],
     )
-    assert seen == [1.0], f"got {seen}"
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,11 +1,12 @@
 """Viewing a Partial as another type reinterprets each term.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [2130706432]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -17,17 +18,26 @@ def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
-    seen = (
+    seen, right = (
         DTensor.from_local(torch.tensor([[1.0], [1.0]])[rank], mesh, [Partial()])
         .view(torch.int32)
         .full_tensor()
-        .tolist()
+        .tolist(),
+        [0x40000000],
     )
-    assert seen == [0x40000000], f"got {seen}"
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

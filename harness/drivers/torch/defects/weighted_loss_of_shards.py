@@ -1,11 +1,12 @@
 """The mean of nll_loss and cross_entropy with class weights is wrong on a sharded batch.
 
 Exits with 1 if the build has the defect, and then prints:
-    got 3.0
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -23,12 +24,20 @@ def show(rank: int, store: str) -> None:
         distribute_tensor(torch.tensor([0, 1]), mesh, [Shard(0)]),
         distribute_tensor(torch.tensor([1.0, 3.0]), mesh, [Replicate()]),
     )
-    seen = loss.full_tensor().item()
-    assert seen == 4.0, f"got {seen}"
+    seen, right = loss.full_tensor().item(), 4.0
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

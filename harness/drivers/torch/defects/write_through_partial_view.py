@@ -1,11 +1,12 @@
 """A write through a view of a norm or of a Partial product is lost.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [6.0, 6.0]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -19,12 +20,20 @@ def show(rank: int, store: str) -> None:
     mesh = init_device_mesh("cpu", (2,))
     x = DTensor.from_local(torch.tensor([[2.0, 2.0], [3.0, 3.0]])[rank], mesh, [Partial("product")])
     x[:1].zero_()
-    seen = x.full_tensor().tolist()
-    assert seen == [0.0, 6.0], f"got {seen}"
+    seen, right = x.full_tensor().tolist(), [0.0, 6.0]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

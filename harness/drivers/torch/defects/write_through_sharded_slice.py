@@ -1,11 +1,12 @@
 """A write through a slice of a sharded dimension is lost.
 
 Exits with 1 if the build has the defect, and then prints:
-    got [1.0, 2.0]
+    AssertionError: wrong result
 """
 
 import os
 import tempfile
+import traceback
 
 import torch
 import torch.distributed as dist
@@ -20,12 +21,20 @@ def show(rank: int, store: str) -> None:
     x = distribute_tensor(torch.tensor([1.0, 2.0]), mesh, [Shard(0)])
     x[0] = 5
     x[1:].mul_(5)
-    seen = x.full_tensor().tolist()
-    assert seen == [5.0, 10.0], f"got {seen}"
+    seen, right = x.full_tensor().tolist(), [5.0, 10.0]
+    assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
 
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(show, (f"{folder}/store",), 2, start_method="fork")
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")
