@@ -51,7 +51,7 @@ class Crossings {
   void first_operand() {
     for (std::size_t dim = 0; dim < shards_.size(); ++dim) {
       const std::size_t next = (dim + 1) % shards_.size();
-      add({.placements = {shards_[dim]}, .sizes = "uneven", .dim = dim});
+      add({.placements = {shards_[dim]}, .sizes = "uneven", .dim = dim, .combination = dim});
       if (dim > 0 || !shares_its_rule(op_))
         add({.placements = {shards_[dim]},
              .backward = true,

@@ -18,7 +18,7 @@ from support import (
 ON_GLOO = ["--backend", "gloo"]
 # Some of the generated cases, for each defect that users have reported or would meet first.
 SELECTORS = {
-    "write_through_sharded_slice": "operator/op=setitem/variant=plain/a=S0",
+    "write_through_sharded_slice": "operator/op=slice/variant=rows/write=1",
     "mean_loss_uneven_shards": "operator/op=mse_loss/a=S0/b=S0/order=0",
     "fill_partial": "operator/op=fill_/variant=plain/a=Psum",
     "topk_cache_ignores_k": "operator/op=topk/a=S0/dim=-1",
