@@ -14,7 +14,7 @@ HEAD = """\
 <!-- Generated from cases/known/*.toml by cases/known/make_page.py. -->
 # What rankdiff finds
 
-These defects explain every failure of the tiers in [the runs on record](drivers.md#versions), with Gloo on
+These defects explain all failures but one in [the runs on record](drivers.md#versions), with Gloo on
 the CPU. Each title links to a script that needs only the framework, starts its own ranks, and exits with 1
 while the defect is there. Under it stands the smallest case, for `rankdiff explain`, `repro` or `bisect`.
 
