@@ -97,6 +97,7 @@ struct FactCheck {
 // Every rank has returned values of its own choosing, under the check's name. Those that it also gives under
 // kExpectedByUser must be equal.
 struct UserCheck {};
+inline constexpr std::string_view kReturnedByUser = "returned";
 inline constexpr std::string_view kExpectedByUser = "expected";
 
 // The ranks report what the twin does: tensors under the check's name followed by "/WHEN/KIND/NAME".
@@ -147,6 +148,8 @@ enum class Step {
   on_live_ranks,       // on ranks that may have run other cases
   on_new_ranks,        // on ranks that run nothing else
   in_new_interpreter,  // on new ranks of a second interpreter, which has another hash seed
+  beside_whole_model,  // on new ranks and on one more, which has the whole model, in as many types as it
+                       // takes
 };
 
 struct Plan {
@@ -159,6 +162,8 @@ struct Plan {
   std::string package;  // what it needs beside the framework
   std::string extra;    // a package that it needs, and the rest of its suite does not
   int slowness = 1;     // how many timeouts it may take
+  double timeout = 0;   // if set, the seconds that it may take instead
+  bool keeps_logs = false;
 
   void may_refuse_if(bool condition, const std::string& reason, const std::string& after = "") {
     if (condition) allowed_refusals.push_back({reason, after});

@@ -135,9 +135,8 @@ void Selection::count_cases() {
     for_each_exhaustive(size, count);
   }
   if (!unmatched.empty() && unmatched[0].pattern.suite == kUserSuite)
-    throw UsageError(
-        fmt::format("selector '{}' matches none of your own cases, which only 'run --user-cases FILE' loads",
-                    unmatched[0].text));
+    throw UsageError(fmt::format(
+        "selector '{}' matches none of your own cases, whose file --user-cases names", unmatched[0].text));
   if (!unmatched.empty()) {
     throw UsageError(
         fmt::format("selector '{}' matches no case of the {} tier{}{}", unmatched[0].text,

@@ -17,7 +17,8 @@ constexpr std::size_t kMostPassesAFailure = 4;
 
 Audit::Audit(const std::vector<KnownDefect>& defects, const Build& build) : defects_(defects), build_(build) {
   for (const KnownDefect& defect : defects) {
-    if (defect.affects(build)) tallies_.push_back({&defect});
+    if (defect.affects(build) && std::ranges::count(defect.statuses, Status::pass) == 0)
+      tallies_.push_back({&defect});
   }
 }
 

@@ -124,11 +124,12 @@ KnownDefect parse_defect(const toml::table& table) {
     throw UsageError("'package' can only be \"torchao\"; leave it out for a defect of the framework");
   defect.since = release_at(table, "since");
   defect.fixed = release_at(table, "fixed");
-  const Strings statuses = {"mismatch", "error", "crash", "timeout", "unsupported"};
+  const Strings statuses = {"mismatch", "error", "crash", "timeout", "unsupported", "changed"};
   for (const std::string& name : words_at(table, "statuses")) {
     if (!contains(statuses, name))
       throw UsageError(fmt::format("'{}' is not the status of a defect; {}", name, hint(name, statuses)));
-    defect.statuses.push_back(status_named(name).value_or(Status::error));
+    // A case of the user's own whose values have changed still has the status `pass`.
+    defect.statuses.push_back(status_named(name).value_or(Status::pass));
   }
   for (const toml::node* item : items_at(table, "symptoms")) defect.signatures.push_back(signature_of(*item));
   return defect;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "cases/model/own_case.h"
 #include "cases/model/picture.h"
 #include "cases/model/text.h"
 
@@ -64,6 +65,9 @@ struct Finding {
 
   std::map<std::string, std::map<std::string, std::size_t>> spread;  // its cases, by cell and suite
   Picture picture;                                                   // of the minimal case, if a mismatch
+
+  std::vector<LayerError> layers;  // of a parity case
+  std::string logs;                // of a case of the user's own: a folder within the run directory
 
   std::string began;  // for a regression, the label of the first build after `baseline` that shows it
   // For a regression: whether its script failed on `build` and passed on `baseline`, and what it did there.

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "cases/model/own_case.h"
 #include "cases/model/text.h"
 
 namespace rankdiff {
@@ -43,13 +44,17 @@ struct Result {
   bool absent = false;  // it is `unsupported` because the build lacks the API, and not because of a refusal
   // What an exception came from or could not find, if that is not the framework: "python", "numpy".
   std::string package;
-  std::string judged;  // "bits" or "bound", for a case that is compared with a single process
+  std::string judged;  // "bits", "bound" or "noise", for a case that is compared with a single process
   Strings dispatched;  // the operator overloads that the call comes down to: "aten.topk.default"
+
+  // For a case of the user's own.
+  std::vector<Sketch> sketches;  // one for each line of `returned`
+  bool allows_noise = false;
+  std::string source;              // a fingerprint of its code
+  std::string logs;                // the folder of its ranks' output, within the run directory
+  std::vector<LayerError> layers;  // of a parity case
 
   bool operator==(const Result&) const = default;
 };
-
-// For two passes of a case of the user's own: the first value that differs, as it was and as it is.
-std::string first_change(const Result& before, const Result& after);
 
 }  // namespace rankdiff

@@ -6,6 +6,7 @@
 #include "cases/suites/catalog.h"
 #include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
+#include "harness/drivers/torch/own_script.h"
 
 namespace rankdiff {
 namespace {
@@ -13,8 +14,7 @@ namespace {
 // The first that the config names, or else the topmost that can run the case.
 const Driver& driver_of(const Config& config, const Case& c) {
   if (is_user_case(c.id()))
-    throw UsageError(
-        fmt::format("'{}' is a function of your own; run it with 'rankdiff run --case'", c.id()));
+    throw UsageError(fmt::format("'{}' is a case of your own; 'rankdiff repro' prints its script", c.id()));
   for (const char* name : {"torch", "paddle", "nccl"}) {
     if (config.drivers.empty() && driver_named(name).covers(c)) return driver_named(name);
   }
@@ -43,6 +43,11 @@ ExitCode explain_command(const Config& config, const std::string& id) {
 
 ExitCode repro_command(const Config& config, const std::string& id) {
   const Case c = parse_case(id);
+  if (is_user_case(c.id())) {
+    fmt::print("{}",
+               script_for_own_case(c, config.code, conventions_of(config, driver_named("torch")).backend));
+    return ExitCode::ok;
+  }
   const Driver& driver = driver_of(config, c);
   const Conventions conventions = conventions_of(config, driver);
   fmt::print("{}", script_for(driver, {c, c.suite().plan(c, conventions), conventions,

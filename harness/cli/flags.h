@@ -108,7 +108,8 @@ class Flags {
   }
 
   void add_user_cases() {
-    add_code("--user-cases", user_cases_, &UserCode::cases, "Your own cases: functions with @rankdiff.case");
+    add_code("--user-cases", user_cases_, &UserCode::cases,
+             "Your own cases: functions with @rankdiff.case or @rankdiff.parity");
   }
 
   void add_policy() {
@@ -142,7 +143,7 @@ class Flags {
       throw UsageError("--shard is empty; give it a value, or leave it out");
     if (names_builds()) config.builds = builds_in_order();
     if (config.builds.empty()) config.builds = {{.python = "python3"}};
-    if (blame_) config.code = {{}, config.code.all_preloads(), config.code.cases};
+    if (blame_) config.code = {{}, config.code.all_preloads(), config.code.cases, config.code.commands};
     if (blame_ && config.code.patches.empty())
       throw UsageError("--blame needs a patch to blame; name it with --preload");
     for (const std::string& label : ungated_) {

@@ -53,6 +53,8 @@ ExitCode dispatch(int argc, char** argv) {
   Flags list_flags(list);
   list_flags.add_selection();
   list_flags.add_drivers();
+  list_flags.add_build_sources();
+  list_flags.add_user_cases();
 
   CLI::App& diff = *app.add_subcommand("diff", "Compare the gating builds of two stored runs");
   std::string old_run;
@@ -86,6 +88,7 @@ ExitCode dispatch(int argc, char** argv) {
   repro.add_option("case", case_id, "A case id")->required();
   Flags repro_flags(repro);
   repro_flags.add_conditions();
+  repro_flags.add_user_cases();
 
   CLI::App& bisect = *app.add_subcommand("bisect", "Find the first build on which a case fails");
   BisectRequest search;
@@ -104,6 +107,7 @@ ExitCode dispatch(int argc, char** argv) {
   bisect.add_option("--bad", search.bad, "The newest version or commit to try")->type_name("TO");
   Flags bisect_flags(bisect);
   bisect_flags.add_builds();
+  bisect_flags.add_user_cases();
 
   CLI::App& scan =
       *app.add_subcommand("scan", "Check what your code takes from torch on each build, without running it");

@@ -66,7 +66,7 @@ std::vector<Coverage> possible_drivers(const Config& config) {
       if (std::ranges::count(drivers, driver->driver, &Coverage::driver) == 0) drivers.push_back(*driver);
     }
   }
-  if (!has_python && (!config.code.all_preloads().empty() || !config.code.cases.empty()))
+  if (!has_python && (!config.code.all_preloads().empty() || config.code.has_cases()))
     throw UsageError(
         "preloads, patches and your own cases are Python code, and no driver of this run has Python");
   return drivers;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cases/model/error.h"
 #include "matrix/os/process.h"
 
@@ -58,6 +60,8 @@ Strings python_server(const Launch& launch, const Files& files, const char* entr
                                     {"cases=", launch.code.cases}}) {
     for (const std::string& spec : specs) command.push_back(role + spec);
   }
+  for (const auto& [name, run, world, timeout, folder] : launch.code.commands)
+    command.push_back("command=" + nlohmann::json::array({name, run, world, timeout, folder}).dump());
   return command;
 }
 

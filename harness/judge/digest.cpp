@@ -38,18 +38,6 @@ void append(std::string& bytes, const Value& value) {
   }
 }
 
-constexpr std::size_t kMostValuesDescribed = 400;
-
-std::string preview_of(const Value& value) {
-  if (!value.view) return one_line(value.text.substr(0, 60));
-  const Tensor tensor = read(*value.view).value_or(Tensor{});
-  Strings items;
-  for (std::size_t i = 0; i < std::min<std::size_t>(tensor.elements.size(), 4); ++i)
-    items.push_back(spell_element(tensor.dtype, tensor.elements[i]));
-  return fmt::format("{} {} [{}{}]", spell(tensor.dtype), spell_shape(tensor.shape), join(items, ", "),
-                     tensor.elements.size() > items.size() ? ", ..." : "");
-}
-
 }  // namespace
 
 std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
@@ -69,19 +57,10 @@ std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
   return hashed(bytes);
 }
 
-Strings returned_values(const Plan& plan, const std::vector<Reply>& replies) {
-  Strings lines;
-  if (plan.checks.empty() || !std::holds_alternative<UserCheck>(plan.checks[0].what)) return lines;
-  for (std::size_t rank = 0; rank < replies.size(); ++rank) {
-    for (const auto& [name, value] : replies[rank].values) {
-      if (!name.starts_with(plan.checks[0].name) || lines.size() == kMostValuesDescribed) continue;
-      std::string bytes;
-      append(bytes, value);
-      lines.push_back(fmt::format("{} on rank {}\t{} ({})", one_line(name), rank, preview_of(value),
-                                  hashed(bytes).substr(3, 8)));
-    }
-  }
-  return lines;
+std::string short_digest_of(const Value& value) {
+  std::string bytes;
+  append(bytes, value);
+  return hashed(bytes).substr(3, 8);
 }
 
 std::string digest_of_refusal() { return hashed("refused"); }

@@ -10,8 +10,7 @@ std::string digest_of(const Plan& plan, const std::vector<Reply>& replies);
 
 std::string digest_of_refusal();
 
-// For a case of the user's own, what tells later which value changed: its name, a tab, its start and its
-// hash.
-Strings returned_values(const Plan& plan, const std::vector<Reply>& replies);
+// What tells later which of a case's values has changed.
+std::string short_digest_of(const Value& value);
 
 }  // namespace rankdiff

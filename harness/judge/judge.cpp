@@ -8,6 +8,7 @@
 #include "harness/judge/compare.h"
 #include "harness/judge/digest.h"
 #include "harness/judge/guards.h"
+#include "harness/judge/returned.h"
 #include "harness/judge/symptom.h"
 #include "harness/judge/twin.h"
 
@@ -136,13 +137,14 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies, const 
                                                     plan.must_refuse + ")"}};
   const std::vector<Problem> damage = check_buffers(plan, replies);
   problems.insert(problems.end(), damage.begin(), damage.end());
-  if (problems.empty())
-    return {{.status = Status::pass,
-             .digest = digest_of(plan, replies),
-             .order = reduction_order(plan, replies),
-             .choice = choice_made(plan, replies),
-             .returned = returned_values(plan, replies)}};
-  return {mismatch(problems, is_known), !damage.empty() || !plan.must_refuse.empty()};
+  if (!problems.empty()) return {mismatch(problems, is_known), !damage.empty() || !plan.must_refuse.empty()};
+  Result pass{.status = Status::pass,
+              .digest = digest_of(plan, replies),
+              .order = reduction_order(plan, replies),
+              .choice = choice_made(plan, replies)};
+  if (!plan.checks.empty() && std::holds_alternative<UserCheck>(plan.checks[0].what))
+    keep_returned(pass, replies, "");
+  return {pass};
 }
 
 Verdict judge_outcomes(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known) {

@@ -7,6 +7,7 @@
 
 #include "cases/core/plan.h"
 #include "cases/model/text.h"
+#include "harness/judge/parity/account.h"
 
 namespace rankdiff {
 
@@ -53,6 +54,7 @@ struct Reply {
   bool leaves_messages = false;   // the same, unless the case passes
   bool declared_refusal = false;  // the program itself has called the exception a refusal
   Strings dispatched;  // the operator overloads that a twin's call came down to: "aten.topk.default"
+  ParityAccount account;
 };
 
 }  // namespace rankdiff

@@ -39,7 +39,7 @@ Strings list_cells(const Invocation& invocation) {
   const Request request = request_of(invocation);
   Parts parts;
   const auto add_own = [&](const std::string& text, const std::string& argument) {
-    if (config.code.cases.empty() || suite_of(text) != kUserSuite) return false;
+    if (!config.code.has_cases() || suite_of(text) != kUserSuite) return false;
     for (const Coverage& driver : request.drivers) {
       if (contains(driver.suites, kUserSuite))
         parts[{std::string(kUserSuite), driver.driver, kAnyWorld}].insert(argument);

@@ -67,6 +67,11 @@ ReportContext report_context_of(const DefectList& list) {
       is_revised,
       {{"torch", "torch"}, {"paddle", "Paddle"}, {"libtorch", "LibTorch"}, {"nccl", "NCCL"}}};
   context.preconditions = preconditions();
+  context.defect_behind = [defects = list.defects](const Result& result, const Cell& cell) {
+    const KnownDefect* defect =
+        explain_failure(defects, result, cell.with_traits(traits_of(result.case_id)), cell.build);
+    return defect != nullptr ? defect->id : "";
+  };
   for (const Suite& suite : suites()) context.roles[suite.name] = suite.roles();
   for (const KnownDefect& defect : list.defects) {
     context.defects[defect.id] = {

@@ -33,7 +33,7 @@ std::string selection_of(const Invocation& invocation) {
       "{:016x}",
       stable_hash(fmt::format("{} {} {} {} {} {} {}/{} {}", in_order(selectors), in_order(cases), config.tier,
                               in_order(config.worlds), in_order(config.backends), in_order(config.drivers),
-                              invocation.share.index, invocation.share.count, config.code.cases.empty())));
+                              invocation.share.index, invocation.share.count, !config.code.has_cases())));
 }
 
 Run load_night(const fs::path& folder, const DefectList& defects) {

@@ -22,6 +22,7 @@ std::string fingerprint_of(const Config& config, const Share& share) {
     const fs::path file = target_of_preload(preload);
     if (file.is_absolute()) text += read_file(file);
   }
+  for (const Command& command : config.code.commands) text += command.id() + command.run;
   return fmt::format("{:016x}", stable_hash(text));
 }
 

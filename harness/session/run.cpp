@@ -79,7 +79,7 @@ ExitCode run_command(const Invocation& invocation) {
     return start_builds(config, provided = provide_builds(config));
   });
   std::optional<Selection> selection;
-  if (config.code.cases.empty())
+  if (!config.code.has_cases())
     check_placing(invocation, selection.emplace(request));  // else only the builds know all the cases
 
   const std::vector<Started> started = starting.get();
@@ -109,6 +109,7 @@ ExitCode run_command(const Invocation& invocation) {
   const Execution execution(*selection, drivers, {jobs_of(config), config.jobs.value_or(1)});
 
   const auto [folder, lock] = claim_output_folder(invocation);
+  for (auto& [server, context] : contexts) context->run_folder = folder;
   Run run = plan_run(invocation, execution, started);
   if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
   match_again(run, defects);

@@ -31,7 +31,8 @@ Start start(const Job& job, const Config& config, Started& started) {
     if (config.hosts > 1 && !config.on_slurm())  // there, the tasks will spread it
       hosts = [&](const Launch& launch) { return start_remote_hosts(*job.driver, launch, config.hosts); };
     auto server = std::make_unique<ForkServer>(*job.driver, job.location, code, hosts);
-    if (!server->probe().user_cases.empty())
+    if (std::ranges::any_of(server->probe().user_cases,
+                            [](const auto& entry) { return entry.second.kind == OwnCase::Kind::function; }))
       started.second = std::make_unique<ForkServer>(*job.driver, job.location, code, hosts);
     started.server = std::move(server);
     started.probe = started.server->probe();

@@ -11,4 +11,7 @@ namespace rankdiff {
 Strings user_cases_of(const Config& config, const std::vector<Started>& started,
                       const std::optional<Run>& baseline);
 
+// The same without a run. If the selection may hold functions, the last build is started to import them.
+Strings listed_user_cases(Config config);
+
 }  // namespace rankdiff

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cases/model/cell.h"
+#include "cases/model/own_case.h"
 #include "matrix/config/config.h"
 
 namespace rankdiff {
@@ -18,7 +19,7 @@ struct Probe {
   std::string driver = "torch";
   Strings possible_backends = {"gloo", "nccl"};  // of the driver; the first must run
   std::optional<Fault> fault;
-  Strings user_cases;        // by id
+  OwnCases user_cases;
   std::string user_problem;  // why a file of them did not load
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "matrix/builds/build_source.h"
+#include "matrix/config/command.h"
 
 namespace rankdiff {
 
@@ -17,6 +18,9 @@ struct UserCode {
   Strings preloads;
   Strings patches;  // as preloads, but each build also runs without them
   Strings cases;
+  std::vector<Command> commands;
+
+  [[nodiscard]] bool has_cases() const { return !cases.empty() || !commands.empty(); }
 
   // What changes the framework.
   [[nodiscard]] Strings all_preloads() const {

@@ -41,6 +41,7 @@ class Reader {
             {"preload", [&](const toml::node& node) { config.code.preloads = preloads(node); }},
             {"patches", [&](const toml::node& node) { config.code.patches = preloads(node); }},
             {"user_cases", [&](const toml::node& node) { config.code.cases = preloads(node); }},
+            {"command", [&](const toml::node& node) { config.code.commands = commands(node); }},
             {"sources", [&](const toml::node& node) { config.sources = sources(node); }},
             {"baseline", [&](const toml::node& node) { config.baseline = path(node); }},
             {"out", [&](const toml::node& node) { config.out = path(node); }},
@@ -143,6 +144,31 @@ class Reader {
     Strings resolved = list<std::string>(node, "a list of files or modules");
     for (std::string& preload : resolved) preload = resolve_preload(preload, base_);
     return resolved;
+  }
+
+  std::vector<Command> commands(const toml::node& node) {
+    if (!node.is_array_of_tables()) throw UsageError("write each command as a [[command]] table");
+    std::vector<Command> found;
+    for (const toml::node& table : *node.as_array()) {
+      Command command{.folder = fs::absolute(base_ / ".").lexically_normal().string()};
+      const auto read_run = [&](const toml::node& item) {
+        Strings words = list<std::string>(item, "a string or a list of strings");
+        if (item.is_array()) std::ranges::transform(words, words.begin(), shell_word);
+        command.run = join(words, " ");
+      };
+      read_keys(
+          *table.as_table(),
+          {{"name", [&](const toml::node& item) { command.name = value<std::string>(item, "a string"); }},
+           {"run", read_run},
+           {"world", [&](const toml::node& item) { command.world = value<int>(item, "a whole number"); }},
+           {"timeout",
+            [&](const toml::node& item) { command.timeout = value<double>(item, "a number of seconds"); }}});
+      line_ = table.source().begin.line;
+      if (std::ranges::count(found, command.name, &Command::name) > 0)
+        throw UsageError(fmt::format("two commands are called '{}'", command.name));
+      found.push_back(checked_command(std::move(command)));
+    }
+    return found;
   }
 
   std::vector<BuildSource> builds(const toml::node& node) {

@@ -40,7 +40,8 @@ void look_at_file(const fs::path& file, const std::string& name, Project& projec
       imported.insert(found.str(1) + found.str(2));
     patches = patches || (!imported.empty() && line.find_first_of("=(") != std::string::npos &&
                           std::regex_search(line, patch));
-    if (line.starts_with("@rankdiff.case") && !contains(project.user_cases, name))
+    if ((line.starts_with("@rankdiff.case") || line.starts_with("@rankdiff.parity")) &&
+        !contains(project.user_cases, name))
       project.user_cases.push_back(name);
   }
   if (!imported.contains("torch") && !imported.contains("torchao")) return;

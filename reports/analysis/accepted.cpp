@@ -14,6 +14,7 @@ class AcceptedResults {
     result.cell = cell.id();
     result.detail.clear();
     result.dispatched.clear();
+    result.layers.clear();
     CellResults& held = cells_.try_emplace(result.cell, CellResults{std::move(cell)}).first->second;
     held.results.put(std::move(result));
   }

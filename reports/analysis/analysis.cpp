@@ -9,6 +9,7 @@
 #include "reports/analysis/blame.h"
 #include "reports/analysis/environment.h"
 #include "reports/analysis/layers.h"
+#include "reports/analysis/own_cases.h"
 #include "reports/analysis/rule_coverage.h"
 #include "reports/analysis/unchecked.h"
 
@@ -21,6 +22,7 @@ struct Partition {
   std::string blame;
   std::string evidence_against_environment;
   const EarlierBuild* before = nullptr;
+  std::string entry;  // of the user's, for values of their own that have changed
 
   auto operator<=>(const Partition&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the 0
 };
@@ -96,6 +98,7 @@ class BuildAnalysis {
           evidence_against_environment(*change.after, before->owner->build, build_);
     }
     if (kind == FindingKind::regression) began_[change.after] = comparison.began;
+    part.entry = entry_behind_change(change, entry.cell, context_);
     changes_[part].push_back(change);
   }
 
@@ -104,6 +107,10 @@ class BuildAnalysis {
     finding.build = build_.label;
     if (part.before != nullptr) finding.baseline = part.before->build.label;
     if (finding.kind == FindingKind::regression) finding.began = began_[group.shown];
+    if (!part.entry.empty()) {
+      finding.known = part.entry;
+      finding.waived = context_.defects.at(part.entry).waived && finding.kind == FindingKind::regression;
+    }
     finding.blame = part.blame;
     explain_blame(finding, *group.shown, finding.kind == FindingKind::fixed ? part.before->build : build_,
                   context_);

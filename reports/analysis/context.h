@@ -7,6 +7,7 @@
 #include "cases/model/cell.h"
 #include "cases/model/condition.h"
 #include "cases/model/key_roles.h"
+#include "cases/model/result.h"
 #include "cases/model/version.h"
 
 namespace rankdiff {
@@ -42,6 +43,8 @@ struct ReportContext {
   std::map<std::string, std::string> frameworks;  // by driver, as people write the name
   std::map<std::string, KeyRoles> roles;          // by suite
   Strings preconditions;                          // clauses without which little can go wrong
+  // The id of the entry that explains the result, or empty.
+  std::function<std::string(const Result&, const Cell&)> defect_behind;
 
   // A stored run may come from a later release, with suites that this one lacks. All their keys count as
   // options.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "cases/model/movement.h"
+
 namespace rankdiff {
 namespace {
 
@@ -114,8 +116,9 @@ Comparison EarlierBuilds::compare(const Cell& cell, const Result& after, bool lo
     return {is_fixed ? std::optional(FindingKind::fixed) : std::nullopt, last};
   }
   for (const EarlierResult* before : {&last, &earlier.front()}) {
-    if (has_other_bits(before->result, after) && !is_user_case(after.case_id))
-      return {FindingKind::drift, *before};
+    const bool repeats =
+        !is_user_case(after.case_id) || (before->result.flaky.empty() && after.flaky.empty());
+    if (has_other_bits(before->result, after) && repeats) return {FindingKind::drift, *before};
   }
   return {std::nullopt, last};
 }
@@ -139,8 +142,7 @@ bool EarlierBuilds::is_sporadic(const Result& result, const Build& build) const 
 bool EarlierBuilds::has_regressed(const EarlierResult& before, const Result& after) const {
   const Result& old = before.result;
   if (after.status == Status::pass)
-    return is_user_case(after.case_id) && has_other_bits(old, after) && old.flaky.empty() &&
-           after.flaky.empty();
+    return is_user_case(after.case_id) && has_other_bits(old, after) && has_moved_too_far(old, after);
   if (is_sporadic(after, before.owner->build) || had_an_attempt_like(old, after)) return false;
   return (old.status == Status::pass ||
           (is_failure(old.status) && is_failure(after.status) && fails_in_another_way(before, after))) &&

@@ -6,6 +6,7 @@
 
 #include "cases/model/case_id.h"
 #include "cases/model/likeness.h"
+#include "reports/analysis/own_cases.h"
 #include "reports/analysis/wording.h"
 
 namespace rankdiff {
@@ -210,15 +211,13 @@ Group group_of(const std::vector<const ShrunkCluster*>& group, CaseTable& table,
     finding.after = leader.investigation->after;
   }
 
+  if (is_user_case(minimal.case_id)) describe_own_case(finding, first, context);
   const auto defect = context.defects.find(finding.known);
   if (defect != context.defects.end() && first.kind != FindingKind::flaky) {
     finding.title = defect->second.title;
     finding.condition = defect->second.condition;
     finding.waived = defect->second.waived && first.kind == FindingKind::regression;
-  } else if (is_user_case(minimal.case_id)) {
-    finding.title = title_of_user_case(context.subject_of(minimal.case_id), first.kind, minimal.status);
-    if (!minimal.place.empty()) finding.diagnosis += ", from " + minimal.place;
-  } else {
+  } else if (!is_user_case(minimal.case_id)) {
     const Description description = description_of(group, leader, table);
     finding.title = title_in_words(description, first.kind, minimal.status, context);
     finding.condition = last_line(to_string(description.subject) + " " + to_string(description.condition));

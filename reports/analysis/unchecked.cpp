@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reports/analysis/environment.h"
+#include "reports/analysis/own_cases.h"
 
 namespace rankdiff {
 namespace {
@@ -57,8 +58,10 @@ void note_unchecked_on(Run& run, const Build& build, const EarlierBuilds& earlie
     if (entry.cell.build.label != build.label || entry.cell.driver == kScan) continue;
     const CellResults* before = previous != nullptr ? previous->cell_like(entry.cell) : nullptr;
     for (const auto& [id, result] : entry.results) {
+      const bool is_own = is_user_case(id) && entry.cell.skip_reason.empty();
+      if (is_own) note_own_case(run, entry.cell, result, earlier);
       if (result.status == Status::skipped) {
-        note_skip(run, entry.cell, result, earlier.ran_before(entry.cell, id));
+        if (!is_own) note_skip(run, entry.cell, result, earlier.ran_before(entry.cell, id));
         continue;
       }
       ++ran;

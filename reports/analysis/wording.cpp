@@ -5,6 +5,14 @@
 namespace rankdiff {
 namespace {
 
+std::string method_of(const Result& result) {
+  constexpr std::string_view kMark = "method: ";
+  const std::size_t mark = result.choice.find(kMark);
+  return mark == std::string::npos ? "" : result.choice.substr(mark + kMark.size());
+}
+
+}  // namespace
+
 std::string verb_of(FindingKind kind, Status status) {
   switch (kind) {
     case FindingKind::drift: return "changes its bits";
@@ -17,14 +25,6 @@ std::string verb_of(FindingKind kind, Status status) {
       "is skipped"};
   return verbs.at(static_cast<std::size_t>(status));
 }
-
-std::string method_of(const Result& result) {
-  constexpr std::string_view kMark = "method: ";
-  const std::size_t mark = result.choice.find(kMark);
-  return mark == std::string::npos ? "" : result.choice.substr(mark + kMark.size());
-}
-
-}  // namespace
 
 bool changes_method(const Change& change) { return method_of(*change.before) != method_of(*change.after); }
 
@@ -47,15 +47,7 @@ std::string title_in_words(const Description& description, FindingKind kind, Sta
              : fmt::format("{} (seen through {})", title, join({others.begin(), others.end()}, ", "));
 }
 
-std::string title_of_user_case(const std::string& name, FindingKind kind, Status status) {
-  return fmt::format("your case {} {}", name, verb_of(kind, status));
-}
-
 std::string symptom_in_words(const Change& change, const Result& minimal) {
-  if (is_user_case(minimal.case_id) && change.kind == FindingKind::flaky)
-    return "another attempt gave " + change.after->flaky;
-  if (change.kind == FindingKind::regression && minimal.status == Status::pass)
-    return first_change(*change.before, *change.after);
   if (change.kind == FindingKind::flaky) return "at first " + change.after->flaky;
   if (change.kind != FindingKind::drift) return minimal.symptom;
   if (changes_method(change)) return "still right, but it is computed by another method that the rules allow";

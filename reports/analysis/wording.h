@@ -19,7 +19,8 @@ struct Description {
 std::string title_in_words(const Description& description, FindingKind kind, Status status,
                            const ReportContext& context);
 
-std::string title_of_user_case(const std::string& name, FindingKind kind, Status status);
+// "gives a wrong result"
+std::string verb_of(FindingKind kind, Status status);
 
 std::string symptom_in_words(const Change& change, const Result& minimal);
 std::string diagnosis_in_words(const Change& change, const Result& minimal);

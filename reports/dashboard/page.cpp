@@ -31,6 +31,12 @@ Pieces data_element(const char* id, std::string_view json) {
   return pieces;
 }
 
+Pieces with_charts(Pieces pieces) {
+  static const std::string library = chart_files().begin()->second;
+  pieces.insert(pieces.end(), {"<script>\n", library, "\n</script>\n"});
+  return pieces;
+}
+
 // `early` is there when the scripts start. `late` is large, and the first screen does not wait for it.
 void write_page(const fs::path& folder, const Pieces& early, const Pieces& late) {
   const std::map<std::string, std::string> files = dashboard_files();
@@ -52,15 +58,15 @@ void write_page(const fs::path& folder, const Pieces& early, const Pieces& late)
 }  // namespace
 
 void write_dashboard(const Run& run, const fs::path& folder) {
-  write_page(folder, data_element("run", run_data(run, repro_files(run, folder))),
+  const std::string data = run_data(run, repro_files(run, folder));
+  const bool has_a_chart =
+      std::ranges::any_of(run.findings, [](const Finding& one) { return !one.layers.empty(); });
+  write_page(folder, has_a_chart ? with_charts(data_element("run", data)) : data_element("run", data),
              data_element("results", result_table(run)));
 }
 
 void write_site_page(const std::string& trend, const fs::path& site) {
-  const std::string chart = chart_files().begin()->second;
-  Pieces early = data_element("trend", trend);
-  early.insert(early.end(), {"<script>\n", chart, "\n</script>\n"});
-  write_page(site, early, {});
+  write_page(site, with_charts(data_element("trend", trend)), {});
 }
 
 // A page that is opened from a file may load scripts, but may not fetch.

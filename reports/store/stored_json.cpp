@@ -8,6 +8,7 @@
 
 #include "cases/model/cell_id.h"
 #include "cases/model/error.h"
+#include "reports/store/own_case_json.h"
 #include "reports/store/picture_json.h"
 #include "reports/store/verdict.h"
 
@@ -46,6 +47,11 @@ Json to_json(const Result& result) {
   set_if_given(line, "package", result.package);
   set_if_given(line, "judged", result.judged);
   set_if_given(line, "dispatched", result.dispatched);
+  set_if_given(line, "sketches", result.sketches);
+  set_if_given(line, "source", result.source);
+  set_if_given(line, "logs", result.logs);
+  set_if_given(line, "layers", result.layers);
+  if (result.allows_noise) line["allows_noise"] = true;
   if (result.absent) line["absent"] = true;
   return line;
 }
@@ -72,7 +78,12 @@ Result result_from(const Json& line) {
           line.value("absent", false),
           line.value("package", ""),
           line.value("judged", ""),
-          line.value("dispatched", Strings())};
+          line.value("dispatched", Strings()),
+          line.value("sketches", std::vector<Sketch>()),
+          line.value("allows_noise", false),
+          line.value("source", ""),
+          line.value("logs", ""),
+          line.value("layers", std::vector<LayerError>())};
 }
 
 Json to_json(const Investigation& investigation) {
@@ -193,6 +204,8 @@ Json to_json(const Finding& finding) {
     json["locations"].push_back({{"file", file}, {"line", line}, {"column", column}, {"text", text}});
   set_if_given(json, "spread", finding.spread);
   set_if_given(json, "picture", finding.picture);
+  set_if_given(json, "layers", finding.layers);
+  set_if_given(json, "logs", finding.logs);
   if (finding.inherited) json["inherited"] = true;
   if (finding.confirmed) json["confirmed"] = *finding.confirmed;
   if (finding.waived) json["waived"] = true;
@@ -218,6 +231,8 @@ Finding finding_from(const Json& json) {
   finding.operators = json.value("operators", Strings());
   finding.spread = json.value("spread", finding.spread);
   finding.picture = json.value("picture", Picture());
+  finding.layers = json.value("layers", finding.layers);
+  finding.logs = json.value("logs", "");
   for (const Json& at : json.value("locations", Json::array()))
     finding.locations.push_back({at.at("file"), at.at("line"), at.at("column"), at.at("text")});
   return finding;

@@ -62,6 +62,8 @@ def load_user_code(cases_failed: Callable[[BaseException], None] | None = None) 
     facts: wire.Header = {}
     for number, argument in enumerate(sys.argv[1:]):
         role, _, spec = argument.partition("=")
+        if role == "command":
+            continue
         try:
             preload(spec, number)
         except (Exception, SystemExit) as error:
@@ -137,6 +139,8 @@ def serve(control: socket.socket, load: Load) -> None:
         else:
             for pid in request["pids"]:
                 os.kill(pid, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):  # only a rank that runs a command has a group
+                    os.killpg(pid, signal.SIGKILL)
             wire.send(control, {"statuses": [os.waitpid(pid, 0)[1] for pid in request["pids"]]})
 
 

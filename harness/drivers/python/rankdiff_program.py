@@ -28,6 +28,14 @@ class SetUpError(Exception):
     """A mesh or a group could not be made, so the call under test never ran."""
 
 
+class CannotJudgeError(Exception):
+    """Something about the user's case would make a pass mean nothing. The message says what to change."""
+
+
+class ChildError(Exception):
+    """A process that the program started has failed. The arguments are the cause and its last output."""
+
+
 def absent(why: str) -> NoReturn:
     raise AbsentError(why)
 

@@ -19,7 +19,7 @@ from typing import Any, Protocol
 
 import rankdiff_wire as wire
 from rankdiff_exceptions import PROGRAMS_FOLDER, absence_behind, classified, report_of
-from rankdiff_program import Results, SetUpError, compiled, declared
+from rankdiff_program import CannotJudgeError, ChildError, Results, SetUpError, compiled, declared
 
 Namespace = dict[str, Any]
 Values = tuple[list[wire.Header], bytes]
@@ -117,6 +117,10 @@ class Rank:
     def failure(self, error: Exception, in_call: bool) -> wire.Header:
         if isinstance(error, SetUpError) and isinstance(error.__cause__, Exception):
             return self.failure(error.__cause__, in_call=False)
+        if isinstance(error, CannotJudgeError):
+            return {"outcome": "unavailable", "cause": str(error)}
+        if isinstance(error, ChildError):
+            return {"outcome": "raised", "cause": error.args[0], "text": error.args[1]}
         if absence := absence_behind(error):
             return {"outcome": "absent", "cause": absence}
         return self.framework.shortfall(error) or classified(error, in_call)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import importlib.util
+import linecache
 import os
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it 
 
 import rankdiff_fork as fork
 import rankdiff_wire as wire
+from rankdiff import CASES
+from rankdiff_fingerprint import digest_of, fingerprint_of
 from rankdiff_rank import Framework, program_modules
 from rankdiff_rules import sharding_rules
 
@@ -38,6 +41,29 @@ def version_of(package: str) -> str:
         return "unknown"
 
 
+def own_cases() -> dict[str, wire.Header]:
+    """By id. cases/model/own_case.h describes the fields."""
+    from rankdiff_command import COMMANDS
+
+    found: dict[str, wire.Header] = {}
+    for name, case in CASES.items():
+        for shape in case.meshes:
+            found[f"user/mesh={'x'.join(map(str, shape))}/name={name}"] = {
+                "kind": "parity" if case.training else "function",
+                "timeout": case.timeout or 0,
+                "allows_noise": case.noise,
+                "source": fingerprint_of(case.function),
+            }
+    for name, command in COMMANDS.items():
+        script = linecache.getlines(str(Path(command.folder, command.words[0])))
+        found[f"user/mesh={command.world}/name={name}"] = {
+            "kind": "command",
+            "timeout": command.timeout,
+            "source": digest_of([*command.words, *script]),
+        }
+    return found
+
+
 def load() -> tuple[wire.Header, Framework]:
     try:
         import torch
@@ -47,9 +73,14 @@ def load() -> tuple[wire.Header, Framework]:
     if not dist.is_available():
         raise fork.UnusableError("its torch was built without torch.distributed")
     import rankdiff_user as user
+    from rankdiff_command import add_commands
     from rankdiff_torch import Torch
 
     facts = fork.load_user_code(user.load_errors.append)
+    try:
+        add_commands(sys.argv[1:])
+    except ValueError as error:
+        facts["user_problem"] = str(error)
     packages = {name: version_of(name) for name in ["torchao"] if importlib.util.find_spec(name)}
     for name in (*WARM_MODULES, *(WARM_FOR_TORCHAO if packages else ()), *program_modules()):
         with contextlib.suppress(Exception):  # a case that needs the module will report the error
@@ -60,7 +91,7 @@ def load() -> tuple[wire.Header, Framework]:
     backends = {"gloo": dist.is_gloo_available(), "nccl": dist.is_nccl_available()}
     return {
         **facts,
-        "user_cases": user.case_ids(),
+        "user_cases": own_cases(),
         "version": str(torch.__version__),
         "commit": torch.version.git_version or "",
         "packages": packages,

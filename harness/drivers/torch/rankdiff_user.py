@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import random
-import sys
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 
 import rankdiff
+from rankdiff_parity import seed_all
 
 # Values, each by the suffix of its name.
 Parts = dict[str, Any]
@@ -22,12 +21,10 @@ UNKNOWN_TYPES = ("float8_e8m0", "float4")
 load_errors: list[BaseException] = []
 
 
-def case_ids() -> list[str]:
-    return [
-        f"user/mesh={'x'.join(map(str, shape))}/name={name}"
-        for name, case in rankdiff.CASES.items()
-        for shape in case.meshes
-    ]
+def case_named(name: str) -> rankdiff.UserCase:
+    if name not in rankdiff.CASES:
+        raise load_errors[0] if load_errors else LookupError(f"on this build there is no case {name}")
+    return rankdiff.CASES[name]
 
 
 def _add_tensor(parts: Parts, path: str, tensor: Any) -> None:
@@ -64,18 +61,13 @@ def _flatten(value: Any, path: str, parts: Parts) -> Parts:
 
 def _call(function: Any, *arguments: Any) -> Any:
     """U2: every rank starts from the same random state, in every build."""
-    random.seed(0)
-    torch.manual_seed(0)
-    if "numpy" in sys.modules:
-        sys.modules["numpy"].random.seed(0)
+    seed_all(0)
     return function(*arguments)
 
 
 def run_case(name: str, *arguments: Any) -> tuple[Parts, Parts]:
     """What the case returns, and what it expects to."""
-    if name not in rankdiff.CASES:
-        raise load_errors[0] if load_errors else LookupError(f"on this build there is no case {name}")
-    case = rankdiff.CASES[name]
+    case = case_named(name)
     returned = _flatten(_call(case.function, *arguments), "", {})
     if case.expect is rankdiff.NO_EXPECTATION:
         return returned, {}

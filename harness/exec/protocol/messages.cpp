@@ -58,6 +58,26 @@ Value decode_value(const Driver& driver, const json& entry, std::string_view& bl
   return value;
 }
 
+OwnCase decode_own_case(const json& entry) {
+  const std::string kind = entry.at("kind");
+  return {kind == "parity"    ? OwnCase::Kind::parity
+          : kind == "command" ? OwnCase::Kind::command
+                              : OwnCase::Kind::function,
+          entry.at("timeout"), entry.value("allows_noise", false), entry.at("source")};
+}
+
+ParityAccount decode_account(const json& entry) {
+  const ParityAccount none;
+  return {entry.value("ties", none.ties),
+          entry.value("floors", none.floors),
+          entry.value("sources", none.sources),
+          entry.value("repeats", false),
+          entry.value("holds_statistics", false),
+          entry.value("data", none.data),
+          entry.value("mesh_names", none.mesh_names),
+          entry.value("asks_for_16_bits", false)};
+}
+
 }  // namespace
 
 Probe decode_hello(const Frame& frame) {
@@ -78,7 +98,9 @@ Probe decode_hello(const Frame& frame) {
     probe.build.loaded_code = hello.value("loaded_code", "");
     if (Strings rules = hello.value("sharding_rules", Strings()); !rules.empty())
       probe.build.sharding_rules = std::make_shared<const Strings>(std::move(rules));
-    probe.user_cases = hello.value("user_cases", Strings());
+    const json own_cases = hello.value("user_cases", json::object());
+    for (const auto& entry : own_cases.items())
+      probe.user_cases[entry.key()] = decode_own_case(entry.value());
     probe.user_problem = hello.value("user_problem", "");
     return probe;
   });
@@ -161,6 +183,7 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
                 header.value("leaves_messages", false),
                 header.value("declared_refusal", false),
                 header.value("dispatched", Strings())};
+    if (header.contains("account")) reply.account = decode_account(header["account"]);
     std::string_view block = frame.block;
     std::size_t position = 0;
     for (const json& entry : header.value("values", json::array()))

@@ -54,5 +54,8 @@ inline constexpr double kAbortSeconds = 5;     // a rank that waits for a GPU sp
 
 // More than a rank prints unless it floods.
 inline constexpr std::size_t kMostOutputBytes = std::size_t{1} << 24;
+// Of its last output, what a log keeps and what a result shows.
+inline constexpr std::size_t kKeptOutputBytes = std::size_t{1} << 20;
+inline constexpr std::size_t kShownOutputBytes = 6000;
 
 }  // namespace rankdiff

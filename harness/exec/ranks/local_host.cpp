@@ -15,7 +15,6 @@ namespace {
 constexpr double kAnswerSeconds = 120;
 constexpr double kStackSeconds = 0.2;
 constexpr double kStarvedSeconds = 3;  // more, for a rank that is waiting for a core
-constexpr std::size_t kLogBytes = 6000;
 
 // That of the main thread. Gloo's own threads spin when a peer gives up.
 std::string state_of(int pid) {
@@ -75,7 +74,7 @@ std::vector<Ending> LocalHost::end(const std::vector<int>& pids, const std::vect
   }
   for (const int pid : silent) {
     ::kill(pid, SIGUSR1);  // the rank prints its stack
-    const auto has_printed = [&] { return mentions(logs.at(pid).tail(kLogBytes), "<module>"); };
+    const auto has_printed = [&] { return mentions(logs.at(pid).tail(kShownOutputBytes), "<module>"); };
     wait_until(has_printed, kStackSeconds);
     if (prints_stacks_) wait_until([&] { return has_printed() || !is_any_busy({pid}); }, kStarvedSeconds);
   }
@@ -83,7 +82,7 @@ std::vector<Ending> LocalHost::end(const std::vector<int>& pids, const std::vect
   const std::vector<int> statuses = decode_reaped(ask(encode_reap(pids), {}));
   std::vector<Ending> endings;
   for (std::size_t i = 0; i < pids.size(); ++i)
-    endings.push_back({statuses.at(i), logs.at(pids[i]).tail(kLogBytes)});
+    endings.push_back({statuses.at(i), logs.at(pids[i]).tail(kKeptOutputBytes)});
   return endings;
 }
 

@@ -14,6 +14,8 @@ namespace {
 constexpr double kStartSeconds = 120;
 constexpr double kQuietSeconds = 0.03;
 
+bool is_lost(const Reply& reply) { return reply.outcome >= Outcome::crashed; }
+
 }  // namespace
 
 RankGroup::RankGroup(ForkServer& server, const Cell& cell)
@@ -98,12 +100,19 @@ std::vector<Reply> RankGroup::collect(double timeout) {
     if (someone_gave_up && on_gpu_) deadline = std::min(deadline, seconds_from_now(kAbortSeconds));
     --pending;
   }
-  if (std::ranges::any_of(replies, [](const Reply& reply) { return reply.outcome >= Outcome::crashed; }))
-    end(replies);
+  if (std::ranges::any_of(replies, is_lost)) end(replies);
   return replies;
 }
 
+Strings RankGroup::finish() {
+  std::vector<Reply> replies(world_, {Outcome::idle});
+  end(replies);
+  return outputs_;
+}
+
 void RankGroup::end(std::vector<Reply>& replies) {
+  const bool has_lost_one = std::ranges::any_of(replies, is_lost);
+  outputs_.resize(world_);
   while (!parts_.empty()) {
     const auto [host, ranks, pids] = parts_.back();
     parts_.pop_back();
@@ -111,11 +120,12 @@ void RankGroup::end(std::vector<Reply>& replies) {
     for (std::size_t i = 0; i < ranks.size(); ++i) {
       if (replies[ranks[i]].outcome == Outcome::silent) silent.push_back(pids[i]);
     }
-    const std::vector<Ending> endings = host->end(pids, silent, on_gpu_);
+    const std::vector<Ending> endings = host->end(pids, silent, on_gpu_ && has_lost_one);
     for (std::size_t i = 0; i < ranks.size(); ++i) {
       Reply& reply = replies[ranks[i]];
-      if (reply.outcome < Outcome::crashed) continue;
-      reply.text = endings.at(i).last_output;
+      const std::string& output = outputs_[ranks[i]] = endings.at(i).last_output;
+      if (!is_lost(reply)) continue;
+      reply.text = output.substr(output.size() - std::min(output.size(), kShownOutputBytes));
       reply.origin = innermost_frame(reply.text);
       if (reply.outcome == Outcome::crashed && reply.cause.empty())
         reply.cause = describe_ending(endings[i].status);

@@ -20,6 +20,9 @@ class RankGroup {
   // Throws Interrupted on Ctrl-C.
   std::vector<Reply> exchange(const std::vector<Frame>& requests, double timeout);
 
+  // Ends the group, and returns what each rank has printed since the last request.
+  Strings finish();
+
   [[nodiscard]] bool alive() const { return !parts_.empty(); }
 
  private:
@@ -42,6 +45,7 @@ class RankGroup {
   fs::path store_;
   Channels channels_;
   std::vector<Part> parts_;
+  Strings outputs_;  // by rank, once the group has ended
 };
 
 }  // namespace rankdiff

@@ -106,9 +106,11 @@ class RemoteHost : public Host {
 }  // namespace
 
 std::vector<std::unique_ptr<Host>> start_remote_hosts(const Driver& driver, const Launch& launch, int count) {
-  const json order = {{"driver", driver.driver},          {"location", launch.location},
-                      {"preloads", launch.code.preloads}, {"patches", launch.code.patches},
-                      {"cases", launch.code.cases},       {"shared", launch.folder.string()}};
+  json order = {{"driver", driver.driver},          {"location", launch.location},
+                {"preloads", launch.code.preloads}, {"patches", launch.code.patches},
+                {"cases", launch.code.cases},       {"shared", launch.folder.string()}};
+  for (const auto& [name, run, world, timeout, folder] : launch.code.commands)
+    order["commands"].push_back(json::array({name, run, world, timeout, folder}));
   const auto step = std::make_shared<JobStep>(count);
   std::vector<std::unique_ptr<RemoteHost>> started;
   while (std::ssize(started) < count) started.push_back(std::make_unique<RemoteHost>(step, order));

@@ -60,7 +60,9 @@ class Agent {
     if (!fs::is_directory(shared_))
       throw RunError(fmt::format("it does not see '{}'; start in a folder that all hosts share",
                                  shared_.parent_path().string()));
-    const UserCode code{order.at("preloads"), order.at("patches"), order.at("cases")};
+    UserCode code{order.at("preloads"), order.at("patches"), order.at("cases")};
+    for (const json& command : order.value("commands", json::array()))
+      code.commands.push_back({command.at(0), command.at(1), command.at(2), command.at(3), command.at(4)});
     const LocalHost& host =
         host_.emplace(driver_named(order.at("driver")), Launch{order.at("location"), code, folder_.path()});
     return {{"hello", host.hello().header}};

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "cases/model/movement.h"
+
 namespace rankdiff {
 namespace {
 
@@ -45,8 +47,9 @@ Result settle(const std::vector<Result>& attempts, const IsSporadic& is_sporadic
     // Where two known defects meet in one case, either may strike first.
     const bool are_known = !other.known.empty() && !result.known.empty();
     if (other.status != result.status && !are_known) result.flaky = in_brief(other);
-    if (other.status == result.status && other.digest != result.digest)
-      result.flaky = "pass: " + first_change(other, result);
+    if (other.status != result.status || other.digest == result.digest) continue;
+    const Movement movement = movement_between(other, result);
+    if (movement.worst != Moved::noise || !result.allows_noise) result.flaky = "pass: " + movement.example;
   }
   return result;
 }

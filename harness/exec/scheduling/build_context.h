@@ -23,6 +23,8 @@ class BuildContext {
   ForkServer* second_server = nullptr;
   // The build before it in the run, for `Step::on_earlier_build`.
   BuildContext* earlier = nullptr;
+  // Where the logs of the user's own cases go. If it is empty, none are kept.
+  fs::path run_folder;
 
   // Whether the known defect behind the result shows in some runs only.
   [[nodiscard]] bool is_sporadic(const Result& result) const;

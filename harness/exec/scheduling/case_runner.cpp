@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <fstream>
+
 #include "cases/suites/catalog.h"
+#include "cases/suites/user/plan.h"
 #include "harness/judge/judge.h"
 #include "harness/judge/picture.h"
 #include "harness/judge/twin.h"
@@ -26,6 +29,8 @@ std::string kind_of(const Case& c, const Result& result) {
 }  // namespace
 
 Plan CaseRunner::plan_of(const Case& c) const {
+  const OwnCases& own = build_.server.probe().user_cases;
+  if (own.contains(c.id())) return plan_of_own_case(c, own.at(c.id()));
   return c.suite().plan(c, build_.server.driver().conventions(cell_.backend));
 }
 
@@ -78,10 +83,14 @@ Result CaseRunner::carry_out(const Case& c, Plan plan, double timeout) {
       handover = hand_over(c, plan);
     } else if (step == Step::on_live_ranks) {
       attempts.push_back(run_on_ranks(c, plan, timeout, handover.folder));
+    } else if (step == Step::beside_whole_model) {
+      group_.reset();
+      attempts.push_back(run_beside_whole_model(c, plan, timeout));
     } else {
       group_.reset();
       const bool is_second = step == Step::in_new_interpreter && build_.second_server != nullptr;
       BuildContext second(is_second ? *build_.second_server : build_.server, build_.timeout, build_.defects);
+      second.run_folder = build_.run_folder;
       attempts.push_back(
           CaseRunner(is_second ? second : build_, cell_).run_on_ranks(c, plan, timeout, handover.folder));
     }
@@ -113,9 +122,27 @@ std::vector<Reply> CaseRunner::exchange(const Case& c, const Program& program, c
   RankGroup& group = group_ ? *group_ : start_group();
   setups_.insert(program.setup);
   std::vector<Frame> requests;
-  for (int rank = 0; rank < c.world(); ++rank)
+  for (int rank = 0; rank < cell_.world; ++rank)
     requests.push_back(encode_request(build_.server.driver(), program, plan, rank, shared_folder));
-  return group.exchange(requests, timeout * plan.slowness);
+  std::vector<Reply> replies =
+      group.exchange(requests, plan.timeout > 0 ? plan.timeout : timeout * plan.slowness);
+  if (plan.keeps_logs) keep_logs(c, group.finish(), program.function);
+  return replies;
+}
+
+fs::path CaseRunner::logs_of(const Case& c) const {
+  return fs::path("logs") / fmt::format("{}-{}", c.subject(), c["mesh"]) /
+         fmt::format("{}-{}", cell_.build.label, cell_.backend);
+}
+
+void CaseRunner::keep_logs(const Case& c, const Strings& outputs, const std::string& heading) const {
+  if (build_.run_folder.empty()) return;
+  const fs::path folder = build_.run_folder / logs_of(c);
+  fs::create_directories(folder);
+  for (std::size_t rank = 0; rank < outputs.size(); ++rank) {
+    std::ofstream(folder / fmt::format("rank{}.log", rank), std::ios::app) << "==== " << heading << " ====\n"
+                                                                           << outputs[rank];
+  }
 }
 
 // The earlier build saves anew for each attempt, so that shrinking and --resume need nothing kept.
@@ -162,11 +189,9 @@ Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout,
                                   plan.package)};
   }
   const std::string shared_folder = folder.empty() ? build_.server.new_store().string() : folder;
-  const auto defect_behind = [&](const Result& failure) {
-    return explain_failure(build_.defects, failure, cell_.with_traits(c.traits()), cell_.build);
-  };
   const auto is_known = [&](const std::string& sign) {
-    return defect_behind({.status = Status::mismatch, .symptom = sign}) != nullptr;
+    return explain_failure(build_.defects, {.status = Status::mismatch, .symptom = sign},
+                           cell_.with_traits(c.traits()), cell_.build) != nullptr;
   };
   if (is_known_to_hang(c)) timeout = std::min(timeout, kKnownHangSeconds);
   const std::vector<Reply> replies = exchange(c, program, plan, timeout, shared_folder);
@@ -179,11 +204,22 @@ Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout,
     group_.reset();
   std::error_code ignored;
   if (folder.empty()) fs::remove_all(shared_folder, ignored);
+  return completed(std::move(result), c, plan);
+}
 
+Result CaseRunner::completed(Result result, const Case& c, const Plan& plan) const {
   result.case_id = c.id();
   result.cell = cell_.id();
   if (result.status == Status::skipped) result.package = plan.extra;
-  if (const KnownDefect* defect = result.status == Status::pass ? nullptr : defect_behind(result))
+  if (plan.keeps_logs && !build_.run_folder.empty()) result.logs = logs_of(c).string();
+  const OwnCases& own = build_.server.probe().user_cases;
+  if (const auto found = own.find(c.id()); found != own.end()) {
+    result.allows_noise = found->second.allows_noise;
+    result.source = found->second.source;
+  }
+  if (result.status == Status::pass) return result;
+  if (const KnownDefect* defect =
+          explain_failure(build_.defects, result, cell_.with_traits(c.traits()), cell_.build))
     result.known = defect->id;
   return result;
 }

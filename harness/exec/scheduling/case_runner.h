@@ -38,6 +38,11 @@ class CaseRunner {
   Handover hand_over(const Case& c, const Plan& plan);
   Result run_on_earlier_build(const Case& c, const Plan& plan, const std::string& folder);
   Result run_on_ranks(const Case& c, const Plan& plan, double timeout, const std::string& folder);
+  Result run_beside_whole_model(const Case& c, const Plan& plan, double timeout);
+  // With the case, the cell and any known defect behind it.
+  [[nodiscard]] Result completed(Result result, const Case& c, const Plan& plan) const;
+  [[nodiscard]] fs::path logs_of(const Case& c) const;
+  void keep_logs(const Case& c, const Strings& outputs, const std::string& heading) const;
   [[nodiscard]] bool is_known_to_hang(const Case& c) const;
   RankGroup& start_group();
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cases/model/movement.h"
 #include "cases/model/version.h"
 #include "harness/exec/scheduling/case_runner.h"
 #include "harness/tools/bisect/outcome.h"
@@ -97,11 +98,20 @@ class Bisection {
       for (const Cell& cell : plan_cells(config_, server.probe(), {c.world()})) {
         if (!cell.required) continue;
         if (!cell.skip_reason.empty()) throw RunError(cell.skip_reason);
+        if (is_user_case(c.id()) && !server.probe().user_cases.contains(c.id()) &&
+            server.probe().user_problem.empty())
+          throw RunError(fmt::format("'{}' is none of your own cases", c.id()));
         Result result = CaseRunner(context, cell).run(c);
         if (!result.flaky.empty() && !is_failure(result.status))
           return {.status = Status::error, .symptom = "not repeatable; at first " + result.flaky};
         if (is_failure(result.status)) return result;
-        if (result.status != Status::pass) worst = std::move(result);
+        if (result.status != Status::pass) {
+          worst = std::move(result);
+        } else if (is_user_case(c.id())) {
+          const Result& oldest = oldest_passes_.try_emplace(c.id() + cell.backend, result).first->second;
+          if (oldest.digest != result.digest && has_moved_too_far(oldest, result))
+            return {.status = Status::mismatch, .symptom = movement_between(oldest, result).example};
+        }
       }
     }
     return worst;
@@ -113,6 +123,7 @@ class Bisection {
   std::vector<Candidate> candidates_;
   std::vector<Build> builds_;  // of the candidates that were started
   std::string package_;
+  std::map<std::string, Result> oldest_passes_;  // of the user's own cases; the search begins with the oldest
   std::size_t first_good_ = SIZE_MAX;
 };
 

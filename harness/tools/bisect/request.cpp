@@ -38,10 +38,8 @@ ExitCode bisect_command(Config config, const BisectRequest& request, const Build
   std::vector<Case> cases;
   for (const std::string& id : request.cases)
     require_covered(cases.emplace_back(parse_case(id)), possible_drivers(config));
-  if (std::ranges::any_of(request.cases, is_user_case))
-    throw UsageError(
-        "bisect cannot compare a case of your own between builds; give the builds to 'rankdiff run' in "
-        "order");
+  if (std::ranges::any_of(request.cases, is_user_case) && !config.code.has_cases())
+    throw UsageError("name the file of your own case with --user-cases");
   if (config.drivers.size() > 1) throw UsageError("bisect takes one driver; name it with --driver");
   catch_interrupts();
   BuildCache cache(tell);

@@ -18,6 +18,7 @@ function findingSheet(finding) {
     ["Layer", finding.layer_evidence],
     ["Smallest case", !finding.change && finding.status !== "skipped" && caseId(finding.minimal)],
     ["Its cases share", finding.condition && h("code", finding.condition)],
+    ["The ranks' logs", finding.logs && h("code", finding.logs)],
     ["Repeats", repeats[finding.repeatability]],
     ["Your code calls", finding.used?.join(", ")],
     ["Affected", finding.affected?.join(", ")],
@@ -74,6 +75,7 @@ function findingView(run) {
     h("div.headline", standingPill(finding), h("h1", finding.title), findingFacts(run, finding)),
     sheet.hasChildNodes() && h("section.card", sheet),
     finding.picture && pictureCard(finding.picture),
+    finding.layers && layersCard(finding.layers),
     finding.locations && locationsCard(finding.locations),
     finding.detail &&
       card(

@@ -4,13 +4,7 @@
 function trendChart(title, series) {
   const canvas = h("canvas", { role: "img", "aria-label": `${title}. The table of runs has the numbers.` });
   const holder = h("div.chart", canvas);
-  const colourOf = (name) => {
-    holder.style.color = `var(--${name})`;
-    return getComputedStyle(holder).color;
-  };
-  const frame = requestAnimationFrame(() => {
-    Chart.defaults.color = colourOf("quiet");
-    Chart.defaults.font.family = getComputedStyle(holder).fontFamily;
+  drawChart(holder, canvas, (colourOf) => {
     const datasets = series.map(([look, label, data], i) => ({
       label,
       data,
@@ -22,14 +16,11 @@ function trendChart(title, series) {
       pointRadius: data.map((value) => (!value ? 0 : data.length > 40 ? 2 : 4)),
       clip: 8,
     }));
-    const chart = new Chart(canvas, {
+    return {
       type: "line",
       data: { labels: trend.nights.map((night) => visible(night.name)), datasets },
       options: {
-        animation: false,
-        maintainAspectRatio: false,
         interaction: { mode: "index", intersect: false },
-        plugins: { legend: { position: "bottom", labels: { usePointStyle: true, boxHeight: 7 } } },
         scales: {
           x: { offset: true, grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 16 } },
           y: {
@@ -41,10 +32,8 @@ function trendChart(title, series) {
           },
         },
       },
-    });
-    onLeaving(() => chart.destroy());
+    };
   });
-  onLeaving(() => cancelAnimationFrame(frame));
   return card(title, null, holder);
 }
 
