@@ -68,6 +68,7 @@ struct Launch {
   std::string location;  // an interpreter or a library
   UserCode code;
   fs::path folder;  // empty, and the driver's own for as long as it runs
+  Variables env;    // for its process, and so for the ranks
 };
 
 // The build keeps the driver from starting, and that is a finding.

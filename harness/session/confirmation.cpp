@@ -23,19 +23,20 @@ std::string in_words(ScriptOutcome outcome) {
 
 // A script ends its own ranks when their time is up. One that is broken exits with 1 too, but without a
 // verdict.
-ScriptOutcome run_script(const fs::path& script, const Driver& driver, const std::string& location,
+ScriptOutcome run_script(const fs::path& script, const Driver& driver, const BuildSource& build,
                          const std::string& handover) {
   const TemporaryFolder scratch;
   Strings command = {"env", "TMPDIR=" + scratch.path().string(),
                      fmt::format("{}={}", kHandoverVariable, handover)};
   if (driver.has_python()) {
-    command.insert(command.end(), {location, "-B", script.string()});
+    command.insert(command.end(), {build.python, "-B", script.string()});
   } else {
     command.insert(
         command.end(),
-        {"sh", script.string(), find_torch_home({location, {}, scratch.path()}).lib.parent_path().string()});
+        {"sh", script.string(),
+         find_torch_home({build.python, {}, scratch.path(), build.env}).lib.parent_path().string()});
   }
-  const Finished finished = run_to_end(command);
+  const Finished finished = run_to_end(command, 1 << 20, build.env);
   if (finished.succeeded) return ScriptOutcome::passes;
   return mentions(finished.output, "FAIL: ") ? ScriptOutcome::fails : ScriptOutcome::could_not_be_tested;
 }
@@ -53,7 +54,7 @@ void confirm(Finding& finding, const Run& run, const fs::path& run_folder,
       c.suite().plan(c, driver.conventions(cell.backend)).steps[0] == Step::on_earlier_build;
   const TemporaryFolder shared;
   const auto run_on = [&](std::ptrdiff_t position) {
-    return run_script(fs::absolute(run_folder / finding.repro), driver, builds.at(position).source.python,
+    return run_script(fs::absolute(run_folder / finding.repro), driver, builds.at(position).source,
                       crosses_builds ? (shared.path() / "checkpoint").string() : "");
   };
 

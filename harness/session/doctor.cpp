@@ -75,6 +75,7 @@ ExitCode doctor_command(const Invocation& invocation) {
   config.builds.clear();
   config.executor = "local";  // it asks about this machine
   config.hosts = 1;
+  std::vector<Provided> provided;
   for (BuildSource source : builds_to_provide(invocation.config)) {
     if (source.spec) {
       const std::vector<CachedBuild> cached = cache.find(*source.spec);
@@ -84,13 +85,26 @@ ExitCode doctor_command(const Invocation& invocation) {
         continue;
       }
       source.python = cached[0].python.string();
-      source.spec.reset();
+    }
+    Provided build{with_shared_settings(config, source)};
+    try {
+      if (!cache.has_requirements(build.source)) {
+        print_check("note", "build",
+                    "the requirements for " + source.python +
+                        " are not installed yet; 'rankdiff run' will install them");
+        continue;
+      }
+      build.source.python = cache.python_with_requirements(build.source);
+    } catch (const RunError& error) {
+      throw_if_interrupted();
+      build = {.problem = error.what()};
     }
     config.builds.push_back(source);
+    provided.push_back(build);
   }
 
   bool healthy = true;
-  for (const auto& [probe, server, second] : start_builds(config, provide_builds(config))) {
+  for (const auto& [probe, server, second] : start_builds(config, provided)) {
     if (!server)
       print_check("PROBLEM", "build", probe.build.problem + "; name a build with --python or --build");
     healthy = server && try_build(config, probe, *server) && healthy;

@@ -72,7 +72,9 @@ ExitCode run_command(const Invocation& invocation) {
   Request request = request_of(invocation);
   std::vector<Provided> provided;
   const bool installs =
-      std::ranges::any_of(config.builds, [](const BuildSource& build) { return build.spec.has_value(); });
+      !config.requirements.empty() || std::ranges::any_of(config.builds, [](const BuildSource& build) {
+        return build.spec || build.needs_packages();
+      });
   // Generating the cases and importing the framework take seconds each.
   auto starting = std::async(installs || config.hosts > 1 ? std::launch::deferred : std::launch::async, [&] {
     catch_interrupts();
@@ -105,7 +107,8 @@ ExitCode run_command(const Invocation& invocation) {
   if (!selection) check_placing(invocation, selection.emplace(request));
   selection->narrow_to(drivers);
   std::optional<ScanAnswer> scan;
-  if (!config.sources.empty() && has_a_build) scan.emplace(config.sources, pythons_of(provided));
+  if (!config.sources.empty() && has_a_build)
+    scan.emplace(config.sources, pythons_of(provided), variables_of(provided));
   const Execution execution(*selection, drivers, {jobs_of(config), config.jobs.value_or(1)});
 
   const auto [folder, lock] = claim_output_folder(invocation);

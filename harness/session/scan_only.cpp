@@ -21,7 +21,7 @@ ExitCode scan_command(const Invocation& invocation) {
   const std::vector<Provided> provided = provide_builds(config);
   if (std::ranges::none_of(provided, [](const Provided& build) { return build.problem.empty(); }))
     throw RunError(provided.back().problem);
-  const ScanAnswer answer(config.sources, pythons_of(provided));
+  const ScanAnswer answer(config.sources, pythons_of(provided), variables_of(provided));
   std::vector<Probe> probes;
   for (std::size_t i = 0; i < provided.size(); ++i) {
     Build& build = probes.emplace_back(Probe{answer.builds()[i]}).build;

@@ -19,6 +19,7 @@ struct Job {
   const Driver* driver;
   std::string location;
   bool is_stock = false;
+  Variables env;
 };
 
 enum class Start { answered, died };
@@ -30,11 +31,12 @@ Start start(const Job& job, const Config& config, Started& started) {
     StartHosts hosts;
     if (config.hosts > 1 && !config.on_slurm())  // there, the tasks will spread it
       hosts = [&](const Launch& launch) { return start_remote_hosts(*job.driver, launch, config.hosts); };
-    auto server = std::make_unique<ForkServer>(*job.driver, job.location, code, hosts);
+    auto server = std::make_unique<ForkServer>(*job.driver, job.location, code, job.env, hosts);
     if (!server->probe().user_cases.empty())
-      started.second = std::make_unique<ForkServer>(*job.driver, job.location, code, hosts);
+      started.second = std::make_unique<ForkServer>(*job.driver, job.location, code, job.env, hosts);
     started.server = std::move(server);
     started.probe = started.server->probe();
+    started.probe.user_problem = without_values(started.probe.user_problem, job.env);
   } catch (const StartFault& error) {
     started.probe.build = error.build;
     started.probe.build.problem = error.what();
@@ -42,7 +44,7 @@ Start start(const Job& job, const Config& config, Started& started) {
   } catch (const std::exception& error) {
     started.probe.build.problem = fmt::format(
         "cannot use the {} '{}': {}", config.builds[job.source].is_library ? "library" : "interpreter",
-        job.location, error.what());
+        job.location, without_values(error.what(), job.env));
     if (dynamic_cast<const ServerGone*>(&error) != nullptr) return Start::died;
   }
   return Start::answered;
@@ -96,13 +98,15 @@ std::vector<Provided> provide_builds(const Config& config) {
   std::optional<BuildCache> cache;  // a run that installs nothing needs no folder for one
   std::string python;
   for (const BuildSource& source : sources) {
-    Provided& build = builds.emplace_back(Provided{source});
-    if (!source.spec) continue;
+    Provided& build = builds.emplace_back(Provided{with_shared_settings(config, source)});
+    if (!source.spec && !build.source.needs_packages()) continue;
     try {
       if (!cache) python = cache.emplace(tell).shared_python(sources);
-      build.source.python = cache->provide(*source.spec, python).python.string();
+      if (source.spec) build.source.python = cache->provide(*source.spec, python).python.string();
+      build.source.python = cache->python_with_requirements(build.source);
     } catch (const std::runtime_error& error) {
       throw_if_interrupted();
+      build.source.python.clear();
       build.problem = error.what();
     }
   }
@@ -115,6 +119,12 @@ Strings pythons_of(const std::vector<Provided>& builds) {
   return pythons;
 }
 
+std::vector<Variables> variables_of(const std::vector<Provided>& builds) {
+  std::vector<Variables> variables;
+  for (const Provided& build : builds) variables.push_back(build.source.env);
+  return variables;
+}
+
 std::vector<Started> start_builds(const Config& config, const std::vector<Provided>& builds) {
   std::vector<Job> jobs;
   std::vector<Started> started;
@@ -122,7 +132,7 @@ std::vector<Started> start_builds(const Config& config, const std::vector<Provid
     for (const bool is_stock : {true, false}) {
       for (const Driver* driver : drivers_for(config, builds[i].source)) {
         if (is_stock && (config.code.patches.empty() || !driver->has_python())) continue;
-        jobs.push_back({i, driver, builds[i].source.python, is_stock});
+        jobs.push_back({i, driver, builds[i].source.python, is_stock, builds[i].source.env});
         started.push_back({{.build = {.problem = builds[i].problem},
                             .driver = driver->driver,
                             .possible_backends = driver->backends}});

@@ -7,7 +7,8 @@
 
 namespace rankdiff {
 
-// A build whose `python` is set, unless it could not be installed.
+// A build whose `python` is set, unless it could not be installed. That interpreter sees the build's
+// requirements, and `env` has all of its variables.
 struct Provided {
   BuildSource source;
   std::string problem;
@@ -18,6 +19,7 @@ struct Provided {
 std::vector<Provided> provide_builds(const Config& config);
 // Empty for a build that has none.
 Strings pythons_of(const std::vector<Provided>& builds);
+std::vector<Variables> variables_of(const std::vector<Provided>& builds);
 
 // One build, through one driver.
 struct Started {

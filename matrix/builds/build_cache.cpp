@@ -12,6 +12,7 @@
 
 #include "cases/model/version.h"
 #include "matrix/builds/newest.h"
+#include "matrix/builds/overlay.h"
 #include "matrix/builds/shared_python.h"
 #include "matrix/os/interrupt.h"
 #include "matrix/os/process.h"
@@ -98,6 +99,7 @@ void BuildCache::remove_build(const std::string& name) const {
              kMarker);  // first, so that half a build is never taken for a whole one
   fs::remove_all(root_ / "builds" / name);
   fs::remove_all(root_ / "python-support" / name_without_python(name));
+  remove_stale_overlays(overlays());
 }
 
 Descriptor BuildCache::lock() const {
@@ -229,6 +231,36 @@ CachedBuild BuildCache::install(const BuildSpec& spec, const std::string& python
     throw_if_interrupted();
     throw RunError(fmt::format("cannot install {}: {}", exact.text(), error.what()));
   }
+}
+
+std::string BuildCache::python_with_requirements(const BuildSource& build) const {
+  if (!build.needs_packages()) return build.python;
+  const std::string name = !build.label.empty() ? build.label
+                           : build.spec         ? build.spec->text()
+                                                : build.python;
+  try {
+    const Overlay overlay(overlays(), build);
+    if (!overlay.is_installed()) {
+      const Descriptor held = lock();
+      if (!overlay.is_installed()) {
+        notify_("installing the requirements for " + name);
+        check_room(root_, 1);
+        overlay.install(find_uv(tools()));
+        remove_stale_overlays(overlays());
+      }
+    }
+    for (const std::string& note : overlay.notes())
+      notify_(fmt::format("the requirements for {}: {}", name, note));
+    return overlay.use();
+  } catch (const std::runtime_error& error) {
+    throw_if_interrupted();
+    throw RunError(fmt::format("cannot install the requirements for {}: {}", name,
+                               without_values(error.what(), build.env)));
+  }
+}
+
+bool BuildCache::has_requirements(const BuildSource& build) const {
+  return !build.needs_packages() || Overlay(overlays(), build).is_installed();
 }
 
 Strings BuildCache::versions_of(const BuildSpec& spec) const {

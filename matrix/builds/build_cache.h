@@ -40,6 +40,12 @@ class BuildCache {
   // and only its last two builds stay. Throws RunError.
   CachedBuild provide(const BuildSpec& spec, const std::string& wished_python = "");
 
+  // The interpreter that sees the build's requirements beside its framework, or the build's own if it has
+  // none. It installs them unless they are there. The build's `python` must be set. Throws RunError.
+  [[nodiscard]] std::string python_with_requirements(const BuildSource& build) const;
+  // Whether that would install nothing.
+  [[nodiscard]] bool has_requirements(const BuildSource& build) const;
+
   // Every version that the source has of the spec's first package. Throws RunError.
   [[nodiscard]] Strings versions_of(const BuildSpec& spec) const;
 
@@ -49,6 +55,7 @@ class BuildCache {
  private:
   [[nodiscard]] Descriptor lock() const;
   [[nodiscard]] fs::path tools() const { return root_ / "installers"; }
+  [[nodiscard]] fs::path overlays() const { return root_ / "requirements"; }
   const BuildSpec& pinned(const BuildSpec& spec);
   PythonSupport& support_of(const BuildSpec& spec);
   CachedBuild find_or_install(const BuildSpec& spec, const std::string& wished_python);

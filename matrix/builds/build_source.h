@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "matrix/builds/build_spec.h"
+#include "matrix/builds/requirements.h"
+#include "matrix/builds/variables.h"
 
 namespace rankdiff {
 
@@ -14,6 +16,10 @@ struct BuildSource {
   std::optional<BuildSpec> spec;
   std::optional<bool> gate;
   bool is_library = false;
+  Requirements requirements;
+  Variables env;
+
+  [[nodiscard]] bool needs_packages() const { return !is_library && !requirements.empty(); }
 };
 
 bool is_label(std::string_view text);

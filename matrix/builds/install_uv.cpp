@@ -21,12 +21,8 @@ void pip_install(const std::string& uv, const BuildSpec& spec, const fs::path& f
   command.insert(command.end(), spec.options.begin(), spec.options.end());
   command.insert(command.end(), packages.begin(), packages.end());
   spec.run_or_throw(command, "uv");
-  // uv notes the URL of a package that was named by one, with any token in its path or query.
-  if (std::ranges::none_of(packages, [&](const std::string& word) { return spec.urls.stands_for_url(word); }))
-    return;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder / "lib")) {
-    if (entry.path().extension() == ".dist-info") fs::remove(entry.path() / "direct_url.json");
-  }
+  if (std::ranges::any_of(packages, [&](const std::string& word) { return spec.urls.stands_for_url(word); }))
+    forget_download_urls(folder);
 }
 
 // An interpreter with pip, in a folder of rankdiff's own.
@@ -36,20 +32,6 @@ std::string tools_python(const fs::path& tools) {
   const std::optional<fs::path> python = find_program("python3");
   if (!python) throw RunError("python3 is not on PATH, and is needed to fetch uv or to list an index");
   run_or_throw({python->string(), "-m", "venv", "--clear", (tools / "pip").string()}, "python3 -m venv");
-  return own;
-}
-
-std::string find_uv(const fs::path& tools) {
-  if (const std::optional<fs::path> uv = find_program("uv")) return uv->string();
-  // The wheel brings one, but its environment need not be active.
-  std::error_code absent;
-  const fs::path beside = fs::read_symlink("/proc/self/exe", absent).parent_path() / "uv";
-  if (!absent && fs::is_regular_file(beside, absent)) return beside.string();
-  std::string own = (tools / "pip" / "bin" / "uv").string();
-  if (fs::exists(own) && run_to_end({own, "--version"}).succeeded) return own;
-  BuildSpec{}.run_or_throw(
-      {tools_python(tools), "-m", "pip", "install", "--quiet", "--force-reinstall", "uv"},
-      "uv is not on PATH, and pip");
   return own;
 }
 
@@ -135,6 +117,26 @@ std::string interpreter_for(const std::string& uv, const std::string& python, co
 }
 
 }  // namespace
+
+std::string find_uv(const fs::path& tools) {
+  if (const std::optional<fs::path> uv = find_program("uv")) return uv->string();
+  // The wheel brings one, but its environment need not be active.
+  std::error_code absent;
+  const fs::path beside = fs::read_symlink("/proc/self/exe", absent).parent_path() / "uv";
+  if (!absent && fs::is_regular_file(beside, absent)) return beside.string();
+  std::string own = (tools / "pip" / "bin" / "uv").string();
+  if (fs::exists(own) && run_to_end({own, "--version"}).succeeded) return own;
+  BuildSpec{}.run_or_throw(
+      {tools_python(tools), "-m", "pip", "install", "--quiet", "--force-reinstall", "uv"},
+      "uv is not on PATH, and pip");
+  return own;
+}
+
+void forget_download_urls(const fs::path& folder) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder / "lib")) {
+    if (entry.path().extension() == ".dist-info") fs::remove(entry.path() / "direct_url.json");
+  }
+}
 
 void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::path& tools,
                      const RoomCheck& need_room) {

@@ -17,6 +17,13 @@ void install_with_conda(const BuildSpec& spec, const fs::path& folder, const Roo
 void install_with_uv(const BuildSpec& spec, const fs::path& folder, const fs::path& tools,
                      const RoomCheck& need_room);
 
+// That on PATH, that beside rankdiff, or else one that is fetched into `tools`.
+std::string find_uv(const fs::path& tools);
+
+// uv notes the URL of a package that was named by one, with any token in its path or query. This removes
+// those notes from an environment.
+void forget_download_urls(const fs::path& folder);
+
 // Adds a conda build's wheels to it.
 void add_wheels(const BuildSpec& spec, const fs::path& folder, const fs::path& tools);
 

@@ -112,7 +112,9 @@ std::string SecretUrls::quotable(const std::string& output) const {
 }
 
 Finished SecretUrls::run_installer(const Strings& command, std::size_t most_output) const {
-  Finished finished = run_to_end(revealed(command), most_output, {{"UV_NO_WRAP", "1"}});
+  // An installer runs the build's interpreter, which may be the user's own.
+  Finished finished =
+      run_to_end(revealed(command), most_output, {{"UV_NO_WRAP", "1"}, {"PYTHONDONTWRITEBYTECODE", "1"}});
   if (!finished.succeeded) finished.output = quotable(finished.output);
   return finished;
 }

@@ -58,6 +58,15 @@ void normalize(Config& config) {
   for (BuildSource& build : config.builds) build.python = with_home(build.python);
 }
 
+BuildSource with_shared_settings(const Config& config, BuildSource build) {
+  build.env.insert(config.env.begin(), config.env.end());
+  Requirements& own = build.requirements;
+  if (own.empty()) own.base = config.requirements.base;
+  for (const std::string& file : config.requirements.files) add_once(own.files, file);
+  own.lines.insert(own.lines.begin(), config.requirements.lines.begin(), config.requirements.lines.end());
+  return build;
+}
+
 std::string target_of_preload(const std::string& preload, const fs::path& base) {
   return fs::exists(base / preload) ? preload : preload.substr(0, preload.rfind(':'));
 }

@@ -53,6 +53,8 @@ struct Config {
   int split = 1;  // into how many Slurm tasks each backend and world size is cut
   Strings slurm_options;
   int hosts = 1;
+  Requirements requirements;  // for every build, as is `env`; see `with_shared_settings`
+  Variables env;
 
   [[nodiscard]] bool on_slurm() const { return executor == "slurm"; }
 };
@@ -64,6 +66,9 @@ Config read_config(const fs::path& file, const std::function<void(const Config&)
 // Names become lower case, "gloo, nccl" becomes two, as do two selectors or ids in one string, and ~ becomes
 // the home folder.
 void normalize(Config& config);
+
+// The build with the config's requirements beside its own, and the config's variables under its own.
+BuildSource with_shared_settings(const Config& config, BuildSource build);
 
 // The numbers in such texts as "2,4" and "2 4". Throws UsageError, which names them as `what`.
 std::vector<int> parse_worlds(const Strings& texts, const std::string& what);

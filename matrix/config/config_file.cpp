@@ -42,6 +42,8 @@ class Reader {
             {"patches", [&](const toml::node& node) { config.code.patches = preloads(node); }},
             {"user_cases", [&](const toml::node& node) { config.code.cases = preloads(node); }},
             {"sources", [&](const toml::node& node) { config.sources = sources(node); }},
+            {"requirements", [&](const toml::node& node) { config.requirements = requirements(node); }},
+            {"env", [&](const toml::node& node) { config.env = variables(node); }},
             {"baseline", [&](const toml::node& node) { config.baseline = path(node); }},
             {"out", [&](const toml::node& node) { config.out = path(node); }},
             {"history", [&](const toml::node& node) { config.history = path(node); }},
@@ -76,6 +78,7 @@ class Reader {
   void read_keys(const toml::table& table, const Handlers& handlers) {
     Strings names;
     for (const auto& [name, handler] : handlers) names.push_back(name);
+    known_keys_.insert(known_keys_.end(), names.begin(), names.end());
     for (const auto& [key, node] : table) {
       line_ = key.source().begin.line;
       key_ = key.str();
@@ -145,6 +148,29 @@ class Reader {
     return resolved;
   }
 
+  [[nodiscard]] Requirements requirements(const toml::node& node) const {
+    return parse_requirements(list<std::string>(node, "a list of requirements or of their files"), base_);
+  }
+
+  Variables variables(const toml::node& node) {
+    if (!node.is_table()) throw UsageError("'env' must be a table, as in env = { NCCL_DEBUG = \"INFO\" }");
+    Variables found;
+    for (const auto& [key, item] : *node.as_table()) {
+      line_ = key.source().begin.line;
+      const std::string name(key.str());
+      if (contains(known_keys_, name))
+        throw UsageError(
+            fmt::format("'{}' is a key of the config, but stands in 'env'; move it above that table", name));
+      found[name] =
+          item.is_integer() ? std::to_string(item.as_integer()->get()) : item.value_or(std::string());
+      check_variable(name, found[name]);
+      if (!item.is_integer() && !item.is_string())
+        throw UsageError(
+            fmt::format("{} in 'env' must be a string or a whole number; put it in quotes", name));
+    }
+    return found;
+  }
+
   std::vector<BuildSource> builds(const toml::node& node) {
     if (!node.is_array_of_tables()) throw UsageError("write each build as a [[build]] table");
     std::vector<BuildSource> sources;
@@ -161,11 +187,15 @@ class Reader {
                [&](const toml::node& item) {
                  source.spec = parse_build_spec(value<std::string>(item, "a string"), base_);
                }},
+              {"requirements", [&](const toml::node& item) { source.requirements = requirements(item); }},
+              {"env", [&](const toml::node& item) { source.env = variables(item); }},
               {"gate", [&](const toml::node& item) { source.gate = value<bool>(item, "true or false"); }},
           });
       line_ = table.source().begin.line;
       if ((source.python.empty() ? 0 : 1) + (source.spec ? 1 : 0) + (library.empty() ? 0 : 1) != 1)
         throw UsageError("a [[build]] needs either 'python' or 'spec', or else 'library'");
+      if (!library.empty() && !source.requirements.empty())
+        throw UsageError("a [[build]] with 'library' has no Python, and so takes no 'requirements'");
       if (source.python.find('/') != std::string::npos) source.python = located(source.python);
       if (!library.empty()) source = library_at(located(library), source);
     }
@@ -177,6 +207,7 @@ class Reader {
   Config config_;
   std::size_t line_ = 1;
   std::string key_;
+  Strings known_keys_;
 };
 
 }  // namespace

@@ -73,6 +73,35 @@ TEST_F(ConfigFile, SuggestsAWordWhoseLettersAreSwappedOrCapital) {
   EXPECT_EQ(hint("pdsf", {"cast", "fsdp"}), "use one of cast, fsdp");
 }
 
+TEST_F(ConfigFile, ABuildAddsToTheRequirementsAndOverridesTheVariables) {
+  write_file(folder.path() / "my list.txt", "");
+  const Config config = read(
+      "requirements = ['my list.txt', 'einops>=0.8 # why']\nenv = {A = 'all', B = 2}\n"
+      "[[build]]\npython = 'x'\nrequirements = '-e .'\nenv.A = 'own'\n");
+  const BuildSource build = with_shared_settings(config, config.builds.at(0));
+  EXPECT_EQ(build.requirements.files, Strings{folder.path() / "my list.txt"});
+  EXPECT_EQ(build.requirements.lines, (Strings{"einops>=0.8", "-e ."}));
+  EXPECT_EQ(build.env, (Variables{{"A", "own"}, {"B", "2"}}));
+  EXPECT_TRUE(fs::equivalent(with_shared_settings(config, {}).requirements.base, folder.path()));
+}
+
+TEST_F(ConfigFile, NamesWhatIsWrongWithARequirementOrAVariableButNoValue) {
+  EXPECT_THAT(complaint("requirements = 'requirments.txt'"),
+              EndsWith("'requirments.txt', and there is no such file"));
+  EXPECT_THAT(complaint("requirements = [1]"), HasSubstr("must be a list of requirements"));
+  EXPECT_THAT(complaint("requirements = [' ']"), HasSubstr("is empty"));
+  EXPECT_THAT(complaint("[[build]]\nlibrary = '.'\nrequirements = 'six'"), HasSubstr("has no Python"));
+  EXPECT_THAT(complaint("env = ['A=b']"), HasSubstr("'env' must be a table"));
+  EXPECT_THAT(complaint("[env]\nA = 'b'\nOFFLINE = true"),
+              HasSubstr(":3: OFFLINE in 'env' must be a string"));
+  EXPECT_THAT(complaint("[env]\n'A=s3cret' = ''"), HasSubstr("'A=...' in 'env' is no variable's name"));
+  EXPECT_THAT(complaint("env.1A = ''"), HasSubstr("is no variable's name"));
+  EXPECT_THAT(complaint("env.A = \"a\\u0000\""), HasSubstr("NUL"));
+  EXPECT_THAT(complaint("[[build]]\npython = 'x'\nenv.MASTER_PORT = 1"),
+              HasSubstr(":3: rankdiff sets MASTER_PORT"));
+  EXPECT_THAT(complaint("[env]\nA = 'b'\ntier = 'full'"), HasSubstr(":3: 'tier' is a key of the config"));
+}
+
 TEST(BuildFlag, ASlurmTaskGetsTheLabelsAndNoSpec) {
   EXPECT_EQ(without_build_specs({"run", "--build", "new=torch --index-url https://example.invalid/TOKEN",
                                  "--python", "p", "--build=torch==2.13.0"}),

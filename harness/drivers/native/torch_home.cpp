@@ -45,7 +45,8 @@ TorchHome home_in(const fs::path& folder) {
 TorchHome find_torch_home(const Launch& launch) {
   if (fs::is_directory(launch.location)) return home_in(fs::absolute(launch.location));
   write_files(launch.folder, locator_files());
-  const Finished finished = run_to_end(python_command(launch.location, launch.folder / "rankdiff_locate.py"));
+  const Finished finished =
+      run_to_end(python_command(launch.location, launch.folder / "rankdiff_locate.py"), 1 << 20, launch.env);
   const Strings lines = split(finished.output, '\n');
   if (!finished.succeeded || lines.size() < 5) throw RunError(one_line(last_line(finished.output)));
   const auto line = lines.end() - 5;  // a site hook may have printed first

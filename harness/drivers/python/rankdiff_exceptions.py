@@ -10,6 +10,7 @@ from pathlib import Path
 from types import TracebackType
 
 import rankdiff_wire as wire
+from rankdiff_installation import required_modules
 from rankdiff_patches import DEPENDENCIES, FRAMEWORK, place_of
 from rankdiff_program import AbsentError
 from rankdiff_refusal import is_refusal
@@ -51,7 +52,7 @@ def package_behind(first: BaseException) -> str:
         return "python" if is_standard else "" if missing[1] in FRAMEWORK else missing[1]
     modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(first.__traceback__)]
     package: str = "".join(modules[-1:]).partition(".")[0]
-    return package if package in DEPENDENCIES else ""
+    return package if package in DEPENDENCIES or package in required_modules() else ""
 
 
 def report_of(error: BaseException) -> wire.Header:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import json
 import sys
 from pathlib import Path
 
@@ -10,10 +12,17 @@ import rankdiff_wire as wire
 from rankdiff_patches import DEPENDENCIES, FRAMEWORK, is_users
 
 
+@functools.cache
+def required_modules() -> dict[str, str]:
+    """The version behind each top-level module that the config's `requirements` asked for."""
+    record = Path(sys.prefix, "rankdiff-modules.json")
+    return dict(json.loads(record.read_text(encoding="utf-8"))) if record.exists() else {}
+
+
 def describe() -> wire.Header:
     """Goes by the modules that are loaded. The user's count by their contents, wherever they lie."""
     installation, loaded_code = hashlib.sha256(sys.prefix.encode(errors="replace")), hashlib.sha256()
-    dependencies = {}
+    dependencies = {name: version for name, version in required_modules().items() if name not in DEPENDENCIES}
     for name, module in sorted(sys.modules.items()):
         attributes = getattr(module, "__dict__", {})
         file = Path(attributes.get("__file__") or "")

@@ -11,9 +11,9 @@ namespace rankdiff {
 
 // Of all folders, the current one is the likeliest to be shared by the hosts of a cluster.
 ForkServer::ForkServer(const Driver& driver, const std::string& location, const UserCode& code,
-                       const StartHosts& start_hosts)
-    : driver_(driver), folder_(start_hosts ? fs::current_path() : fs::path()) {
-  const Launch launch{location, code, folder_.path()};
+                       const Variables& env, const StartHosts& start_hosts)
+    : driver_(driver), env_(env), folder_(start_hosts ? fs::current_path() : fs::path()) {
+  const Launch launch{location, code, folder_.path(), env};
   if (start_hosts) {
     hosts_ = start_hosts(launch);
   } else {
@@ -29,6 +29,7 @@ ForkServer::ForkServer(const Driver& driver, const std::string& location, const 
   }
   probe_.gpus *= static_cast<int>(hosts_.size());
   probe_.driver = driver.driver;
+  for (const auto& [name, value] : env) probe_.build.installation += fmt::format(" {}={}", name, value);
   probe_.build.installation = fmt::format(
       "{:016x}", stable_hash(fs::absolute(location).lexically_normal().string() + probe_.build.installation));
   probe_.possible_backends = driver.backends;

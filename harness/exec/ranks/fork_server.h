@@ -16,11 +16,14 @@ class ForkServer {
  public:
   // Returns once the framework and the preloads are imported. Throws RunError, with a one-line cause,
   // otherwise.
-  ForkServer(const Driver& driver, const std::string& location, const UserCode& code,
+  ForkServer(const Driver& driver, const std::string& location, const UserCode& code, const Variables& env,
              const StartHosts& start_hosts = {});
 
   [[nodiscard]] const Driver& driver() const { return driver_; }
   [[nodiscard]] const Probe& probe() const { return probe_; }
+
+  // What its processes were given. All that they say must pass through `without_values`.
+  [[nodiscard]] const Variables& env() const { return env_; }
 
   // Ranks are dealt out to these in turn.
   [[nodiscard]] const std::vector<std::unique_ptr<Host>>& hosts() const { return hosts_; }
@@ -30,6 +33,7 @@ class ForkServer {
 
  private:
   const Driver& driver_;
+  Variables env_;
   TemporaryFolder folder_;
   std::vector<std::unique_ptr<Host>> hosts_;
   Probe probe_;

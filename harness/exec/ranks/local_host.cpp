@@ -38,9 +38,10 @@ void abort_communicators(const std::vector<int>& pids) {
 
 }  // namespace
 
-LocalHost::LocalHost(const Driver& driver, const Launch& launch) : prints_stacks_(driver.has_python()) {
+LocalHost::LocalHost(const Driver& driver, const Launch& launch)
+    : prints_stacks_(driver.has_python()), env_(launch.env) {
   const Strings command = driver.prepare(launch);
-  child_.emplace(command, channel_.open().get(), log_.descriptor());
+  child_.emplace(command, channel_.open().get(), log_.descriptor(), env_);
   hello_ = answer(kImportSeconds, true);
 }
 
@@ -102,7 +103,7 @@ Frame LocalHost::ask(const Frame& request, std::vector<int> descriptors) {
 Frame LocalHost::answer(double patience, bool interruptible) {
   if (std::optional<Frame> frame = channel_.await(0, patience, interruptible)) return std::move(*frame);
   const std::optional<int> status = child_ ? child_->wait_for(std::chrono::seconds(1)) : std::nullopt;
-  const std::string said = one_line(last_line(log_.tail(2000)));
+  const std::string said = one_line(last_line(without_values(log_.tail(2000), env_)));
   failure_ = fmt::format("the driver's process {}{}", status ? describe_ending(*status) : "does not answer",
                          said.empty() ? "" : ": " + said);
   throw ServerGone(failure_);

@@ -32,6 +32,7 @@ class LocalHost : public Host {
 
   Log log_;
   bool prints_stacks_;
+  Variables env_;
   Channels channel_;
   std::optional<Child> child_;
   Frame hello_;

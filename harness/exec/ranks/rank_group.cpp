@@ -14,6 +14,11 @@ namespace {
 constexpr double kStartSeconds = 120;
 constexpr double kQuietSeconds = 0.03;
 
+void hide_values(Reply& reply, const Variables& env) {
+  for (std::string* text : {&reply.cause, &reply.text, &reply.origin}) *text = without_values(*text, env);
+  for (auto& [name, value] : reply.values) value.text = without_values(value.text, env);
+}
+
 }  // namespace
 
 RankGroup::RankGroup(ForkServer& server, const Cell& cell)
@@ -100,6 +105,9 @@ std::vector<Reply> RankGroup::collect(double timeout) {
   }
   if (std::ranges::any_of(replies, [](const Reply& reply) { return reply.outcome >= Outcome::crashed; }))
     end(replies);
+  if (!server_.env().empty()) {
+    for (Reply& reply : replies) hide_values(reply, server_.env());
+  }
   return replies;
 }
 

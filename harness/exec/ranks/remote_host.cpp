@@ -106,9 +106,13 @@ class RemoteHost : public Host {
 }  // namespace
 
 std::vector<std::unique_ptr<Host>> start_remote_hosts(const Driver& driver, const Launch& launch, int count) {
-  const json order = {{"driver", driver.driver},          {"location", launch.location},
-                      {"preloads", launch.code.preloads}, {"patches", launch.code.patches},
-                      {"cases", launch.code.cases},       {"shared", launch.folder.string()}};
+  const json order = {{"driver", driver.driver},
+                      {"location", launch.location},
+                      {"preloads", launch.code.preloads},
+                      {"patches", launch.code.patches},
+                      {"cases", launch.code.cases},
+                      {"shared", launch.folder.string()},
+                      {"env", launch.env}};
   const auto step = std::make_shared<JobStep>(count);
   std::vector<std::unique_ptr<RemoteHost>> started;
   while (std::ssize(started) < count) started.push_back(std::make_unique<RemoteHost>(step, order));

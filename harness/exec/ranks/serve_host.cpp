@@ -61,8 +61,9 @@ class Agent {
       throw RunError(fmt::format("it does not see '{}'; start in a folder that all hosts share",
                                  shared_.parent_path().string()));
     const UserCode code{order.at("preloads"), order.at("patches"), order.at("cases")};
-    const LocalHost& host =
-        host_.emplace(driver_named(order.at("driver")), Launch{order.at("location"), code, folder_.path()});
+    env_ = order.at("env").get<Variables>();
+    const LocalHost& host = host_.emplace(driver_named(order.at("driver")),
+                                          Launch{order.at("location"), code, folder_.path(), env_});
     return {{"hello", host.hello().header}};
   }
 
@@ -70,7 +71,9 @@ class Agent {
     if (request.at("do") == "look") return {{"busy", host.is_any_busy(request.at("pids"))}};
     if (request.at("do") == "fork") {
       for (const char* name : {"GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"})
-        request["request"]["environment"][name] = variable(name).empty() ? interface_ : variable(name);
+        request["request"]["environment"][name] = env_.contains(name)      ? env_.at(name)
+                                                  : variable(name).empty() ? interface_
+                                                                           : variable(name);
       return {{"pid", *pids_.insert(host.fork_rank({request["request"].dump()}, connect())).first}};
     }
     for (const int pid : request.at("pids")) pids_.erase(pid);
@@ -84,6 +87,7 @@ class Agent {
   std::string interface_;
   Channels harness_;
   fs::path shared_;
+  Variables env_;
   TemporaryFolder folder_;
   std::optional<LocalHost> host_;
   std::set<int> pids_;

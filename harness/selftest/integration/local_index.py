@@ -19,17 +19,19 @@ def borrowed_packages():
     return subprocess.check_output(command, text=True).strip()
 
 
-def write_wheel(folder, version, files, tag="py3-none-any", needs=""):
+def write_wheel(folder, version, files, tag="py3-none-any", needs="", package="torch"):
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"torch-{version}-{tag}.whl"
-    metadata = f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n"
+    path = folder / f"{package}-{version}-{tag}.whl"
+    metadata = f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n"
     with zipfile.ZipFile(path, "w") as wheel:
         for name, text in files.items():
             wheel.writestr(name, text)
-        info = f"torch-{version}.dist-info"
-        wheel.writestr(f"{info}/METADATA", metadata + (f"Requires-Dist: {needs}\n" if needs else ""))
+        info = f"{package}-{version}.dist-info"
+        wheel.writestr(
+            f"{info}/METADATA", metadata + "".join(f"Requires-Dist: {each}\n" for each in needs.split())
+        )
         wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
-        wheel.writestr(f"{info}/RECORD", "")
+        wheel.writestr(f"{info}/RECORD", "".join(f"{name},,\n" for name in files))
     (folder / "index.html").write_text(
         "".join(f'<a href="{w.name}">{w.name}</a>' for w in folder.glob("*.whl"))
     )

@@ -97,7 +97,9 @@ void become_task(Invocation& invocation) {
   for (std::size_t i = 0; i < config.builds.size(); ++i) {
     config.builds[i].python = task.locations[i].empty() ? "/not/installed" : task.locations[i];
     config.builds[i].spec.reset();
+    config.builds[i].requirements = {};  // that interpreter has them
   }
+  config.requirements = {};
   config.executor = "local";
   config.hosts = std::min(config.hosts, task.world);
   config.jobs = config.jobs.value_or(1);

@@ -14,8 +14,9 @@ namespace {
 class Bisection {
  public:
   Bisection(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates,
-            std::string python)
+            std::string python, const BuildCache& cache)
       : config_(config),
+        cache_(cache),
         python_(std::move(python)),
         cases_(std::move(cases)),
         candidates_(std::move(candidates)),
@@ -68,7 +69,9 @@ class Bisection {
       candidates_[index].provide(python_, [&](const std::string& python) { worst = run_on(index, python); });
     } catch (const std::runtime_error& error) {
       throw_if_interrupted();
-      worst = {.status = Status::skipped, .symptom = error.what()};
+      worst = {.status = Status::skipped,
+               .symptom = without_values(error.what(),
+                                         with_shared_settings(config_, candidates_[index].source).env)};
     }
     // Losing a feature is a regression. Not having it yet says nothing.
     const bool lost = worst.status == Status::unsupported && first_good_ < index;
@@ -84,11 +87,13 @@ class Bisection {
   }
 
   Result run_on(std::size_t index, const std::string& python) {
-    const BuildSource source{.python = python, .is_library = config_.builds.at(0).is_library};
+    BuildSource source = with_shared_settings(config_, candidates_[index].source);
+    source.python = python;
+    source.is_library = config_.builds.at(0).is_library;
     const Driver& driver = *drivers_for(config_, source).at(0);
     for (const Case& c : cases_) require_covered(c, {static_cast<const Coverage&>(driver)});
     package_ = driver.package;
-    ForkServer server(driver, python, config_.code);
+    ForkServer server(driver, cache_.python_with_requirements(source), config_.code, source.env);
     builds_[index] = server.probe().build;
     const std::vector<KnownDefect> none;
     BuildContext context(server, config_.timeout, none);
@@ -108,6 +113,7 @@ class Bisection {
   }
 
   const Config& config_;
+  const BuildCache& cache_;
   std::string python_;
   std::vector<Case> cases_;
   std::vector<Candidate> candidates_;
@@ -119,8 +125,8 @@ class Bisection {
 }  // namespace
 
 ExitCode bisect(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates,
-                const std::string& python, bool suggests_pin) {
-  return Bisection(config, std::move(cases), std::move(candidates), python).run(suggests_pin);
+                const std::string& python, const BuildCache& cache, bool suggests_pin) {
+  return Bisection(config, std::move(cases), std::move(candidates), python, cache).run(suggests_pin);
 }
 
 }  // namespace rankdiff

@@ -9,6 +9,6 @@ namespace rankdiff {
 
 // Builds are installed with `python` if they support it. Throws RunError if no build could be tested.
 ExitCode bisect(const Config& config, std::vector<Case> cases, std::vector<Candidate> candidates,
-                const std::string& python, bool suggests_pin);
+                const std::string& python, const BuildCache& cache, bool suggests_pin);
 
 }  // namespace rankdiff

@@ -61,7 +61,8 @@ std::vector<Candidate> named_builds(const Config& config, BuildCache& cache) {
   for (const BuildSource& source : builds_to_provide(config)) {
     const auto as_it_is = [python = source.python](const std::string&, const Use& use) { use(python); };
     candidates.push_back(source.spec ? installing(source.label, *source.spec, cache, true)
-                                     : Candidate{source.label, as_it_is, source});
+                                     : Candidate{source.label, as_it_is});
+    candidates.back().source = source;
   }
   return candidates;
 }

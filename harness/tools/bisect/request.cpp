@@ -54,11 +54,13 @@ ExitCode bisect_command(Config config, const BisectRequest& request, const Build
     std::vector<BuildSource> sources = {candidates.front().source, candidates.back().source};
     if (is_named) sources = builds_to_provide(config);
     const std::string python = cache.shared_python(sources);
-    return bisect(config, cases, std::move(candidates), python, request.checkout.empty());
+    return bisect(config, cases, std::move(candidates), python, cache, request.checkout.empty());
   };
   if (!request.checkout.empty()) {
     const Checkout checkout(request.checkout, request.build_command, config.builds[0].python);
-    return search(checkout.commits(range));
+    std::vector<Candidate> commits = checkout.commits(range);
+    for (Candidate& commit : commits) commit.source = config.builds[0];
+    return search(std::move(commits));
   }
   if (!request.wheels.empty())
     return search(wheels_in(request.wheels, range, wants_gpu_build(config), cache));

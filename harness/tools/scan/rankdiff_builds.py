@@ -34,7 +34,7 @@ def output_of(*command: str) -> str:
     try:
         done = subprocess.run(
             command,
-            env=environment([]),
+            env=environment([], {}),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=60,
@@ -65,17 +65,18 @@ def locate(name: str, pythons: list[str]) -> list[str]:
     return []
 
 
-def environment(scanned: list[str]) -> dict[str, str]:
+def environment(scanned: list[str], variables: dict[str, str]) -> dict[str, str]:
     """Without what would put the scanned code, or its `sitecustomize`, within an import's reach."""
 
     def is_safe(entry: Path) -> bool:
         near = any(entry.is_relative_to(path) or Path(path).is_relative_to(entry) for path in scanned)
         return (entry / "torch/version.py").exists() or not (near or entry == Path.cwd())
 
-    named = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    given = {**os.environ, **variables}
+    named = filter(None, given.get("PYTHONPATH", "").split(os.pathsep))
     entries = [Path(os.path.realpath(entry)) for entry in named]
     return {
-        **os.environ,
+        **given,
         "PYTHONPATH": os.pathsep.join(str(entry) for entry in entries if is_safe(entry)),
         "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",
         "OMP_NUM_THREADS": "1",
@@ -83,7 +84,8 @@ def environment(scanned: list[str]) -> dict[str, str]:
 
 
 class Build:
-    def __init__(self, python: str, scanned: list[str]) -> None:
+    def __init__(self, python: str, scanned: list[str], variables: dict[str, str]) -> None:
+        self.variables = variables
         self.python = str(Path(python).absolute()) if os.sep in python else python
         self.scanned = [os.path.realpath(path) for path in scanned]
         self.facts: dict[tuple[str, tuple[str, ...]], Fact] = {}
@@ -101,7 +103,7 @@ class Build:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 cwd=HERE,
-                env=environment(self.scanned),
+                env=environment(self.scanned, self.variables),
             )
             assert self.process.stdin
             self.process.stdin.write(b"%s\n" % json.dumps(question).encode())

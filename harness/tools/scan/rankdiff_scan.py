@@ -53,7 +53,7 @@ def surveys_of(project: Project, builds: list[Build]) -> Surveys:
     return usable
 
 
-def scan(paths: list[str], pythons: list[str]) -> dict[str, Any]:
+def scan(paths: list[str], pythons: list[str], variables: list[dict[str, str]]) -> dict[str, Any]:
     roots: list[str] = []
     files: list[str] = []
     skipped: Skipped = []
@@ -73,7 +73,7 @@ def scan(paths: list[str], pythons: list[str]) -> dict[str, Any]:
         return {"problem": f"{empty[0]} holds no Python files"}
     skipped += [{"file": path, "reason": "it holds no Python files"} for path in empty]
 
-    builds = [Build(python, roots) for python in pythons]
+    builds = [Build(python, roots, own) for python, own in zip(pythons, variables)]
     try:
         project, count = read_project(files, skipped)
         surveys = surveys_of(project, builds)
@@ -107,7 +107,9 @@ def main(request_file: str, answer_file: str, *flags: str) -> None:
     sys.setrecursionlimit(RECURSION_LIMIT)
     threading.stack_size(STACK_BYTES)
     with ThreadPoolExecutor(1) as pool:
-        answer = pool.submit(scan, request["paths"], pythons).result()
+        answer = pool.submit(
+            scan, request["paths"], pythons, [build.get("env", {}) for build in request["builds"]]
+        ).result()
     # A file name need not be UTF-8, but the answer must be.
     Path(answer_file).write_bytes(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
     os._exit(0)  # freeing every term takes longer than it is worth

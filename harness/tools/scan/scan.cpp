@@ -105,11 +105,12 @@ void check_scannable(const Strings& sources) {
   }
 }
 
-ScanAnswer::ScanAnswer(const Strings& paths, const Strings& pythons) : builds_(pythons.size()) {
+ScanAnswer::ScanAnswer(const Strings& paths, const Strings& pythons, const std::vector<Variables>& variables)
+    : builds_(pythons.size()) {
   json request = {{"paths", paths}, {"builds", json::array()}};
   for (std::size_t i = 0; i < pythons.size(); ++i) {
     if (pythons[i].empty()) continue;
-    request["builds"].push_back({{"python", pythons[i]}});
+    request["builds"].push_back({{"python", pythons[i]}, {"env", variables.at(i)}});
     asked_.push_back(i);
   }
   json_ = answer_to(request, pythons);
@@ -117,7 +118,7 @@ ScanAnswer::ScanAnswer(const Strings& paths, const Strings& pythons) : builds_(p
   if (answer.contains("problem")) throw UsageError(answer["problem"].get<std::string>());
   for (std::size_t i = 0; i < asked_.size(); ++i) {
     const json& entry = answer.at("builds").at(i);
-    const std::string problem = entry.value("problem", "");
+    const std::string problem = without_values(entry.value("problem", ""), variables[asked_[i]]);
     builds_[asked_[i]] = {
         .version = entry.value("version", ""),
         .commit = entry.value("commit", ""),

@@ -1,6 +1,7 @@
 // Runs the source scan, which is Python, and turns its answer into cells and findings.
 #pragma once
 
+#include "matrix/builds/variables.h"
 #include "reports/store/run.h"
 
 namespace rankdiff {
@@ -11,9 +12,10 @@ void check_scannable(const Strings& sources);
 class ScanAnswer {
  public:
   // `pythons` are the builds' interpreters, oldest first; an empty one stands for a build that is not there.
+  // Each is given its own `variables`.
   // Throws UsageError if only some of the paths hold anything to scan, and RunError if no interpreter can run
   // the scan.
-  ScanAnswer(const Strings& paths, const Strings& pythons);
+  ScanAnswer(const Strings& paths, const Strings& pythons, const std::vector<Variables>& variables);
 
   // One for each interpreter, without a label.
   [[nodiscard]] const std::vector<Build>& builds() const { return builds_; }
