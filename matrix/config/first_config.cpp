@@ -47,24 +47,31 @@ std::string config_for(const Project& project) {
 # Your own cases: functions with @rankdiff.case, whose results must keep their bits.
 {}
 
+# Packages to install beside torch in each build, or files that list them. They never change the torch under test.
+{}
+
+# Variables for the ranks.
+# env = {{ HF_HUB_OFFLINE = "1" }}
+
 # "smoke" takes about two minutes a build, and "nightly" about ten.
 tier = "smoke"
 
 # The build that you trust.
 {}
 
-# The build that you want to move to. Without a version it is the latest release, as it was on first use, and
-# "torch@latest" looks for a newer one on each run.
-# With micromamba, "conda:pytorch" is a far smaller download.
+# The build that you want to move to. @latest looks for the newest release on each run, and "torch==VERSION" stays.
+# With micromamba, "conda:pytorch@latest" is a far smaller download.
 [[build]]
-spec = "torch{}"
+spec = "torch@latest{}"
 )",
       toml_list("sources", project.sources, "mylib"),
       project.patches.empty()
           ? ""
           : " These files seem to hold some; add the function that applies them, if there is one.",
       project.patches.empty() ? patches : "# " + patches,
-      toml_list("user_cases", project.user_cases, "rankdiff_cases.py"), trusted, extra);
+      toml_list("user_cases", project.user_cases, "rankdiff_cases.py"),
+      toml_list("requirements", project.requirements, "transformers"), trusted,
+      project.uses_torchao ? " torchao@latest" : "");
 }
 
 }  // namespace rankdiff

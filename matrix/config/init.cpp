@@ -18,6 +18,9 @@ std::string write_first_config(const fs::path& folder) {
   if (project.python.empty() && project.pinned.empty())
     said +=
         "Neither an environment with torch nor a pinned version was found; add the build that you trust.\n";
+  if (!project.requirements.empty())
+    said += fmt::format("Each build gets the packages of {}; see 'requirements'.\n",
+                        join(project.requirements, " and "));
   if (!project.patches.empty())
     said += fmt::format("{} may patch torch; see 'patches'.\n", one_line(join(project.patches, ", ")));
   return said + "Next: rankdiff run\n";

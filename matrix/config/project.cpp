@@ -1,5 +1,6 @@
 #include "matrix/config/project.h"
 
+#include <toml++/toml.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,7 +41,8 @@ void look_at_file(const fs::path& file, const std::string& name, Project& projec
       imported.insert(found.str(1) + found.str(2));
     patches = patches || (!imported.empty() && line.find_first_of("=(") != std::string::npos &&
                           std::regex_search(line, patch));
-    if (line.starts_with("@rankdiff.case") && !contains(project.user_cases, name))
+    if ((line.starts_with("@rankdiff.case") || line.starts_with("@rankdiff.parity")) &&
+        !contains(project.user_cases, name))
       project.user_cases.push_back(name);
   }
   if (!imported.contains("torch") && !imported.contains("torchao")) return;
@@ -79,10 +81,35 @@ std::string pin_in(const fs::path& folder) {
   return "";
 }
 
+bool lists_dependencies(const fs::path& pyproject) {
+  try {
+    const toml::table table = toml::parse(read_file(pyproject));
+    const toml::array* listed = table["project"]["dependencies"].as_array();
+    const toml::array* dynamic = table["project"]["dynamic"].as_array();
+    const auto is_dependencies = [](const toml::node& key) {
+      return key.value<std::string>() == "dependencies";
+    };
+    return (listed != nullptr && !listed->empty()) ||
+           (dynamic != nullptr && std::any_of(dynamic->begin(), dynamic->end(), is_dependencies));
+  } catch (const std::runtime_error&) {
+    return true;  // uv will say what is wrong with it
+  }
+}
+
+// The config names the files and not what they hold, so that it follows their changes.
+Strings requirements_in(const fs::path& folder) {
+  Strings files;
+  if (fs::is_regular_file(folder / "requirements.txt")) files.emplace_back("requirements.txt");
+  if (fs::is_regular_file(folder / "pyproject.toml") && lists_dependencies(folder / "pyproject.toml"))
+    files.emplace_back("pyproject.toml");
+  return files;
+}
+
 }  // namespace
 
 Project look_at(const fs::path& folder) {
-  Project project{.python = python_in(folder), .pinned = pin_in(folder)};
+  Project project{
+      .python = python_in(folder), .pinned = pin_in(folder), .requirements = requirements_in(folder)};
   std::set<fs::path> files;
   for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied), end;
        entry != end; ++entry) {

@@ -11,8 +11,9 @@ struct Project {
   Strings sources;  // the top folders and files that import torch
   Strings patches;  // the files that seem to assign to something of torch's
   Strings user_cases;
-  std::string python;  // of a virtual environment that has torch
-  std::string pinned;  // a version of torch that the requirements name
+  std::string python;    // of a virtual environment that has torch
+  std::string pinned;    // a version of torch that the requirements name
+  Strings requirements;  // the files that list the project's packages
   bool uses_torchao = false;
 };
 

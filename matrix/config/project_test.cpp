@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "matrix/builds/newest.h"
 #include "matrix/config/config.h"
 
 namespace rankdiff {
@@ -46,10 +47,26 @@ TEST_F(InAProject, WithoutAnEnvironmentItsPinIsTheTrustedBuild) {
   put("train.py", "import torchao\n");
   Project project = look_at(folder_.path());
   project.python.clear();  // the test may run in an environment with torch
-  EXPECT_TRUE(mentions(config_for(project), "spec = \"torch==2.12.1 torchao\"*spec = \"torch torchao\""));
+  EXPECT_TRUE(mentions(config_for(project),
+                       "spec = \"torch==2.12.1 torchao\"*spec = \"torch@latest torchao@latest\""));
 }
 
-TEST_F(InAProject, AnEmptyOneStillGetsAConfigThatOpens) { EXPECT_TRUE(initialised().builds.back().spec); }
+TEST_F(InAProject, AnEmptyOneStillGetsACandidateThatFollowsTheLatestRelease) {
+  const Config config = initialised();
+  EXPECT_TRUE(follows_its_source(config.builds.back().spec.value_or(BuildSpec{})));
+  EXPECT_TRUE(config.requirements.empty());
+}
+
+TEST_F(InAProject, TheFilesThatListItsPackagesAreItsRequirements) {
+  put("requirements.txt", "transformers\n");
+  put("pyproject.toml", "[tool.ruff]\nline-length = 100\n");
+  EXPECT_EQ(initialised().requirements.files, Strings{folder_.path() / "requirements.txt"});
+  for (const char* text :
+       {"[project]\ndependencies = [\n'accelerate',\n]", "project.dynamic = ['dependencies']"}) {
+    put("pyproject.toml", text);
+    EXPECT_EQ(look_at(folder_.path()).requirements, (Strings{"requirements.txt", "pyproject.toml"})) << text;
+  }
+}
 
 }  // namespace
 }  // namespace rankdiff
