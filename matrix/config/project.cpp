@@ -1,5 +1,6 @@
 #include "matrix/config/project.h"
 
+#include <toml++/toml.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,10 +81,35 @@ std::string pin_in(const fs::path& folder) {
   return "";
 }
 
+bool lists_dependencies(const fs::path& pyproject) {
+  try {
+    const toml::table table = toml::parse(read_file(pyproject));
+    const toml::array* listed = table["project"]["dependencies"].as_array();
+    const toml::array* dynamic = table["project"]["dynamic"].as_array();
+    const auto is_dependencies = [](const toml::node& key) {
+      return key.value<std::string>() == "dependencies";
+    };
+    return (listed != nullptr && !listed->empty()) ||
+           (dynamic != nullptr && std::any_of(dynamic->begin(), dynamic->end(), is_dependencies));
+  } catch (const std::runtime_error&) {
+    return true;  // uv will say what is wrong with it
+  }
+}
+
+// The config names the files and not what they hold, so that it follows their changes.
+Strings requirements_in(const fs::path& folder) {
+  Strings files;
+  if (fs::is_regular_file(folder / "requirements.txt")) files.emplace_back("requirements.txt");
+  if (fs::is_regular_file(folder / "pyproject.toml") && lists_dependencies(folder / "pyproject.toml"))
+    files.emplace_back("pyproject.toml");
+  return files;
+}
+
 }  // namespace
 
 Project look_at(const fs::path& folder) {
-  Project project{.python = python_in(folder), .pinned = pin_in(folder)};
+  Project project{
+      .python = python_in(folder), .pinned = pin_in(folder), .requirements = requirements_in(folder)};
   std::set<fs::path> files;
   for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied), end;
        entry != end; ++entry) {

@@ -16,6 +16,11 @@ constexpr double kQuietSeconds = 0.03;
 
 bool is_lost(const Reply& reply) { return reply.outcome >= Outcome::crashed; }
 
+void hide_values(Reply& reply, const Variables& env) {
+  for (std::string* text : {&reply.cause, &reply.text, &reply.origin}) *text = without_values(*text, env);
+  for (auto& [name, value] : reply.values) value.text = without_values(value.text, env);
+}
+
 }  // namespace
 
 RankGroup::RankGroup(ForkServer& server, const Cell& cell)
@@ -101,12 +106,16 @@ std::vector<Reply> RankGroup::collect(double timeout) {
     --pending;
   }
   if (std::ranges::any_of(replies, is_lost)) end(replies);
+  if (!server_.env().empty()) {
+    for (Reply& reply : replies) hide_values(reply, server_.env());
+  }
   return replies;
 }
 
 Strings RankGroup::finish() {
   std::vector<Reply> replies(world_, {Outcome::idle});
   end(replies);
+  for (std::string& output : outputs_) output = without_values(output, server_.env());
   return outputs_;
 }
 
