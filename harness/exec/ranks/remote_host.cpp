@@ -107,12 +107,12 @@ class RemoteHost : public Host {
 
 std::vector<std::unique_ptr<Host>> start_remote_hosts(const Driver& driver, const Launch& launch, int count) {
   json order = {{"driver", driver.driver},
-                      {"location", launch.location},
-                      {"preloads", launch.code.preloads},
-                      {"patches", launch.code.patches},
-                      {"cases", launch.code.cases},
-                      {"shared", launch.folder.string()},
-                      {"env", launch.env}};
+                {"location", launch.location},
+                {"preloads", launch.code.preloads},
+                {"patches", launch.code.patches},
+                {"cases", launch.code.cases},
+                {"shared", launch.folder.string()},
+                {"env", launch.env}};
   for (const auto& [name, run, world, timeout, folder] : launch.code.commands)
     order["commands"].push_back(json::array({name, run, world, timeout, folder}));
   const auto step = std::make_shared<JobStep>(count);

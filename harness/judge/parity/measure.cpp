@@ -121,13 +121,14 @@ Alignment Measurer::align_activation(const Measure& measure, const std::vector<P
   Alignment best;
   for (const Placements& split : splits_that_fit(pieces, whole.shape, mesh)) {
     for (Alignment& alignment : alignments_by(split, pieces, whole)) {
-    for (const int dim : is_gradient || is_a_mean ? trial_.ranks.at(0).account.data : std::vector<int>()) {
-      if (!is_shard(split.at(dim))) alignment = summed_over(alignment, mesh, {dim}).value_or(Alignment());
-      alignment = scaled(std::move(alignment), 1 / static_cast<double>(mesh.shape.at(dim)));
+      for (const int dim : is_gradient || is_a_mean ? trial_.ranks.at(0).account.data : std::vector<int>()) {
+        if (!is_shard(split.at(dim))) alignment = summed_over(alignment, mesh, {dim}).value_or(Alignment());
+        alignment = scaled(std::move(alignment), 1 / static_cast<double>(mesh.shape.at(dim)));
+      }
+      if (!alignment.empty() && (best.empty() || error_of(alignment) < error_of(best)))
+        best = std::move(alignment);
     }
-    if (!alignment.empty() && (best.empty() || error_of(alignment) < error_of(best)))
-      best = std::move(alignment);
-  }}
+  }
   // Ranks that split the sequence each have a part of the loss. The gradients show whether that was minded.
   for (int dim = 0; is_a_mean && dim < std::ssize(mesh.shape) && error_of(best) > measure.allowed(); ++dim) {
     const Alignment sum = summed_over(best, mesh, {dim}).value_or(best);

@@ -63,7 +63,8 @@ class Measurer {
   [[nodiscard]] Alignment align_activation(const Measure& measure, const std::vector<Piece>& pieces,
                                            const Numbers& whole) const;
   // The alignment by the split, and those that differ from it in the features that each rank has.
-  [[nodiscard]] std::vector<Alignment> alignments_by(const Placements& split, const std::vector<Piece>& pieces,
+  [[nodiscard]] std::vector<Alignment> alignments_by(const Placements& split,
+                                                     const std::vector<Piece>& pieces,
                                                      const Numbers& whole) const;
   Alignment align_initial(const Measure& measure, const std::vector<Piece>& pieces, const Numbers& whole);
   [[nodiscard]] Alignment align_as_initial(const std::string& name, const std::vector<Piece>& pieces,

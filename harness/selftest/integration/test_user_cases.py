@@ -1,10 +1,11 @@
 """The user's own cases, and a project's way from `init` to a verdict."""
 
 import json
+import subprocess
 
 import pytest
 
-from support import ROOT, Run, builds, python_of, rankdiff
+from support import RELEASES, ROOT, Run, builds, cases, python_of, rankdiff
 
 CASES = """
 import os
@@ -30,6 +31,28 @@ def not_repeatable(rank, mesh, device):
 @rankdiff.case(mesh=1, expect=lambda rank, mesh, device: [torch.ones(2)])
 def against_its_expectation(rank, mesh, device):
     return [torch.tensor([1.0, 2.0 if NEW else 1.0])]
+
+@rankdiff.case(mesh={"dp": 1, "tp": 2}, expect=True)
+def as_under_torchrun(rank, mesh, device):
+    seen = [int(os.environ[name]) for name in ("RANK", "LOCAL_RANK", "WORLD_SIZE")]
+    print("hello from", rank)
+    return seen == [rank, mesh["tp"].get_local_rank(), 2]
+
+def nudged(last):
+    values = torch.linspace(1, 2, 1000)
+    return {"many": values.nextafter(values + 1) if NEW else values, "last": last if NEW else 1.0}
+
+@rankdiff.case(mesh=1, noise=True)
+def moves_by_noise(rank, mesh, device):
+    return nudged(1.0)
+
+@rankdiff.case(mesh=1, noise=True)
+def becomes_nan(rank, mesh, device):
+    return nudged(float("nan"))
+
+@rankdiff.case(mesh=1, noise=True)
+def moves_far(rank, mesh, device):
+    return nudged(1.01)
 
 @rankdiff.case(mesh=1)
 def raises(rank, mesh, device):
@@ -65,9 +88,62 @@ def test_one_changed_bit_is_a_regression_that_names_its_value(run):
 
 
 def test_equal_values_give_no_finding(run):
-    for name in ["same_but_for_strides", "training_steps", "sum_of_ranks"]:
+    for name in ["same_but_for_strides", "training_steps", "sum_of_ranks", "as_under_torchrun"]:
         assert of_case(run, name) == []
         assert {r["status"] for r in run.results if r["case"].endswith(name)} == {"pass"}
+
+
+def test_each_rank_keeps_its_log(run):
+    log = run.folder / "logs/as_under_torchrun-1x2/2.13.0-gloo/rank1.log"
+    assert log.read_text().count("hello from 1") == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "title", "extent"),
+    [
+        ("moves_by_noise", "drift", "moves by noise", "1 of its 2 values changed, by at most "),
+        ("becomes_nan", "regression", "now returns NaN or infinity", "2 of its 2 values changed, 1 by more"),
+        ("moves_far", "regression", "moves by more than noise", "2 of its 2 values changed, 1 by more"),
+    ],
+)
+def test_only_noise_passes_as_noise(run, name, kind, title, extent):
+    (finding,) = of_case(run, name)
+    assert (finding["kind"], finding["title"]) == (kind, f"your case {name} {title}")
+    assert finding["diagnosis"].startswith(extent)
+
+
+def test_a_change_is_waived_and_an_edit_is_named(run, project, tmp_path):
+    (far,) = of_case(run, "moves_far")
+    (tmp_path / "waive.toml").write_text(
+        '[[defect]]\nid = "mine"\nreason = "Expected."\nwhen = "suite=user"\nstatuses = "changed"\n'
+        f"symptoms = {json.dumps(far['symptom'])}\n"
+    )
+    edited = CASES.replace("nudged(1.0)", "nudged(2.0)").replace(
+        "def moves_far", "# A remark.\ndef moves_far"
+    )
+    (tmp_path / "checks.py").write_text(edited)
+    flags = ["--user-cases", "checks.py", "--waive", "waive.toml", *builds("2.12.1"), "--backend", "gloo"]
+    ids = cases(*(f"user/mesh=1/name={name}" for name in ["moves_far", "becomes_nan"]))
+    old = Run(tmp_path / "old", *ids, *flags, cwd=tmp_path)
+    compared = rankdiff("diff", old.folder, run.folder, "--waive", tmp_path / "waive.toml").stdout
+    assert compared.count("waived") == 1 and "edited" not in compared
+
+    (tmp_path / "checks.py").write_text(CASES.replace("linspace(1, 2", "linspace(1, 3"))
+    again = Run(tmp_path / "again", *ids, *flags, "--baseline", old.folder, cwd=tmp_path)
+    assert (again.code, [finding["kind"] for finding in again.report["findings"]]) == (3, ["drift"] * 2)
+    assert all("was edited since the baseline" in finding["title"] for finding in again.report["findings"])
+
+
+@pytest.mark.slow
+def test_list_repro_and_bisect_take_a_case_of_ones_own(project, tmp_path):
+    flags = ["--user-cases", project / "checks.py"]
+    case = "user/mesh=1/name=moves_far"
+    assert case in rankdiff("list", "user", *flags, *builds("2.13.0"), cwd=tmp_path).stdout.split()
+    found = rankdiff("bisect", case, *flags, *builds(*RELEASES), "--backend", "gloo", cwd=tmp_path)
+    assert "FIRST BAD   2.13.0" in found.stdout
+    script = tmp_path / "script.py"
+    script.write_text(rankdiff("repro", "user/mesh=1/name=against_its_expectation", *flags).stdout)
+    assert [subprocess.call([python_of(release), "-B", script]) for release in RELEASES[:2]] == [0, 1]
 
 
 def test_a_case_that_is_not_repeatable_is_no_regression(run):
