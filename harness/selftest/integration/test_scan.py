@@ -443,6 +443,94 @@ def test_a_module_that_moves_and_comes_back_is_one_finding(tmp_path):
     assert {place["line"] for place in found["locations"]} == {1, 2}
 
 
+PIPELINE = """
+    class Stage:
+        def __init__(self): self.index = 0{}
+    def split(values, count{}): ...
+    def join(*values): ...
+    """
+FOUND = """
+    from typing import Dict, Iterator
+    from torch.pipeline import Stage, split
+
+    def written_out():
+        arguments = (1, 2, 3)
+        split(*arguments)  # !
+        split(1, *[2, 3])  # !
+        split(*(1, 2))
+
+    def count(stage): return stage.chunks  # !
+    def inner(*, part=None): return part.chunks  # !
+    def outer(stage): return inner(part=stage), inner(part=None)
+    def total(stages): return sum(each.chunks for each in stages)  # !
+    class Runner:
+        def __init__(self, stage):
+            self.stage = stage
+            self.later: list[Stage] = []
+        def step(self): return self.stage.chunks  # !
+        def rest(self): return self.later[0].chunks  # !
+    count(Stage()), outer(Stage()), total([Stage(), Stage()]), Runner(Stage())
+
+    def each_one() -> Iterator[Stage]: yield from ()
+    def loops(stages: list[Stage], named: "Dict[str, Stage] | None", pair: tuple[int, Stage], *more: Stage):
+        for stage in stages: stage.chunks  # !
+        for number, stage in enumerate(reversed(stages[1:])): stage.chunks  # !
+        for _, stage in zip(range(3), more): stage.chunks  # !
+        for name, stage in named.items(): stage.chunks  # !
+        {stage.chunks for stage in named.values()}  # !
+        named["a"].chunks  # !
+        pair[1].chunks  # !
+        [Stage() for _ in range(2)][0].chunks  # !
+        next(each_one()).chunks  # !
+
+    def guarded(stage): return stage.chunks if hasattr(stage, "chunks") else 1
+    guarded(Stage())
+    """
+COUNTED = """
+    from torch.pipeline import Stage, join, split
+
+    def forward(*arguments, **options):
+        split(*arguments)  # ?
+        split(1, 2, **options)  # ?
+        grown = [1, 2, 3]
+        grown.pop()
+        split(*grown)  # ?
+        join(*arguments)
+
+    def either(stage): return stage.chunks, stage.index  # ?
+    either(Stage()), either(object())
+
+    def hidden(stages, named: dict[str, Stage]):
+        with stages as stage: stage.chunks  # ?
+        stages.first().chunks  # ?
+        for name in named: name.chunks  # ?
+        try: stages.chunks
+        except AttributeError: pass
+    """
+
+
+@pytest.fixture
+def pipelines(tmp_path):
+    """The second drops a field and a parameter."""
+    texts = [PIPELINE.format("; self.chunks = 1", ", dim=0"), PIPELINE.format("", "")]
+    return [stub_build(tmp_path / name, {"pipeline": text}) for name, text in zip("ab", texts)]
+
+
+def test_objects_are_followed_through_calls_and_containers_and_tuples_into_calls(tmp_path, pipelines):
+    write(tmp_path / "code.py", FOUND)
+    answer = scan(tmp_path, [tmp_path / "code.py"], pipelines)
+    assert [f["name"] for f in answer["findings"]] == ["torch.pipeline.Stage.chunks", "torch.pipeline.split"]
+    assert_names_the_marked_lines(answer, tmp_path / "code.py")
+    assert answer["unresolved"] == 0
+
+
+def test_what_a_change_may_break_out_of_sight_is_counted(tmp_path, pipelines):
+    write(tmp_path / "code.py", COUNTED)
+    answer = scan(tmp_path, [tmp_path / "code.py"], pipelines)
+    assert (answer["findings"], answer["unresolved"]) == ([], COUNTED.count("# ?"))
+    assert scan(tmp_path, [tmp_path / "code.py"], pipelines[:1] * 2)["unresolved"] == 0
+
+
 def test_a_path_that_is_nothing_or_holds_nothing_beside_others_is_a_problem(tmp_path):
     write(tmp_path / "a.py", "import torch")
     (tmp_path / "empty").mkdir()

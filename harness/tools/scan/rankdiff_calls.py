@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Callable
 
 from rankdiff_builds import Build
+from rankdiff_containers import builtin_result, method_result
 from rankdiff_objects import Objects, sounds_like_a_version_test
 from rankdiff_signatures import positional_names
 from rankdiff_terms import LIBRARIES, PLUG_INS, Function, Guard, Project, Term
@@ -15,6 +16,7 @@ from rankdiff_values import (
     UNKNOWN,
     Bound,
     Doubt,
+    Items,
     Known,
     Object,
     Outside,
@@ -62,6 +64,8 @@ class Calls(Objects):
     def result(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         if isinstance(callee, Bound):
             callee, arguments = callee.function, [callee.receiver, *arguments]  # type: ignore[assignment]
+        if isinstance(callee, str) and isinstance(arguments[0], Items):
+            return method_result(arguments[0], callee)
         if isinstance(callee, str):
             return apply(None if keywords else getattr(str, callee), arguments)
         if isinstance(callee, Function):
@@ -96,6 +100,8 @@ class Calls(Objects):
             and arguments[1:] == [Outside("builtins.str")]
         ):
             return Known(isinstance(first.value, str))
+        if name.startswith("builtins.") and any(isinstance(each, Items) for each in arguments):
+            return builtin_result(last_name, arguments)
         if name == "builtins.callable":
             return self.truth(first)
         if name == "builtins.map" and first == Outside("builtins.int"):
@@ -166,9 +172,11 @@ class Calls(Objects):
             self.frame, self.depth = outer, self.depth - 1
 
     def follow(self, function: Function, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        declared = self.value(function.annotation)
+        if isinstance(declared, Items):
+            return declared
         if function.lazy:
             return UNKNOWN
-        declared = self.value(function.annotation)
         if isinstance(declared, (Torch, Object)):
             return declared
         found = self.within(self.call_frame(function, arguments, keywords), lambda: self.returned(function))

@@ -8,6 +8,7 @@ from typing import Callable
 
 from rankdiff_builds import Build
 from rankdiff_calls import Calls
+from rankdiff_containers import collection, element_of, item_of, row
 from rankdiff_signatures import Shape, refusal_by_all
 from rankdiff_terms import PLUG_INS, Class, Function, Guard, Module, Project, Site, Term
 from rankdiff_values import (
@@ -16,6 +17,7 @@ from rankdiff_values import (
     ORDERINGS,
     UNKNOWN,
     Doubt,
+    Items,
     Known,
     Object,
     Outside,
@@ -85,6 +87,8 @@ class Evaluator(Calls):
 
     def on_declared(self, given: Term, declared: Term) -> Value:
         found = self.here(given)
+        if isinstance(self.here(declared), Items):  # it may be empty at first
+            return self.here(declared)
         return self.here(declared) if found in (UNKNOWN, Known(None)) else found
 
     def on_instance(self, of: Term) -> Value:
@@ -101,11 +105,26 @@ class Evaluator(Calls):
 
     def on_pure(self, name: str, operands: Sequence[Term]) -> Value:
         values = [self.here(each) for each in operands]
-        if name == "Subscript" and isinstance(values[0], Table) and isinstance(values[1], Known):
-            entry = values[0].entries.get(values[1].value)
+        return (row(values) if name == "Tuple" else None) or apply(OPERATIONS.get(name), values)
+
+    def on_row(self, parts: Sequence[Term]) -> Value:
+        return row([self.here(each) for each in parts]) or UNKNOWN
+
+    def on_collection(self, each: Term, keys: Term | None, otherwise: Term) -> Value:
+        return collection(self.here(each), self.here(keys) if keys else None) or self.here(otherwise)
+
+    def on_element(self, container: Term) -> Value:
+        return element_of(self.here(container))
+
+    def on_item(self, container: Term, index: Term) -> Value:
+        whole, part = self.here(container), self.here(index)
+        if isinstance(whole, Items):
+            return item_of(whole, part, is_slice=index.op == "pure" and index.args[0] == "Slice")
+        if isinstance(whole, Table) and isinstance(part, Known):
+            entry = whole.entries.get(part.value)
             found = self.value(entry) if entry else UNKNOWN
             return UNKNOWN if is_flag(found) and not is_probed(found) else found  # it may have been set since
-        return apply(OPERATIONS.get(name), values)
+        return apply(OPERATIONS["Subscript"], [whole, part])
 
     def on_not(self, operand: Term) -> Value:
         return apply(lambda holds: not holds, [self.truth(self.here(operand))])

@@ -23,6 +23,22 @@ from rankdiff_terms import (
 )
 
 Names = dict[str, Term]
+# The containers that an annotation may name, in lower case.
+MAPPINGS = {"defaultdict", "dict", "mapping", "mutablemapping", "ordereddict"}
+COLLECTIONS = {
+    "abstractset",
+    "asynciterable",
+    "asynciterator",
+    "collection",
+    "deque",
+    "frozenset",
+    "iterable",
+    "iterator",
+    "list",
+    "mutablesequence",
+    "sequence",
+    "set",
+}
 REGISTERS = ("register_buffer", "register_parameter", "add_module")
 TAKE_NAMES_AS_TEXT = {"getattr", "setattr", "__setattr__", "import_module", "patch", "object", *REGISTERS}
 
@@ -58,6 +74,7 @@ class Expressions:
         self.scope = Scope(None)
         self.guard = Guard("module", module, None)
         self.globals: Names = {}
+        self.tuples: set[Term] = set()  # unlike a list, each keeps its length
         self.handlers: dict[type, Callable[[Any], Any]] = {}
 
     def visit(self, node: ast.AST) -> Term:
@@ -71,6 +88,9 @@ class Expressions:
     def children(self, node: ast.AST) -> None:
         for child in ast.iter_child_nodes(node):
             self.visit(child)
+
+    def assign(self, target: ast.expr, value: Term) -> None:
+        raise NotImplementedError
 
     def note(self, kind: str, term: Term, name: str, node: ast.AST, extra: object = None) -> None:
         self.project.sites.append(Site(kind, term, name, extra, self.guard, self.module, node))
@@ -103,10 +123,25 @@ class Expressions:
             options = [annotation.left, annotation.right]
         elif isinstance(annotation, ast.Subscript) and last_name(annotation.value) in ("Optional", "Union"):
             options = getattr(annotation.slice, "elts", [annotation.slice])
+        elif isinstance(annotation, ast.Subscript):
+            return self.container(annotation)
         elif isinstance(annotation, (ast.Name, ast.Attribute)):
             return Term("instance", self.dotted(annotation))
         options = [each for each in options if getattr(each, "value", each) is not None]
         return self.quietly(options[0]) if len(options) == 1 else ANYTHING
+
+    def container(self, annotation: ast.Subscript) -> Term:
+        kind, parts = (
+            last_name(annotation.value).lower(),
+            getattr(annotation.slice, "elts", [annotation.slice]),
+        )
+        if kind == "tuple" and not any(getattr(each, "value", None) is ... for each in parts):
+            return Term("row", [self.quietly(each) for each in parts])
+        if kind in MAPPINGS and len(parts) == 2:
+            return Term("collection", self.quietly(parts[1]), self.quietly(parts[0]), ANYTHING)
+        if parts and (kind in COLLECTIONS or kind in ("tuple", "generator")):
+            return Term("collection", self.quietly(parts[0]), None, ANYTHING)
+        return ANYTHING
 
     def dotted(self, node: ast.expr) -> Term:
         if isinstance(node, ast.Attribute):
@@ -148,7 +183,7 @@ class Expressions:
         inner = node.value
         owner = self.on_attribute(inner, True) if type(inner) is ast.Attribute else self.visit(inner)
         self.project.mentions[node.attr].add(self.guard)
-        if owner.root.op not in NEVER_TORCH:
+        if owner.root.op != "constant":
             self.note("read", owner, node.attr, node, goes_on)
         return Term("attribute", owner, node.attr)
 
@@ -166,7 +201,7 @@ class Expressions:
         name, callee = last_name(node.func), self.visit(node.func)
         if name == "super" and self.scope.cls:
             return Term("super", self.scope.cls)
-        arguments = [self.visit(argument) for argument in node.args]
+        arguments = [each for argument in node.args for each in self.unpacked(argument)]
         keywords = []
         for keyword in node.keywords:
             if keyword.arg is None and isinstance(keyword.value, ast.Dict):
@@ -207,6 +242,14 @@ class Expressions:
             self.store(arguments[0], second, [*arguments, ANYTHING][2], node)
         elif name in REGISTERS and first:
             self.store(self.dotted(getattr(node.func, "value", node)), first, ANYTHING, node)
+
+    def unpacked(self, node: ast.expr) -> list[Term]:
+        """What one argument stands for: `*` of a tuple that is written out is its elements."""
+        if not isinstance(node, ast.Starred):
+            return [self.visit(node)]
+        whole = self.visit(node.value)
+        is_written = whole in self.tuples or isinstance(node.value, ast.List)
+        return list(whole.args[1]) if is_written else [Term("starred")]
 
     def on_starred(self, node: ast.Starred) -> Term:
         self.visit(node.value)
@@ -261,7 +304,7 @@ class Expressions:
         return links[0] if len(links) == 1 else Term("junction", True, links)
 
     def on_subscript(self, node: ast.Subscript) -> Term:
-        return self.pure(node, self.visit(node.value), self.visit(node.slice))
+        return Term("item", self.visit(node.value), self.visit(node.slice))
 
     def on_slice(self, node: ast.Slice) -> Term:
         return self.pure(
@@ -269,7 +312,10 @@ class Expressions:
         )
 
     def on_tuple(self, node: ast.Tuple | ast.List) -> Term:
-        return Term("pure", "Tuple", [self.visit(element) for element in node.elts])
+        term = Term("pure", "Tuple", [self.visit(element) for element in node.elts])
+        if isinstance(node, ast.Tuple):
+            self.tuples.add(term)
+        return term
 
     on_list = on_tuple
 
@@ -288,16 +334,16 @@ class Expressions:
         names, guard, sources = dict(self.scope.names), self.guard, []
         for loop in node.generators:
             sources.append(self.visit(loop.iter))
-            self.visit(loop.target)
+            self.assign(loop.target, Term("element", sources[-1]))
             for test in loop.ifs:
                 self.assume(self.visit(test))
                 self.scope.names.update(self.narrow(test, True))
-        for part in (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,):
-            self.visit(part)
+        keys = self.visit(node.key) if isinstance(node, ast.DictComp) else None
+        each = self.visit(node.value if isinstance(node, ast.DictComp) else node.elt)
         self.scope.names, self.guard = names, guard
         if isinstance(getattr(node, "elt", None), ast.Call) and last_name(node.elt.func) == "int":
             return Term("pure", "integers", sources[:1])  # how versions are taken apart
-        return Term("pure", "other", sources)
+        return Term("collection", each, keys, Term("pure", "other", sources))
 
     on_setcomp = on_dictcomp = on_generatorexp = on_listcomp
 

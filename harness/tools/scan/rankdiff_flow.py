@@ -88,8 +88,7 @@ class Flow(Expressions):
     on_while = on_if
 
     def on_for(self, node: ast.For) -> None:
-        self.visit(node.iter)
-        self.visit(node.target)
+        self.assign(node.target, Term("element", self.visit(node.iter)))
         self.perhaps(node.body)
         self.perhaps(node.orelse)
 

@@ -8,12 +8,14 @@ import os
 import re
 
 from rankdiff_builds import Build
+from rankdiff_containers import METHODS
 from rankdiff_terms import LIBRARIES, Class, Function, Module, Project, Term
 from rankdiff_values import (
     OPAQUE,
     TEXT_METHODS,
     UNKNOWN,
     Bound,
+    Items,
     Known,
     Object,
     Outside,
@@ -203,6 +205,8 @@ class Objects:
             return found or self.unknown(name)
         if isinstance(owner, (Object, Class)):
             return self.own_member(owner, name)
+        if isinstance(owner, Items) and name in METHODS:
+            return Bound(name, owner)
         return doubt([owner])
 
     def own_member(self, owner: Object | Class, name: str) -> Value:

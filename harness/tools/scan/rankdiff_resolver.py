@@ -261,6 +261,7 @@ QUESTIONS: dict[str, Any] = {
     "greet": greet,
     "look": look,
     "calls": lambda module, steps: source.calls_of(find(module, tuple(steps)), steps[-1]),
+    "members": lambda module, steps: source.members_of(find(module, tuple(steps))),
     "definers": lambda package, name: source.definitions(package).get(name, []),
 }
 

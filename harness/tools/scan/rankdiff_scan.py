@@ -23,6 +23,7 @@ from rankdiff_findings import Surveys, findings_of
 from rankdiff_names import names_of
 from rankdiff_sources import Skipped, list_files, read_project
 from rankdiff_terms import Project
+from rankdiff_unresolved import blind_reads, open_calls
 from rankdiff_uses import Survey
 
 CHOSEN = "--with-this-python"
@@ -79,6 +80,8 @@ def scan(paths: list[str], pythons: list[str], variables: list[dict[str, str]]) 
         surveys = surveys_of(project, builds)
         findings, unjudged = findings_of(surveys, project.sites) if surveys else ([], set())
         names, unknown = names_of(surveys, len(builds))
+        in_order = list(surveys.values())
+        unknown |= open_calls(in_order) | blind_reads(in_order)
     finally:
         for build in builds:
             build.close()

@@ -86,7 +86,7 @@ class Statements(Flow):
                 ):
                     self.assign(element, value.args[1][index])
                 else:
-                    self.assign(element, Term("pure", "Subscript", [value, Term("constant", index)]))
+                    self.assign(element, Term("item", value, Term("constant", index)))
         else:
             self.visit(target)
 
@@ -122,12 +122,14 @@ class Statements(Flow):
         self, name: str, arguments: ast.arguments, body: list[ast.stmt], decorators: set[str]
     ) -> Function:
         owner = None if self.scope.function else self.scope.cls
+        self.project.defined.add(name)
         signature: list[Parameter] = []
         function = Function(name, signature, {}, {}, decorators, ANYTHING)
         for argument, kind, default in parameters_of(arguments):
             declared = self.annotation(argument.annotation, self.annotations_run)
             if kind in (STAR, STARS):
-                declared = ANYTHING
+                keys = ANYTHING if kind == STARS else None
+                declared = Term("collection", declared, keys, ANYTHING)
             elif owner and not signature and "staticmethod" not in decorators:
                 of_class = "classmethod" in decorators or name in ("__new__", "__init_subclass__")
                 declared = Term("defined", owner) if of_class else Term("instance", Term("defined", owner))
@@ -172,6 +174,7 @@ class Statements(Flow):
         for keyword in node.keywords:
             self.visit(keyword.value)
         cls = Class(node.name, bases, bool(node.decorator_list))
+        self.project.defined.add(node.name)
         self.note("class", Term("defined", cls), node.name, node)
         self.scope = Scope(scope, cls=cls)
         self.block(node.body)

@@ -28,6 +28,8 @@ class Term:
     def __init__(self, op: str, *args: Any) -> None:
         self.op, self.args = op, args
         self.root: Term = args[0].root if op == "attribute" or op == "call" else self  # `a` in `a.b().c`
+        if (op == "item" or op == "element") and args[0].root.op in ("anything", "parameter"):
+            self.root = args[0].root
 
 
 ANYTHING = Term("anything")
@@ -128,6 +130,7 @@ class Project:
     # Names that the code gives to objects other than `self`, and to its own classes and their instances.
     attached: set[str] = field(default_factory=set)
     members: set[str] = field(default_factory=set)
+    defined: set[str] = field(default_factory=set)  # its functions and classes
     called: set[str] = field(default_factory=set)  # on objects of which nothing is known
     folders: set[str] = field(default_factory=set)
     tops: dict[str, list[str]] = field(default_factory=dict)  # what an absolute import may start from

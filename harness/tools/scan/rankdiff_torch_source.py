@@ -85,6 +85,13 @@ def own_fields(cls: type) -> set[str]:
     return found
 
 
+def members_of(cls: type) -> list[str]:
+    """The methods and fields of its instances, without those that Python gives to any."""
+    family = (each for each in cls.__mro__ if each.__module__.startswith("torch"))
+    names = {*dir(cls), *(name for each in family for name in own_fields(each))}
+    return sorted(name for name in names if not name.startswith("__"))
+
+
 def owner_of_field(cls: type, name: str) -> type | None:
     for each in cls.__mro__[:-1]:
         is_mentioned = any(name in text_of(file) for file in files_of_class(each))  # which saves parsing

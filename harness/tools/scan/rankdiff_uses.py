@@ -7,11 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rankdiff_builds import UNKNOWN_FACT, Build, Fact
+from rankdiff_callers import agreed_arguments, passed_by
 from rankdiff_evaluate import Evaluator
 from rankdiff_guards import Guards
 from rankdiff_signatures import Shape, positional_names
-from rankdiff_terms import ANYTHING, Class, Function, Project, Site, Term
+from rankdiff_terms import ANYTHING, NEVER_TORCH, Class, Function, Project, Site, Term
 from rankdiff_values import UNKNOWN, Object, Outside, Torch, Value
+
+LONGEST_HANDING_ON = 3  # through how many calls in a row an argument's class is followed
 
 
 @dataclass
@@ -30,7 +33,7 @@ class Survey:
         self.uses: dict[Site, Use] = {}
         self.unfollowed: set[Site] = set()
         self.calls = set(project.called)
-        self.bound: dict[Term, Value] = {}  # parameters whose value torch supplies
+        self.bound: dict[Term, Value] = {}  # parameters whose value torch or the project's calls supply
         self.written: dict[str, list[Site]] = {}  # by the dotted name
         self.subclassed: set[Value] = set()
         self.handlers = {name[3:]: getattr(self, name) for name in dir(self) if name.startswith("on_")}
@@ -44,8 +47,12 @@ class Survey:
     def run(self, sites: Iterable[Site]) -> None:
         with contextlib.suppress(RecursionError):
             self.bind_replacements()
+        with contextlib.suppress(RecursionError):
+            self.bind_arguments()
         for site in sites:
             root = site.term.root
+            if site.kind == "read" and root.op in NEVER_TORCH:
+                continue
             if root.op == "parameter" and root.args[0] is ANYTHING and root not in self.bound:
                 if site.kind == "call" and site.term.args[0] is not root:
                     self.calls.add(site.name)
@@ -89,9 +96,24 @@ class Survey:
                 bound[new.parameters[first[0]]] = Torch(cls.module, (*cls.steps, Torch.INSTANCE), False)
         if bound:
             self.hand_on(bound)
-            self.evaluator = Evaluator(self.project, self.build)  # the first has taken them for unknown
-            self.evaluator.top.update(bound)
-            self.guards = Guards(self.evaluator)
+            self.start_again()
+
+    def bind_arguments(self) -> None:
+        own = self.project.defined
+        calls = [site.term for site in self.project.sites if site.kind == "call" and site.name in own]
+        arguments = [pair for call in calls for pair in passed_by(self.evaluator, call)]
+        for _ in range(LONGEST_HANDING_ON):
+            agreed = agreed_arguments(self.evaluator, arguments)
+            if agreed.keys() <= self.bound.keys():
+                return
+            self.bound = {**agreed, **self.bound}
+            self.start_again()
+
+    def start_again(self) -> None:
+        """The evaluator so far has taken the bound parameters for unknown."""
+        self.evaluator = Evaluator(self.project, self.build)
+        self.evaluator.top.update(self.bound)
+        self.guards = Guards(self.evaluator)
 
     def hand_on(self, bound: dict[Term, Value]) -> None:
         """A replacement may pass its `ctx` to a helper."""

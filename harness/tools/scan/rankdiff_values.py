@@ -67,6 +67,15 @@ class Bound:
     receiver: Value
 
 
+@dataclass(frozen=True)
+class Items:
+    """A container, of whose contents the classes are known."""
+
+    values: tuple[Value, ...]  # one for all of its values, unless `by_position`
+    by_position: bool = False
+    keys: Value | None = None  # of a dictionary
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """A dictionary, as written."""
@@ -82,7 +91,7 @@ class Doubt:
 UNKNOWN = Doubt(False)
 OPAQUE = Doubt(True)  # it depends on the build in a way that was not followed: as a test, it guards both arms
 
-Value = Union[Known, Torch, Outside, Place, Object, Bound, Table, Doubt, Function, Class]
+Value = Union[Known, Torch, Outside, Place, Object, Bound, Items, Table, Doubt, Function, Class]
 
 
 def is_probed(value: Value) -> bool:
