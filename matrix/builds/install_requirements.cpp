@@ -258,7 +258,9 @@ class RequirementsInstaller {
     nlohmann::json versions = nlohmann::json::object();
     for (const auto& [name, package] : now.packages) {
       for (const std::string& module : package.modules) versions[module] = package.version;
-      if (package.is_copy_of_a_folder && !inventory_.packages.contains(name))
+      const bool is_the_builds =
+          inventory_.packages.contains(name) && inventory_.packages.at(name).is_copy_of_a_folder;
+      if (package.is_copy_of_a_folder && !is_the_builds)
         installed.notes.push_back(name +
                                   " was copied from its folder once; put -e before it to follow edits");
     }

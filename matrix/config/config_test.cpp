@@ -130,6 +130,13 @@ TEST(ConfigSample, TheFirstFormatStillOpens) {
   EXPECT_EQ(builds.at(1).gate, false);
 }
 
+TEST(ConfigSample, TheFirstWithRequirementsStillOpens) {
+  const Config config = read_config(RANKDIFF_SOURCE_DIR "/matrix/samples/format-1-requirements.toml");
+  const BuildSource build = with_shared_settings(config, config.builds.at(0));
+  EXPECT_EQ(build.requirements.lines, (Strings{"transformers>=5", "-e .", "einops"}));
+  EXPECT_EQ(build.env, (Variables{{"HF_HUB_OFFLINE", "1"}, {"NCCL_DEBUG", "INFO"}}));
+}
+
 TEST_F(ConfigFile, NamesTheLineAndTheCause) {
   EXPECT_THAT(complaint("tier = 'smoke'\nbackend = ['gloo']"),
               EndsWith("rankdiff.toml:2: unknown key 'backend'; did you mean 'backends'?"));

@@ -163,7 +163,7 @@ def test_a_package_that_needs_another_torch_is_named_on_every_run(project):
         ("impostor", "a module 'torch' of its own"),
         pytest.param("absent", "absent", marks=pytest.mark.slow),
         pytest.param("trainer=1.0", "trainer=1.0", marks=pytest.mark.slow),
-        (f"absent @ file:///{TOKEN}/absent-1.0-py3-none-any.whl", "uv says"),
+        pytest.param(f"a @ file:///{TOKEN}/a-1.0-py3-none-any.whl", "uv says", marks=pytest.mark.slow),
     ],
 )
 def test_what_cannot_be_installed_says_why_and_leaves_nothing(project, requirement, cause):
@@ -175,9 +175,18 @@ def test_what_cannot_be_installed_says_why_and_leaves_nothing(project, requireme
     assert not list(project.cache.glob("requirements/*/*"))
 
 
-def test_they_are_installed_once_and_again_when_a_file_changes(project):
+def test_they_are_installed_again_when_a_file_changes(project):
     project.write("requirements.txt", "-r inner.txt")
-    project.write("inner.txt", "trainer")
+    project.configure([*SOURCE, "requirements.txt"])
+    for package in ("vision", "trainer"):
+        project.write("inner.txt", package)
+        project.scan()
+    assert project.installed() == ["trainer-1.0"]
+
+
+@pytest.mark.slow
+def test_runs_share_one_install_and_builds_share_its_versions(project):
+    project.write("requirements.txt", "trainer")
     project.configure([*SOURCE, "requirements.txt"])
     command = [PROGRAM, "scan", "--out"]
     both = [
@@ -191,16 +200,14 @@ def test_they_are_installed_once_and_again_when_a_file_changes(project):
     project.configure([*SOURCE, "requirements.txt"], "3.0")
     project.scan()
     assert project.versions("torch", "trainer") == ["3.0", "1.0"], "a later build gets the same versions"
-    project.write("inner.txt", "trainer>=2")
-    project.scan()
-    assert project.versions("torch", "trainer") == ["3.0", "2.0"]
 
     for line in rankdiff("builds", "list").stdout.splitlines():
         rankdiff("builds", "remove", line.split("\t")[0])
     assert not list(project.cache.glob("requirements/*"))
 
 
-def test_ranks_get_packages_and_variables_and_no_value_is_stored(real_python, project):
+def run_with_trainers(real_python, project, *versions):
+    """On one build for each of these versions of a package, whose second raises."""
     start = "import os\nTHREADS = os.environ['THREADS']\n"
     project.publish("trainer", "1.0", "torch", f"{start}def step(): pass")
     project.publish("trainer", "2.0", "torch", f"{start}def step(): raise KeyError(os.environ['HF_TOKEN'])")
@@ -211,13 +218,22 @@ def test_ranks_get_packages_and_variables_and_no_value_is_stored(real_python, pr
         f"env = {{HF_TOKEN = '{TOKEN}', WHOSE = 'shared', THREADS = 7}}\n"
         + "".join(
             f"[[build]]\npython = '{real_python}'\nrequirements = 'trainer=={each}'\nenv.WHOSE = 'own'\n"
-            for each in ("1.0", "2.0")
+            for each in versions
         ),
     )
-    run = Run(project.folder / "run", "user", "--backend", "gloo", cwd=project.folder)
-    assert [r["status"] for r in run.results if r["case"].endswith("sees")] == ["pass", "pass"], run.stdout
+    return Run(project.folder / "run", "user", "--backend", "gloo", cwd=project.folder)
+
+
+@pytest.mark.slow
+def test_a_package_that_differs_between_the_builds_takes_the_blame(real_python, project):
+    run = run_with_trainers(real_python, project, "1.0", "2.0")
     (regression,) = run.findings("regression")
     assert regression["blame"] == "environment" and "trainer (1.0 and 2.0)" in run.stdout
+
+
+def test_ranks_get_packages_and_variables_and_no_value_is_stored(real_python, project):
+    run = run_with_trainers(real_python, project, "2.0")
+    assert [r["status"] for r in run.results if r["case"].endswith("sees")] == ["pass"], run.stdout
     stored = "".join(path.read_text() for path in run.folder.rglob("*") if path.is_file())
     assert "logging in with $HF_TOKEN" in stored and "KeyError: '$HF_TOKEN'" in stored
     assert TOKEN not in stored + run.stdout + run.stderr
@@ -235,3 +251,21 @@ def test_doctor_and_bisect_see_them_too(real_python, project):
     assert "are not installed yet" in rankdiff("doctor", cwd=project.folder).stdout
     assert rankdiff("bisect", "cast", cwd=project.folder).stdout.startswith("good")
     assert "an all-reduce on 2 ranks is right" in rankdiff("doctor", cwd=project.folder).stdout
+
+
+@pytest.mark.slow
+def test_other_hosts_get_them_too(real_python, project, monkeypatch):
+    project.publish("patcher", "1.0", text="import os\nos.environ['NEEDED']")
+    project.write(
+        "rankdiff.toml",
+        f"preload = 'patcher'\nrequirements = {json.dumps([*SOURCE, 'patcher'])}\nenv.NEEDED = 1\n",
+    )
+    # Both hosts are this machine.
+    project.write("bin/srun", '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift; done\n"$@" & "$@"; wait')
+    (project.folder / "bin/srun").chmod(0o755)
+    monkeypatch.setenv("PATH", str(project.folder / "bin"), prepend=":")
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    monkeypatch.setenv("SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1")
+    flags = ["--case", "collective/world=2/op=all_reduce", "--hosts", 2, "--python", real_python]
+    run = Run(project.folder / "run", *flags, "--backend", "gloo", cwd=project.folder)
+    assert (run.code, run.report["cells"][0]["evidence"]["hosts"]) == (0, 2)
