@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import math
 import random
 import sys
@@ -113,12 +114,14 @@ def hold_statistics(model: nn.Module, training: Training) -> bool:
 
 def size_of(tensor: torch.Tensor) -> float:
     values = tensor.double()
+    if (size := float(values.norm())) < MASKED:
+        return size
     return float(values.where(values.abs() < MASKED, 0).norm())
 
 
 def distances(one: Tensors, other: Tensors) -> dict[str, float]:
     return {
-        key: size_of(tensor.double() - other[key].double())
+        key: size_of(tensor.to(torch.float64, copy=True).sub_(other[key].double()))
         for key, tensor in one.items()
         if key in other and other[key].shape == tensor.shape
     }
@@ -147,6 +150,7 @@ class WholeModel:
         self.holds_statistics = False
 
     def train(self, dtype: str, seed: int = 0, nudged: bool = False) -> Recording:
+        gc.collect()  # the hooks of the last model refer to it, with all its tensors
         model, batches = load_start(self.training, self.file, dtype, self.device)
         self.holds_statistics = hold_statistics(model, self.training)
         seed_all(seed)

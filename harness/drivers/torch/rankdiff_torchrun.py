@@ -45,4 +45,6 @@ def become_worker(rank: int, world: int, device: torch.device, store: dist.Store
     }
     os.environ.update({name: str(value) for name, value in variables.items()})
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if device.type == "cpu":  # without it, accelerate starts the group and then trains alone
+        os.environ.setdefault("ACCELERATE_USE_CPU", "true")
     return hosted

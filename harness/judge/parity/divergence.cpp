@@ -128,7 +128,8 @@ Divergence divergence_at(const Measure& first, const StepGraph& graph, const Par
   found.may_be_rounding =
       found.mistake.empty() &&
       (first.error <= first.beyond_doubt() || is_in_few_elements(first, alignment, right.values.size()));
-  if (found.mistake.empty() && right.values.size() == 1 && key.kind != "gradient" && !theirs.data.empty())
+  if (found.mistake.empty() && right.values.size() == 1 && (key.kind == "loss" || key.kind == "output") &&
+      !theirs.data.empty())
     found.mistake =
         "a mean of the ranks' means, which is not that of the batch if they count unequal numbers of tokens";
   if (key.kind == "output gradient") found.comes_from = graph.right_users_of(key.name);

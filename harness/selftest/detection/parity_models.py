@@ -1,6 +1,7 @@
 """Parity cases that are right: models of transformers, each under several wrappers, types and seeds.
 
-A failure here is a false alarm. SEEDS in the environment says how many seeds each gets.
+A failure here is a false alarm. SEEDS in the environment says how many seeds each gets, and PRETRAINED adds a
+model from the Hugging Face Hub.
 """
 
 from __future__ import annotations
@@ -54,7 +55,9 @@ def ddp(model: Any, mesh: Any) -> Any:
 
 
 def fsdp(model: Any, mesh: Any) -> Any:
-    for block in (module for module in model.modules() if type(module).__name__ in model._no_split_modules):
+    for block in (
+        block for blocks in model.modules() if type(blocks) is torch.nn.ModuleList for block in blocks
+    ):
         fully_shard(block, mesh=mesh["dp"])
     return fully_shard(model, mesh=mesh["dp"])
 

@@ -95,6 +95,29 @@ def test_the_script_of_a_command_runs_it_under_torchrun(project, tmp_path):
     assert output.count("['two words', '$HOME']") == 2
 
 
+ACCELERATE = """
+import accelerate, torch
+accelerator = accelerate.Accelerator()
+model = accelerator.prepare(torch.nn.Linear(1, 1, bias=False))
+accelerator.backward(model(torch.tensor([[2.0 * accelerator.process_index]])).sum())
+print(type(model).__name__, "has the gradient", next(model.parameters()).grad.item())
+accelerator.end_training()
+"""
+
+
+@pytest.mark.slow
+def test_a_script_of_accelerate_is_really_distributed(tmp_path):
+    (tmp_path / "train.py").write_text(ACCELERATE)
+    config = 'requirements = ["accelerate"]\n[[command]]\nname = "train"\nrun = "train.py"\n'
+    (tmp_path / "rankdiff.toml").write_text(config)
+    run = Run(tmp_path / "run", "user", *builds("2.13.0", "2.14.1"), "--backend", "gloo", cwd=tmp_path)
+    logs = [log.read_text() for log in run.folder.glob("logs/*/*/rank*.log")]
+    assert (run.code, ["DistributedDataParallel has the gradient 1.0" in log for log in logs]) == (
+        0,
+        [True] * 4,
+    )
+
+
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
