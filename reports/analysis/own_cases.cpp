@@ -41,7 +41,7 @@ void describe_own_case(Finding& finding, const Change& first, const ReportContex
     finding.symptom = "another attempt gave " + first.after->flaky;
   } else if (result.status == Status::mismatch && !result.layers.empty()) {
     finding.layers = result.layers;
-    if (first.kind != FindingKind::fixed) verb = "first parts from the whole model at " + result.origin;
+    if (first.kind != FindingKind::fixed) verb = "first diverges at " + result.origin;
   }
   if (!result.place.empty()) finding.diagnosis += ", from " + result.place;
   if (result.status != Status::pass) finding.logs = result.logs;

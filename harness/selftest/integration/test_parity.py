@@ -70,7 +70,7 @@ def test_randomness_is_named_and_is_no_pass(run):
 def test_the_dashboard_plots_the_layers(run):
     (n,) = (i for i, one in enumerate(run.report["findings"]) if one["minimal"].endswith("wrong_bias"))
     with chromium() as browser, watched_page(browser) as page:
-        visit(page, run.folder, f"finding?n={n}")
+        visit(page, run.folder, f"view=finding&n={n}")
         page.evaluate("new Promise(requestAnimationFrame)")
         sets = page.evaluate("Object.values(Chart.instances)[0].data.datasets.map(s => [s.label, s.data])")
         (first,), floors = dict(sets)["First to diverge"], dict(sets)["Noise floor"]
