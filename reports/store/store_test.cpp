@@ -94,6 +94,15 @@ TEST(StoredRun, Schema1WithAPictureOpensWhole) {
   EXPECT_THAT(finding.picture.at(1).marks, testing::ElementsAre(1));
 }
 
+TEST(StoredRun, Schema1WithCasesOfTheUsersOpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-own-cases");
+  const Result& pass = run.cells.at(0).results.keep("user/mesh=2/name=halves");
+  EXPECT_THAT(pass.sketches.at(0).numbers, testing::ElementsAre(1.5, 0.5, -1.5));
+  EXPECT_TRUE(pass.allows_noise);
+  EXPECT_EQ(pass.logs, "logs/halves-2/2.14.1-gloo");
+  EXPECT_EQ(std::ranges::count(run.findings.at(0).layers, "first", &LayerError::state), 1);
+}
+
 TEST(StoredRun, Schema1WithOperatorsOpensWhole) {
   const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-operators");
   const CellResults& entry = run.cells.at(0);

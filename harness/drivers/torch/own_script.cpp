@@ -31,7 +31,7 @@ sys.exit(subprocess.call([*torchrun, "--nproc-per-node={}", *words], cwd={}))
 // The modules in one namespace, so without their imports of each other.
 std::string joined_modules(const Files& files) {
   std::string text = "from __future__ import annotations\n\n\nclass CannotJudgeError(Exception):\n    pass\n";
-  for (const char* name : {"", "_layers", "_recording", "_parity", "_own_script"}) {
+  for (const char* name : {"", "_layers", "_recording", "_start", "_parity", "_own_script"}) {
     text += "\n";
     for (const std::string& line : split(files.at(fmt::format("rankdiff{}.py", name)), '\n')) {
       if (!line.starts_with("from __future__") && !line.starts_with("from rankdiff")) text += line + "\n";

@@ -43,7 +43,7 @@ class WholeNames:
         return layers
 
     def parameters_in(self, model: nn.Module) -> dict[str, nn.Parameter]:
-        """One that the whole model lacks goes by its real path. Those that FSDP1 flattens into are left out."""
+        """One that the whole model lacks goes by its real path. FSDP1's flat ones are left out."""
         found: dict[str, nn.Parameter] = {}
         for name, path, module in self.walk(model):
             for part, parameter in module._parameters.items():
@@ -67,7 +67,7 @@ def asks_for_16_bits(model: nn.Module) -> bool:
     for module in model.modules():
         policy: Any = vars(module).get("mixed_precision")
         if hasattr(module, "_get_fsdp_state"):
-            policy = module._get_fsdp_state()._mp_policy  # type: ignore[operator]
+            policy = module._get_fsdp_state()._mp_policy
         if any(getattr(policy, field, None) in SIXTEEN_BITS for field in ("param_dtype", "reduce_dtype")):
             return True
         if any("16" in getattr(hook, "__qualname__", "") for hook, _ in vars(module).get("_comm_hooks", [])):

@@ -17,7 +17,8 @@ from torch.distributed.device_mesh import init_device_mesh
 
 from rankdiff import CASES, NO_EXPECTATION, UserCase
 from rankdiff_layers import SIXTEEN_BITS
-from rankdiff_parity import run_parallel, run_whole, run_whole_in_16_bits, seed_all, size_of, unit_of
+from rankdiff_parity import run_parallel, run_whole, run_whole_in_16_bits, size_of, unit_of
+from rankdiff_start import seed_all
 
 
 def load_user_code(specs: list[str]) -> None:

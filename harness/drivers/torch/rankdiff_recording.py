@@ -26,7 +26,6 @@ def tensors_in(value: Any, path: str = "") -> Iterator[tuple[str, torch.Tensor]]
             yield from tensors_in(item, f"{path}[{key!r}]")
 
 
-@torch.no_grad()
 def copy_of(tensor: Any) -> torch.Tensor:
     """Without any communication, so a DTensor keeps its placements."""
     local = getattr(tensor, "_local_tensor", tensor).detach().to_dense().to("cpu", copy=True).contiguous()
@@ -121,7 +120,7 @@ class Recording:
         else:
             optimizer = training.optimizer(parameters)
         self._keep_parameters("initial")
-        for self.step, batch in enumerate(batches, 1):  # noqa: B020
+        for self.step, batch in enumerate(batches, 1):
             optimizer.zero_grad()
             self._calls = collections.Counter()
             loss = training.loss(self.model, batch)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 import rankdiff
-from rankdiff_parity import seed_all
+from rankdiff_start import seed_all
 
 # Values, each by the suffix of its name.
 Parts = dict[str, Any]
