@@ -70,8 +70,7 @@ class WholeModel:
             for weight in filter(torch.is_floating_point, model.parameters() if nudged else ()):
                 error = torch.randn_like(weight, dtype=torch.float64) * unit_of(weight.dtype) / 4
                 weight.copy_(weight.double() * (1 + error))
-        recording = Recording(WholeNames(model), model)
-        recording.note_order_of_gradients()
+        recording = Recording(WholeNames(model), model, is_whole=True)
         recording.train(self.training, batches)
         return recording
 
@@ -132,7 +131,7 @@ def run_parallel(
     model = model if made is None else made
     hold_statistics(model, case.training)
     seed_all(0)
-    recording = Recording(names, model)
+    recording = Recording(names, model, is_whole=False)
     recording.train(case.training, [part_of(b, index, math.prod(map(mesh.size, dims))) for b in batches])
     return recording.tensors, {
         "ties": ties_among(recording.parameters),

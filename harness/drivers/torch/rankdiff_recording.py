@@ -36,8 +36,8 @@ def copy_of(tensor: Any) -> torch.Tensor:
 
 
 class Recording:
-    def __init__(self, names: WholeNames, model: nn.Module) -> None:
-        self.names, self.model = names, model
+    def __init__(self, names: WholeNames, model: nn.Module, is_whole: bool) -> None:
+        self.names, self.model, self.is_whole = names, model, is_whole
         self.parameters = names.parameters_in(model)
         self.tensors: dict[str, torch.Tensor] = {}
         # For each output: the outputs and the parameters from which it was computed directly.
@@ -48,28 +48,53 @@ class Recording:
         self._outside_graph: list[str] = []
         for layer, name in names.layers_in(model).items():
             layer.register_forward_hook(functools.partial(self._after_layer, name or WHOLE_MODEL))
+            if name:
+                layer.register_forward_pre_hook(functools.partial(self._before_layer, name), prepend=True)
+        for name, parameter in self.parameters.items():
+            # A gradient takes its place among the tensors when it arrives, and its final value later.
+            if is_whole and parameter.requires_grad:
+                parameter.register_hook(functools.partial(self.keep, "gradient", name))
 
     def keep(self, kind: str, name: str, tensor: torch.Tensor | None) -> None:
         if tensor is not None:
             self.tensors[f"/{self.step}/{kind}/{name}"] = copy_of(tensor)
 
+    def _keep_activation(self, name: str, tensor: torch.Tensor, inner: list[str]) -> None:
+        self.keep("output", name, tensor)
+        self.trace("output", name, tensor, inner)
+        if tensor.grad_fn is not None:
+            tensor.register_hook(functools.partial(self.keep, "output gradient", name))
+
+    def _call_of(self, layer: str) -> str | None:
+        """What tells a later call of the layer from the first. None for a recomputation, or if compiled."""
+        if torch.compiler.is_compiling() or self._calls is None:
+            return None
+        return f" (call {self._calls[layer] + 1})" if self._calls[layer] else ""
+
+    def _before_layer(self, layer: str, _module: nn.Module, inputs: tuple[Any, ...]) -> None:
+        """An input that is no layer's output shows what the code between the layers did, as in attention."""
+        call = self._call_of(layer)
+        if call is None or not inputs or getattr(inputs[0], "grad_fn", None) is None:
+            return
+        if (inputs[0].grad_fn, inputs[0].output_nr) not in self._outputs:
+            parent, _, child = layer.rpartition(".")
+            self._keep_activation(f"{parent or WHOLE_MODEL}, before {child}{call}", inputs[0], [])
+
     def _after_layer(self, layer: str, _module: nn.Module, _inputs: Any, output: Any) -> None:
-        if torch.compiler.is_compiling() or self._calls is None:  # the second is a recomputation
+        call = self._call_of(layer)
+        if call is None or self._calls is None:
             return
         self._calls[layer] += 1
-        call = f" (call {self._calls[layer]})" if self._calls[layer] > 1 else ""
         outputs = list(tensors_in(output))
         inner = [name for name in self._outside_graph if name.startswith(f"{layer}.") or layer == WHOLE_MODEL]
         self._outside_graph = [name for name in self._outside_graph if name not in inner]
         for path, tensor in outputs:
-            name = layer + (path if len(outputs) > 1 else "") + call
-            self.keep("output", name, tensor)
-            self.trace("output", name, tensor, inner)
-            if tensor.grad_fn is not None:
-                tensor.register_hook(functools.partial(self.keep, "output gradient", name))
+            self._keep_activation(layer + (path if len(outputs) > 1 else "") + call, tensor, inner)
 
     def trace(self, kind: str, name: str, tensor: torch.Tensor, inner: list[str]) -> None:
         """An output that autograd does not see counts as a source of the layer round it: `inner`."""
+        if not self.is_whole:
+            return
         sources = self.sources[f"/{self.step}/{kind}/{name}"] = [f"output/{other}" for other in inner]
         if tensor.grad_fn is None:
             self._outside_graph.append(name)
@@ -105,12 +130,6 @@ class Recording:
                     self.keep("gradient", name, torch.zeros_like(parameter) if gradient is None else gradient)
             for name, parameter in parameters.items():
                 self.keep(kind, name, parameter)
-
-    def note_order_of_gradients(self) -> None:
-        """Each takes its place among the tensors when it arrives, and its final value later."""
-        for name, parameter in self.parameters.items():
-            if parameter.requires_grad:
-                parameter.register_hook(functools.partial(self.keep, "gradient", name))
 
     def train(self, training: Training, batches: list[Any]) -> None:
         """Gradients are read after the update, since a hook of the optimizer may be what reduces them."""

@@ -29,7 +29,11 @@ class StepGraph {
 
   [[nodiscard]] std::size_t results_off() const { return results_off_; }
   [[nodiscard]] bool diverges(const Measure& measure) const {
-    return measure.is_off() && carriers_.contains(&measure);
+    // Where an output is laid out in a way that we do not know, so is its gradient.
+    const Measure* output =
+        measure.key.kind == "output gradient" ? named("output/" + measure.key.name) : nullptr;
+    const bool is_misread = output != nullptr && output->is_off() && !carriers_.contains(output);
+    return measure.is_off() && carriers_.contains(&measure) && !is_misread;
   }
   [[nodiscard]] const Measure* first() const {
     const auto found = std::ranges::find_if(measures_, [&](const Measure& one) { return diverges(one); });
@@ -57,13 +61,14 @@ class StepGraph {
     return found == by_name_.end() ? nullptr : found->second;
   }
 
-  // A loss is one number and can hide a difference, so one that reaches it counts.
+  // One number can hide a difference, so a difference that reaches the loss counts.
   void follow_forward() {
     for (std::size_t i = edges_.size(); i-- > 0;) {
       const auto& [user, sources] = edges_[i];
       if (user->key.kind != "loss" && !carriers_.contains(user)) continue;
       for (const std::string& name : *sources) {
-        if (const Measure* source = named(name); source != nullptr && !source->agrees())
+        if (const Measure* source = named(name);
+            source != nullptr && (!source->agrees() || source->elements == 1))
           carriers_.insert(source);
       }
     }
@@ -89,8 +94,8 @@ class StepGraph {
 };
 
 // Whether the error lies in a few of the elements, or there are only a few.
-bool is_in_few_elements(const Measure& measure, const Alignment& alignment, std::size_t elements) {
-  const double allowed = measure.allowed() / std::sqrt(static_cast<double>(elements));
+bool is_in_few_elements(const Measure& measure, const Alignment& alignment) {
+  const double allowed = measure.allowed() / std::sqrt(static_cast<double>(measure.elements));
   std::size_t used = 0;
   std::size_t off = 0;
   for (const AlignedPiece& piece : alignment) {
@@ -99,7 +104,7 @@ bool is_in_few_elements(const Measure& measure, const Alignment& alignment, std:
       off += std::abs(piece.actual[i] - piece.expected[i]) > allowed ? 1 : 0;
     }
   }
-  return elements < kFewElements || 4 * off < used;
+  return measure.elements < kFewElements || 4 * off < used;
 }
 
 Divergence divergence_at(const Measure& first, const StepGraph& graph, const ParityTrial& trial,
@@ -126,8 +131,7 @@ Divergence divergence_at(const Measure& first, const StepGraph& graph, const Par
                                     key.kind == "output" ? measurer.whole(bias) : std::nullopt});
   }
   found.may_be_rounding =
-      found.mistake.empty() &&
-      (first.error <= first.beyond_doubt() || is_in_few_elements(first, alignment, right.values.size()));
+      found.mistake.empty() && (first.error <= first.beyond_doubt() || is_in_few_elements(first, alignment));
   if (found.mistake.empty() && right.values.size() == 1 && (key.kind == "loss" || key.kind == "output") &&
       !theirs.data.empty())
     found.mistake =
@@ -179,7 +183,8 @@ TrialReport report_on(const ParityTrial& trial) {
       const bool counts = measure.agrees() || graph.diverges(measure);
       report.compared += counts ? 1 : 0;
       report.parameters_compared += counts && measure.key.kind == "parameter" ? 1 : 0;
-      if (!counts) add_once(report.unmatched, measure.key.name.substr(0, measure.key.name.find(" (call ")));
+      if (!counts && (!measure.is_matched || graph.results_off() == 0))
+        add_once(report.unmatched, measure.key.name.substr(0, measure.key.name.find(" (call ")));
     }
     report.layers = layers_of(measures, graph);
     if (step == 1) report.sensitivity = sensitivity_of(measures);

@@ -77,6 +77,7 @@ std::pair<Measure, Alignment> Measurer::measure(const TensorKey& key) {
   const bool is_mixed = trial_.floors_in_16_bits && (computes_in_16_bits_ || is_parameters || key.step > 1);
   const DType rounded_to = is_mixed && key.kind != "parameter" ? DType::bf16 : dtype_;
   measure.is_in_16_bits = is_mixed || has_16_bits(dtype_);
+  measure.elements = right->values.size();
   measure.size = norm_of(right->values);
   measure.floor = std::max({floor_in(trial_.whole.account.floors, key),
                             is_mixed ? floor_in(*trial_.floors_in_16_bits, key) : 0,

@@ -37,6 +37,7 @@ std::vector<TensorKey> keys_in(const Reply& reply);
 struct Measure {
   TensorKey key;
   bool is_matched = false;
+  std::size_t elements = 0;
   double size = 0;  // the norm of the whole model's tensor, as the next two are norms
   double floor = 0;
   double error = 0;

@@ -10,6 +10,10 @@ namespace {
 
 constexpr std::size_t kElementsThatShowAPattern = 16;
 
+double dot(const std::vector<double>& one, const std::vector<double>& other) {
+  return std::inner_product(one.begin(), one.end(), other.begin(), 0.0);
+}
+
 // Some dimensions of the mesh, taken together.
 struct RankSet {
   std::vector<int> dims;
@@ -52,8 +56,7 @@ class Mistakes {
   [[nodiscard]] double total(std::vector<double> AlignedPiece::*one,
                              std::vector<double> AlignedPiece::*other) const {
     double sum = 0;
-    for (const AlignedPiece& piece : pieces_)
-      sum = std::inner_product((piece.*one).begin(), (piece.*one).end(), (piece.*other).begin(), sum);
+    for (const AlignedPiece& piece : pieces_) sum += dot(piece.*one, piece.*other);
     return sum;
   }
 
@@ -85,11 +88,17 @@ class Mistakes {
                            is_too_large ? "a sum in place of a mean, or one reduction too many"
                                         : "a mean in place of a sum, or one division too many");
     }
-    const double best = total(&AlignedPiece::actual, &AlignedPiece::expected) /
-                        total(&AlignedPiece::expected, &AlignedPiece::expected);
-    return has_many_elements() && explains(scaled(pieces_, 1 / best))
-               ? fmt::format("a factor of {:.6g}", best)
-               : "";
+    Alignment mended;
+    Strings factors;
+    for (const AlignedPiece& piece : pieces_) {
+      const double best = dot(piece.actual, piece.expected) / dot(piece.expected, piece.expected);
+      if (!std::isnormal(best)) return "";
+      mended.push_back(scaled({piece}, 1 / best)[0]);
+      add_once(factors, fmt::format("{:.4g}", best));
+    }
+    if (!has_many_elements() || !explains(mended)) return "";
+    return factors.size() == 1 ? "a factor of " + factors[0]
+                               : "a factor that depends on the rank: " + join(factors, ", ");
   }
 
   [[nodiscard]] std::string missing_reduction() const {
@@ -126,7 +135,10 @@ class Mistakes {
 
   [[nodiscard]] std::string other_order() const {
     std::map<Region, const AlignedPiece*> distinct;
-    for (const AlignedPiece& piece : pieces_) distinct.emplace(piece.region, &piece);
+    for (const AlignedPiece& piece : pieces_) {
+      const AlignedPiece*& worst = distinct.emplace(piece.region, &piece).first->second;
+      if (error_of(piece) > error_of(*worst)) worst = &piece;
+    }
     AlignedPiece all;
     for (const auto& [region, piece] : distinct) {
       all.actual.insert(all.actual.end(), piece->actual.begin(), piece->actual.end());

@@ -36,6 +36,10 @@ std::string pass_of(const TensorKey& key) {
   return fmt::format("in the {} of step {}", pass, key.step);
 }
 
+std::string as_percentage(double share) {
+  return share >= 0.1 ? fmt::format("{:.0f}%", 100 * share) : fmt::format("{:.2g}%", 100 * share);
+}
+
 std::string first_line_of(const TrialReport& report, const Divergence& divergence) {
   const Measure& first = divergence.first;
   const std::string ranks =
@@ -46,8 +50,9 @@ std::string first_line_of(const TrialReport& report, const Divergence& divergenc
     return fmt::format("{} differs between {}, which are replicas and will move apart", start, ranks);
   if (std::isinf(first.error)) return fmt::format("{} is not finite on {}", start, ranks);
   if (first.floor == 0 || first.size == 0) return fmt::format("{} is wrong on {}", start, ranks);
-  return fmt::format("{} is off by {:.2g} of its size on {}, which is {:.3g} times the noise floor in {}",
-                     start, first.error / first.size, ranks, first.error / first.floor, precision_of(report));
+  return fmt::format("{} is off by {} on {}, which is {:.3g} times the noise floor in {}", start,
+                     as_percentage(first.error / first.size), ranks, first.error / first.floor,
+                     precision_of(report));
 }
 
 class ParityVerdict {
@@ -74,6 +79,10 @@ class ParityVerdict {
     for (std::size_t i = reports_.size(); i-- > 0;) {
       const TrialReport& report = reports_[i];
       if (!report.divergence) continue;
+      const std::optional<Divergence>& narrower = reports_[i > 0 ? i - 1 : 0].divergence;
+      if (i > 0 && report.dtype == DType::f64 && narrower &&
+          narrower->first.key.text() == report.divergence->first.key.text())
+        return mismatch(reports_[i - 1], *narrower);  // f64 has only confirmed it
       const bool is_cleared =
           i + 1 < reports_.size() && !reports_.back().divergence && !reports_.back().is_mixed;
       if (!is_in_doubt(report) || (!is_cleared && !report.divergence->first.is_in_16_bits))
@@ -107,7 +116,7 @@ class ParityVerdict {
   [[nodiscard]] std::string with_notes(Strings lines, const TrialReport& report) const {
     lines.insert(lines.end(), notes_.begin(), notes_.end());
     if (!report.unmatched.empty())
-      lines.push_back("not matched with the whole model: " + join(report.unmatched, ", "));
+      lines.push_back("not matched with the whole model: " + join(report.unmatched, "; "));
     return join(lines, "\n");
   }
 
@@ -122,11 +131,14 @@ class ParityVerdict {
     lines.push_back(
         fmt::format("of the loss, the gradients and the updated parameters, {} are wrong in that step",
                     divergence.results_off));
-    Result result{.status = Status::mismatch,
-                  .symptom = fmt::format("wrong {} of {}", part_of_layer(key), key.name),
-                  .detail = with_notes(lines, report),
-                  .origin = fmt::format("{}, {}", key.name, pass_of(key)),
-                  .model = divergence.mistake};
+    Result result{
+        .status = Status::mismatch,
+        .symptom = fmt::format("wrong {} of {}",
+                               key.kind == "output gradient" ? "gradient of the output" : part_of_layer(key),
+                               key.name),
+        .detail = with_notes(lines, report),
+        .origin = fmt::format("{}, {}", key.name, pass_of(key)),
+        .model = divergence.mistake};
     result.layers = report.layers;
     return result;
   }
@@ -136,16 +148,16 @@ class ParityVerdict {
       return unjudged("no parameter could be matched with the whole model's: " +
                       join(widest.unmatched, ", "));
     if (widest.sensitivity >= kBlind)
-      return unjudged(fmt::format("in {}, noise alone would let a gradient be off by {:.2g} of its size",
-                                  precision_of(widest), widest.sensitivity));
+      return unjudged(fmt::format("in {}, noise alone would let a gradient be off by {}",
+                                  precision_of(widest), as_percentage(widest.sensitivity)));
     Strings precisions;
     for (const TrialReport& report : reports_) {
       if (!report.divergence) add_once(precisions, precision_of(report));
     }
     pass_.detail = with_notes(
-        {fmt::format(
-            "{} agree with the whole model in {}; an error of {:.1g} in a typical gradient would show",
-            counted(widest.compared, "tensor"), join(precisions, " and "), widest.sensitivity)},
+        {fmt::format("{} agree with the whole model in {}; an error of {} in a typical gradient would show",
+                     counted(widest.compared, "tensor"), join(precisions, " and "),
+                     as_percentage(widest.sensitivity))},
         widest);
     pass_.layers = widest.layers;
     return std::move(pass_);

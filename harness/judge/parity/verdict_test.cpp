@@ -96,6 +96,19 @@ TEST_F(ParityVerdicts, AnOutputThatDiffersWithoutEffectIsListed) {
   EXPECT_THAT(result.detail, HasSubstr("not matched with the whole model: layer"));
 }
 
+TEST_F(ParityVerdicts, ALossThatTheModelReturnsHidesNoEarlierDifference) {
+  ParityTrial trial = one_layer_in(DType::f32, [](const std::string& key, auto& numbers) {
+    spoil_most_elements(key == "/1/output/layer" ? "/1/gradient/w" : key, numbers);
+  });
+  for (Reply* side : {&trial.whole, trial.ranks.data()}) {
+    for (auto& [name, value] : side->values) value.position *= 2;
+    (side->values["returned/1/output/model"] = side->values.at("returned/1/loss/the loss")).position -= 1;
+  }
+  trial.whole.account.sources["/1/output/model"] = {"output/layer"};
+  trial.whole.account.sources["/1/loss/the loss"] = {"output/model"};
+  EXPECT_EQ(verdict_on({{"own", trial}}).symptom, "wrong output of layer");
+}
+
 TEST_F(ParityVerdicts, AFloorThatWouldHideAnythingIsNoPass) {
   ParityTrial trial = one_layer_in(DType::f32, spoil_most_elements);
   trial.whole.account.floors["/1/gradient/w"] = 10;

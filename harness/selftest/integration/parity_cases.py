@@ -137,6 +137,13 @@ def wrong_backward(model, mesh):
 
 
 @parity({"dp": 2})
+def wrong_between_layers(model, mesh):
+    block = model.blocks[1]
+    block.forward = lambda x: x + block.down(block.drop(block.up(block.norm(x)).tanh() * 1.001))
+    return DistributedDataParallel(model)
+
+
+@parity({"dp": 2})
 def wrong_sum(model, mesh):
     for parameter in model.parameters():
         parameter.register_post_accumulate_grad_hook(lambda p: dist.all_reduce(p.grad))

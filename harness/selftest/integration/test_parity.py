@@ -37,8 +37,8 @@ def test_a_right_split_agrees_in_every_tensor(run, name, types):
     assert (result["status"], result["judged"]) == ("pass", "noise")
     assert f"agree with the whole model in {types};" in result["detail"]
     assert {layer["state"] for layer in result["layers"]} == {"agrees"}
-    # 14 modules and 14 names of parameters, each with two tensors, and the loss.
-    assert len(result["layers"]) == 2 * 14 + 2 * 14 + 1
+    # 14 outputs, the inputs of two dropouts and 14 names of parameters, each with two tensors, and the loss.
+    assert len(result["layers"]) == 2 * (14 + 2 + 14) + 1
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,7 @@ def test_a_right_split_agrees_in_every_tensor(run, name, types):
         ("wrong_no_reduction", "blocks.1.down: in the forward", "a missing reduction: the sum over tp"),
         ("wrong_bias", "blocks.1.down: in the forward", "a bias that is added on every rank of tp"),
         ("wrong_backward", "blocks.1.norm: in the backward", "from the backward of blocks.1.up\n"),
+        ("wrong_between_layers", "blocks.1, before drop: in the forward", "a factor of 1.001"),
         ("wrong_sum", "blocks.1.down.bias: in the backward", "a factor of 2, the size of dp"),
         ("wrong_untied", "embed.weight: in the backward", "no longer tied to head.weight"),
         ("wrong_replicas", "blocks.0.norm.bias: in the backward", "differs between ranks 0, 1"),
