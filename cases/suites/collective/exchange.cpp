@@ -10,9 +10,8 @@ namespace {
 // One tensor's journey: the only one of a plain call, or one of the two of a coalesced call.
 class Lane {
  public:
-  Lane(const Case& c, const Conventions& conventions, Inputs& inputs, int index)
+  Lane(const Case& c, Inputs& inputs, int index)
       : case_(c),
-        on_gpu_(conventions.on_gpu()),
         op_(operation_of(c)),
         inputs_(inputs),
         size_(group_size(c)),
@@ -29,8 +28,7 @@ class Lane {
     const Placeholder unsent = case_["entry"] == "functional" ? zero : nothing;
     Exchange exchange;
     exchange.inputs = as_inputs(sent, [&] { return inputs_.draw(recipe(shape_))[0]; });
-    for (const Pieces& legal :
-         rounds() || rounds_on_nccl() ? legal_runs(collective_, sent) : std::vector<Pieces>{received}) {
+    for (const Pieces& legal : rounds() ? legal_runs(collective_, sent) : std::vector<Pieces>{received}) {
       exchange.outputs.push_back(as_outputs(legal, unsent));
     }
     for (const Pieces& term : terms_of(collective_, sent))
@@ -62,13 +60,6 @@ class Lane {
   [[nodiscard]] bool rounds() const {
     return op_.reduces() && depends_on_order(values_of(case_)) && order_of(case_) == 0 &&
            !case_.gives("out_dtype");
-  }
-
-  // K1, K2: even I2's values meet a reciprocal that is rounded too far, or an infinity that saturates.
-  [[nodiscard]] bool rounds_on_nccl() const {
-    const bool by_reciprocal = collective_.op == ReduceOp::avg && (size_ == 5 || size_ == 7);
-    return on_gpu_ && (by_reciprocal || is_fp8(dtype_)) && is_defined(collective_.op, dtype_) &&
-           size_ <= kMostRoundingTerms && order_of(case_) == 0 && !case_.gives("out_dtype");
   }
 
   [[nodiscard]] Recipe recipe(const Shape& shape) const {
@@ -157,7 +148,6 @@ class Lane {
   }
 
   const Case& case_;
-  bool on_gpu_;
   const Operation& op_;
   Inputs& inputs_;
   int size_;
@@ -202,11 +192,11 @@ std::int64_t rows_between(const Case& c, int source, int target) {
   return (rows + step) % (rows + 2);
 }
 
-Exchange draw_exchange(const Case& c, const Conventions& conventions, Inputs& inputs) {
-  Exchange first = Lane(c, conventions, inputs, 0).draw();
+Exchange draw_exchange(const Case& c, Inputs& inputs) {
+  Exchange first = Lane(c, inputs, 0).draw();
   if (!operation_of(c).coalesced) return first;
 
-  const Exchange second = Lane(c, conventions, inputs, 1).draw();
+  const Exchange second = Lane(c, inputs, 1).draw();
   Exchange both;
   for (Slots Exchange::*slots : {&Exchange::inputs, &Exchange::gradients, &Exchange::input_grads,
                                  &Exchange::seconds, &Exchange::gradient_grads, &Exchange::input_grads2}) {

@@ -20,7 +20,7 @@ struct Exchange {
 };
 
 // Draws the inputs, and works out what follows from them.
-Exchange draw_exchange(const Case& c, const Conventions& conventions, Inputs& inputs);
+Exchange draw_exchange(const Case& c, Inputs& inputs);
 
 // Of the first or the second tensor of a coalesced call; any other has only the first.
 DType lane_dtype(const Case& c, int lane);

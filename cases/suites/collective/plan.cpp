@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "cases/core/gpu_rounding.h"
 #include "cases/suites/collective/exchange.h"
 
 namespace rankdiff {
@@ -21,12 +22,13 @@ class Planner {
   }
 
   Plan finish(const Conventions& conventions) && {
+    on_gpu_ = conventions.on_gpu();
     consider_collective_refusals(plan_, case_, conventions);
     set_arguments();
     if (op_.form == Form::barrier) {
       expect_fact("arrived", "C12", std::to_string(size_));
     } else {
-      plan_exchange(draw_exchange(case_, conventions, inputs_));
+      plan_exchange(draw_exchange(case_, inputs_));
     }
     const bool gives_handles = entry_ == "method" || (entry_ == "function" && case_.flag("async")) ||
                                (op_.form == Form::point_to_point && op_.pattern == Pattern::permute);
@@ -69,7 +71,11 @@ class Planner {
 
     const std::string name = returns_results(entry_) ? "results" : in_place ? "inputs" : "outputs";
     expect(name, rule_of(op_.pattern), exchange.outputs, true, exchange.output_terms);
-    if (op_.pattern == Pattern::all_reduce && exchange.outputs.size() > 1)
+    const auto is_open = [](const Check& check) {
+      const Expected& expected = std::get<LocalCheck>(check.what).value;
+      return expected.alternatives.size() > 1 || expected.unsure;
+    };
+    if (op_.pattern == Pattern::all_reduce && std::ranges::any_of(plan_.checks, is_open))
       expect_agreement(name, exchange.outputs[0][0].size());
 
     // N4: where backward multiplies by zero or adds to it, the sign of a zero is open.
@@ -135,9 +141,23 @@ class Planner {
         for (const Slots& term : terms) expected.terms.push_back(term[member][i].value());
         for (const Slots& alternative : alternatives)
           expected.alternatives.push_back(alternative[member][i].value());
+        if (on_gpu_ && alternatives.size() == 1) allow_for_gpu(expected, rule.starts_with('G'));
         plan_.checks.push_back(
             {fmt::format("{}[{}]", name, i), rule, LocalCheck{first_ + member, std::move(expected)}});
       }
+    }
+  }
+
+  // K1, K2, K6. The backward of an average divides, whether or not it reduces.
+  void allow_for_gpu(Expected& expected, bool is_gradient) const {
+    const DType dtype = expected.alternatives[0].dtype;
+    if (is_gradient && expected.op != ReduceOp::avg) return;
+    if (is_gradient && is_squared(case_)) {
+      if (reciprocal_rounds(dtype, size_)) leave_open(expected);
+    } else if (!expected.terms.empty()) {
+      allow_gpu_reduction(expected, expected.op, expected.terms);
+    } else if (is_gradient) {
+      allow_gpu_division(expected, dtype, size_);
     }
   }
 
@@ -158,6 +178,7 @@ class Planner {
   const std::string& entry_;
   int first_;
   int size_;
+  bool on_gpu_ = false;
   Inputs inputs_;
   Plan plan_;
 };

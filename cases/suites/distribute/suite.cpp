@@ -101,6 +101,7 @@ Suite distribute_suite() {
           .space = space,
           .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
           .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+          .revisions = {{.cases = "world>=7 partial_sum=1", .only_allows_more = true}},
           .calls =
               [](const CaseId&) {
                 return Strings{"distribute_tensor", "distribute_module", "parallelize_module"};

@@ -1,12 +1,49 @@
 #include "cases/suites/dtensor/planner.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "cases/core/backend.h"
+#include "cases/core/gpu_rounding.h"
 #include "cases/core/notation.h"
 #include "reference/numbers/arithmetic.h"
 
 namespace rankdiff {
+namespace {
+
+// The sizes of the mesh dimensions that have several terms, whose operation passes the test.
+template <typename Test>
+std::vector<int> partial_sizes(const Mesh& mesh, const Placements& placements, const Test& test) {
+  std::vector<int> sizes;
+  for (std::size_t i = 0; i < placements.size(); ++i) {
+    const auto* partial = std::get_if<Partial>(&placements[i]);
+    if (partial != nullptr && mesh.shape[i] > 1 && test(partial->op))
+      sizes.push_back(static_cast<int>(mesh.shape[i]));
+  }
+  return sizes;
+}
+
+// A framework may divide by each of the sizes in turn, or by their product.
+std::set<int> divisors_of(const std::vector<int>& sizes) {
+  std::set<int> divisors(sizes.begin(), sizes.end());
+  divisors.insert(std::accumulate(sizes.begin(), sizes.end(), 1, std::multiplies()));
+  return divisors;
+}
+
+bool any_reciprocal_rounds(DType dtype, const std::set<int>& divisors) {
+  return std::ranges::any_of(divisors, [&](int count) { return reciprocal_rounds(dtype, count); });
+}
+
+// The operation of the first mesh dimension that has several terms.
+ReduceOp combining_op(const DistTensor& tensor) {
+  for (std::size_t i = 0; i < tensor.placements.size(); ++i) {
+    if (is_partial(tensor.placements[i]) && tensor.mesh.shape[i] > 1)
+      return std::get<Partial>(tensor.placements[i]).op;
+  }
+  return ReduceOp::sum;
+}
+
+}  // namespace
 
 DTensorPlanner::DTensorPlanner(const Case& c, const Conventions& conventions)
     : mesh(mesh_of(c)),
@@ -62,22 +99,68 @@ DistTensor DTensorPlanner::feed_drawn(const std::string& name, const Placements&
   return tensor;
 }
 
-Expected DTensorPlanner::expectation(const std::string& name, Tensor value) const {
-  Expected expected{{std::move(value)}, signed_zero_};
+const DistTensor* DTensorPlanner::partial_behind(const std::string& name) const {
   const auto source = partials_.find(name == "output"       ? "input"
                                      : name == "input_grad" ? "gradient"
                                                             : "second");
-  if (source != partials_.end()) {
-    expected.terms = terms_of(source->second);
-    expected.op = partial_ops(source->second.placements).at(0);
+  return source == partials_.end() ? nullptr : &source->second;
+}
+
+// R2, R5: the types in which its collectives may run.
+std::vector<DType> DTensorPlanner::types_on_the_way_to(const std::string& name) const {
+  const DType forward = case_.stated_dtype("forward_dtype").value_or(dtype);
+  const DType backward = case_.stated_dtype("backward_dtype").value_or(dtype);
+  if (name == "output" || name == "input_grad") return {name == "output" ? forward : backward};
+  const std::set<DType> all = {dtype, forward, backward};
+  return {all.begin(), all.end()};
+}
+
+void DTensorPlanner::allow_for_gpu(Expected& expected, const std::string& name,
+                                   const Placements& placements) const {
+  const DistTensor* source = partial_behind(name);
+  // Only local_map has `out`, and its output alone is more than its input.
+  const bool is_passed_on = spread_ == 1 || (name == "output" && !case_.has("out"));
+  for (const DType working : types_on_the_way_to(name)) {
+    if (squared && name != "output" && any_reciprocal_rounds(working, divisors_)) return leave_open(expected);
+    if (source != nullptr && source->placements != placements) {
+      const ReduceOp op = combining_op(*source);
+      const std::vector<Tensor> terms =
+          terms_of(source->dtype() == working ? *source : cast(*source, working));
+      const std::vector<int> averaged =
+          partial_sizes(mesh, source->placements, [](ReduceOp one) { return one == ReduceOp::avg; });
+      const bool takes_steps = partial_sizes(mesh, source->placements, is_linear).size() > 1;
+      if (takes_steps && any_reciprocal_rounds(working, divisors_of(averaged))) return leave_open(expected);
+      if (!takes_steps)
+        (is_passed_on ? allow_gpu_reduction : leave_open_where_gpu_rounds)(expected, op, terms);
+    }
+    // A new Partial(sum) may hold the value divided by its number of ranks.
+    const std::vector<int> summed =
+        partial_sizes(mesh, placements, [](ReduceOp one) { return one == ReduceOp::sum; });
+    if (spread_ == 1 || !any_reciprocal_rounds(working, divisors_of(summed))) continue;
+    if (summed.size() > 1) return leave_open(expected);
+    allow_gpu_division(expected, working, summed.at(0));
   }
+}
+
+Expected DTensorPlanner::expectation(const std::string& name, Tensor value,
+                                     const Placements& placements) const {
+  Expected expected{{std::move(value)}, signed_zero_};
+  if (const DistTensor* source = partial_behind(name)) {
+    expected.terms = terms_of(*source);
+    expected.op = partial_ops(source->placements).at(0);
+  }
+  if (conventions_.on_gpu()) allow_for_gpu(expected, name, placements);
   return expected;
 }
 
 Expected& DTensorPlanner::expect(const std::string& name, const std::string& rule, const DistTensor& tensor,
                                  Holder holder, const Placements& like) {
-  LogicalCheck check{
-      mesh, tensor.placements, {}, expectation(name, logical_value(tensor)), holder == Holder::plain};
+  const bool is_open = holder == Holder::any_dtensor || has_partial(like);
+  LogicalCheck check{mesh,
+                     tensor.placements,
+                     {},
+                     expectation(name, logical_value(tensor), is_open ? Placements() : tensor.placements),
+                     holder == Holder::plain};
   for (std::size_t i = 0; i < tensor.placements.size(); ++i) {
     check.open.push_back(holder == Holder::any_dtensor || (!like.empty() && is_partial(like[i])));
   }
@@ -97,6 +180,7 @@ DistTensor DTensorPlanner::through_chain(const DistTensor& value, const DistTens
 }
 
 void DTensorPlanner::consider(const Placements& placements) {
+  divisors_.merge(divisors_of(partial_sizes(mesh, placements, is_linear)));
   plan.must_refuse_if(mixes_partials(placements), "D6: these Partial operations do not commute");
   plan.may_refuse_if(
       !conventions_.rules().has_negative_dims && placements != with_positive_dims(placements, shape.size()),
@@ -118,6 +202,12 @@ bool DTensorPlanner::can_reach(const Placements& target) {
 void DTensorPlanner::consider(DType carried) {
   consider_dtype(plan, conventions_, carried);
   plan.may_refuse_if(carried == DType::c64, "B3: DTensor does not promise complex types");
+}
+
+std::vector<Revision> with_gpu_revisions(std::vector<Revision> revisions) {
+  revisions.push_back({.cases = "world>=7", .only_allows_more = true});
+  revisions.push_back({.cases = "partial_other=1 dtype_kind=floating", .only_allows_more = true});
+  return revisions;
 }
 
 }  // namespace rankdiff

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 
 #include "cases/suites/dtensor/keys.h"
 
@@ -36,8 +37,10 @@ class DTensorPlanner {
   void feed(const std::string& name, const DistTensor& tensor, const std::vector<int>& writable = {});
   DistTensor feed_drawn(const std::string& name, const Placements& placements, const Recipe& recipe);
 
-  // The value that `name` must have, with the terms of the tensor that it comes from.
-  [[nodiscard]] Expected expectation(const std::string& name, Tensor value) const;
+  // The value that `name` must have, with the terms of the tensor that it comes from. `placements` are those
+  // that it is sure to have; without any, every Partial may have been reduced.
+  [[nodiscard]] Expected expectation(const std::string& name, Tensor value,
+                                     const Placements& placements = {}) const;
 
   // Expects the tensor's logical value. `like` is the input whose gradient it is: its Partial dimensions are
   // open.
@@ -66,12 +69,21 @@ class DTensorPlanner {
   void lose_sign_of_zero() { signed_zero_ = false; }
 
  private:
+  // K1, K2, K6.
+  void allow_for_gpu(Expected& expected, const std::string& name, const Placements& placements) const;
+  [[nodiscard]] const DistTensor* partial_behind(const std::string& name) const;
+  [[nodiscard]] std::vector<DType> types_on_the_way_to(const std::string& name) const;
+
   const Case& case_;
   const Conventions& conventions_;
   Inputs inputs_;
   std::map<std::string, DistTensor> partials_;  // those that were fed, by name
+  std::set<int> divisors_;  // the sizes of the mesh dimensions, and sets of them, that have a linear Partial
   int spread_ = 1;
   bool signed_zero_ = true;
 };
+
+// The suite's revisions, followed by those for what a GPU may round.
+std::vector<Revision> with_gpu_revisions(std::vector<Revision> revisions = {});
 
 }  // namespace rankdiff

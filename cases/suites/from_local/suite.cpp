@@ -129,6 +129,7 @@ Suite from_local_suite() {
                  .space = space,
                  .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
                  .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+                 .revisions = with_gpu_revisions(),
                  .trait_phrases = tensor_trait_phrases()};
   return with_compiled_cases(std::move(suite), compiled_samples());
 }

@@ -155,22 +155,23 @@ std::vector<CompiledSample> compiled_samples() {
 
 Suite local_map_suite() {
   using namespace local_map_cases;
-  Suite suite = {.name = "local_map",
-                 .keys = joined({tensor_keys(),
-                                 {sharded_key("from"), key_like("to", "from"), reshard_key(),
-                                  key_like("out", "to"), optional_key(replicated_key("grad"))},
-                                 autograd_keys(),
-                                 {gradient_key("incoming", "out")},
-                                 layout_keys(),
-                                 value_keys()}),
-                 .validate = validate,
-                 .plan = plan,
-                 .space = space,
-                 .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-                 .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
-                 .revisions = {{.cases = "order>=1 reshard=1 grad=none", .only_allows_more = true}},
-                 .trait_phrases = tensor_trait_phrases(),
-                 .layer = 3};
+  Suite suite = {
+      .name = "local_map",
+      .keys = joined({tensor_keys(),
+                      {sharded_key("from"), key_like("to", "from"), reshard_key(), key_like("out", "to"),
+                       optional_key(replicated_key("grad"))},
+                      autograd_keys(),
+                      {gradient_key("incoming", "out")},
+                      layout_keys(),
+                      value_keys()}),
+      .validate = validate,
+      .plan = plan,
+      .space = space,
+      .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+      .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+      .revisions = with_gpu_revisions({{.cases = "order>=1 reshard=1 grad=none", .only_allows_more = true}}),
+      .trait_phrases = tensor_trait_phrases(),
+      .layer = 3};
   return with_compiled_cases(std::move(suite), compiled_samples());
 }
 

@@ -225,7 +225,7 @@ Suite redistribute_suite() {
                  .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
                  .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
                  .list = list_others,
-                 .revisions = {{.cases = "order>=1", .only_allows_more = true}},
+                 .revisions = with_gpu_revisions({{.cases = "order>=1", .only_allows_more = true}}),
                  .calls =
                      [](const CaseId&) {
                        return Strings{"redistribute", "full_tensor", "parallelize_module"};

@@ -142,24 +142,25 @@ std::vector<CompiledSample> compiled_samples() {
 
 Suite to_local_suite() {
   using namespace to_local_cases;
-  Suite suite = {.name = "to_local",
-                 .keys = joined({tensor_keys(),
-                                 {sharded_key("from"), optional_key(replicated_key("grad")),
-                                  choice_key("call", {"to_local", "full_tensor"})},
-                                 autograd_keys(),
-                                 layout_keys(),
-                                 value_keys()}),
-                 .validate = validate,
-                 .plan = plan,
-                 .space = space,
-                 .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
-                 .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
-                 .revisions = {{.cases = "call=full_tensor order>=1", .only_allows_more = true}},
-                 .calls =
-                     [](const CaseId&) {
-                       return Strings{"to_local", "full_tensor"};
-                     },
-                 .trait_phrases = tensor_trait_phrases()};
+  Suite suite = {
+      .name = "to_local",
+      .keys = joined({tensor_keys(),
+                      {sharded_key("from"), optional_key(replicated_key("grad")),
+                       choice_key("call", {"to_local", "full_tensor"})},
+                      autograd_keys(),
+                      layout_keys(),
+                      value_keys()}),
+      .validate = validate,
+      .plan = plan,
+      .space = space,
+      .derived_traits = [](const Case& c) { return tensor_traits(c, placement_keys(), moves(c)); },
+      .variations = [](const Case& c) { return tensor_variations(c, placement_keys(), parts(c)); },
+      .revisions = with_gpu_revisions({{.cases = "call=full_tensor order>=1", .only_allows_more = true}}),
+      .calls =
+          [](const CaseId&) {
+            return Strings{"to_local", "full_tensor"};
+          },
+      .trait_phrases = tensor_trait_phrases()};
   return with_compiled_cases(std::move(suite), compiled_samples());
 }
 

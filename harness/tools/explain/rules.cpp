@@ -34,7 +34,7 @@ std::string rules_behind(const Case& c, const Plan& plan) {
     const Expected* expected = local != nullptr     ? &local->value
                                : logical != nullptr ? &logical->value
                                                     : nullptr;
-    if (expected != nullptr && expected->unsure) cited.insert("F10");
+    if (expected != nullptr && expected->unsure) cited.insert(check.rule.starts_with('F') ? "F10" : "K6");
     if (expected != nullptr && !expected->terms.empty()) cited.insert(c.has("mesh") ? "D5" : "N6");
     if (expected != nullptr && expected->alternatives.size() > 1)
       cited.insert(expected->choice            ? "N9"
