@@ -32,3 +32,11 @@ def test_each_link_has_its_file_and_its_heading(page):
 def test_each_page_that_a_source_names_exists():
     named = subprocess.check_output(["git", "grep", "-hoE", r"docs/[a-z-]+\.md"], cwd=ROOT, text=True)
     assert [page for page in set(named.split()) if not (ROOT / page).exists()] == []
+
+
+def test_no_example_for_a_hosted_runner_takes_the_large_builds_of_pypi():
+    example = re.search(r"(?s)```yaml\n- uses: OWNER.*?```", (ROOT / "docs/nightly.md").read_text())[0]
+    for text in (example, (ROOT / ".github/workflows/nightly.yml").read_text()):
+        specs = re.findall(r"torch(?:==|@).*", text)
+        assert len(specs) == 2
+        assert [spec for spec in specs if "--index-url" not in spec] == []
