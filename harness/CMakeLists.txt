@@ -69,6 +69,7 @@ endif()
 
 # Integration tests drive the program on real builds. `ci/setup --tests` makes the Python that runs them.
 if(BUILD_TESTING)
+  add_subdirectory(selftest/stand_in)
   set(RANKDIFF_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/tools/bin/python CACHE FILEPATH "A Python with ci/requirements.txt")
   file(GLOB integration_tests CONFIGURE_DEPENDS selftest/integration/test_*.py)
   foreach(file IN LISTS integration_tests)

@@ -23,6 +23,11 @@ bool is_covered(const Case& c, const std::vector<Coverage>& drivers) {
          std::ranges::any_of(drivers, [&](const Coverage& driver) { return driver.covers(c); });
 }
 
+// Planning takes time, so it asks only where the answer can be yes.
+bool ends_the_live_ranks(const Case& c) {
+  return c.gives("compile") && std::ranges::count(c.suite().plan(c, {}).steps, Step::on_new_ranks) > 0;
+}
+
 // "; the driver nccl runs only parts of collective, nccl"
 std::string limits_of(const std::vector<Coverage>& drivers) {
   std::string text;
@@ -102,8 +107,11 @@ Selection::Selection(const Request& request) : request_(request) {
   }
 
   for (auto& [world, cases] : listed_) {
-    std::multimap<std::string, Case> by_setup;
-    for (Case& c : cases) by_setup.emplace(c.setup(), std::move(c));
+    std::multimap<std::pair<bool, std::string>, Case> by_setup;
+    for (Case& c : cases) {
+      std::pair place(ends_the_live_ranks(c), c.setup());
+      by_setup.emplace(std::move(place), std::move(c));
+    }
     cases.clear();
     for (auto& [setup, c] : by_setup) cases.push_back(std::move(c));
   }

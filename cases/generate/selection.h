@@ -61,7 +61,7 @@ class Selection {
   // The number of cases at each world size that has any.
   [[nodiscard]] const std::map<int, std::size_t>& counts() const { return counts_; }
 
-  // Cases that share a set-up come together.
+  // Cases that share a set-up come together, and compiled ones that need ranks of their own come last.
   void for_each(int world, const std::function<void(const Case&)>& visit) const;
 
  private:

@@ -11,7 +11,6 @@ namespace rankdiff::cuda {
 namespace {
 
 constexpr std::uint64_t kBytes = std::uint64_t{1} << 30;
-constexpr std::uint64_t kSide = 1024;
 constexpr int kRepetitions = 9;
 constexpr int kLaunches = 10;
 
@@ -45,27 +44,13 @@ void run_benchmark() {
   const Memory table = device.upload(bytes);
   const Differences none;
   const Memory total = device.upload({reinterpret_cast<const char*>(&none), sizeof none});
-  const std::vector<float> ones(kSide, 1);
-  const Memory scales = device.upload({reinterpret_cast<const char*>(ones.data()), sizeof(float) * kSide});
 
   const Stretch stretch{source.get(), kBytes, table.get(), 1};
-  const NarrowFormat e4m3(DType::e4m3fn);
-  const ScaledMatrix matrix{source.get(), reinterpret_cast<float*>(scales.get()), kSide, e4m3};
   std::vector<Subject> subjects = {
       {"copy", 2.0 * kBytes, [&] { device.copy(target.get(), source.get(), kBytes); }},
       {"generate", kBytes, [&] { device.launch(Generate{stretch}); }},
-      {"compare", kBytes,
-       [&] {
+      {"compare", kBytes, [&] {
          device.launch(Compare{stretch, reinterpret_cast<Differences*>(total.get())});
-       }},
-      {"f32 to e4m3fn", 1.25 * kBytes,
-       [&] {
-         device.launch(
-             Narrow{reinterpret_cast<std::uint32_t*>(source.get()), kBytes / 4, e4m3, true, target.get()});
-       }},
-      {"scaled gemm", 6.0 * kSide * kSide, [&] {
-         device.launch(ScaledGemm{matrix, matrix, kSide, Unscaling::together_last,
-                                  reinterpret_cast<float*>(target.get())});
        }}};
   measure(subjects, device);
 

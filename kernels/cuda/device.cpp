@@ -51,7 +51,7 @@ std::string driver_version() {
 }
 
 Inventory take_inventory() {
-  Inventory found{.driver = driver_version()};
+  Inventory found{.driver = driver_version(), .is_stand_in = is_stand_in(api().library)};
   int count = 0;
   call(api().cuDeviceGetCount, &count);
   for (int index = 0; index < count; ++index) {
@@ -130,9 +130,11 @@ void Device::copy(void* to, const void* from, std::size_t size) const {
 
 void Device::launch(const char* kernel, void* job) {
   if (module_ == nullptr) {
-    if (kernel_image().empty())
+    const bool has_image = !kernel_image().empty();
+    const int code = api().cuModuleLoadData(&module_, has_image ? kernel_image().data() : "");
+    if (code != 0 && !has_image)
       throw Unavailable("rankdiff was built without the CUDA Toolkit, and so has no kernels");
-    if (const int code = api().cuModuleLoadData(&module_, kernel_image().data()); code != 0)
+    if (code != 0)
       throw Unavailable("the driver cannot load rankdiff's kernels (" + name_of_error(code) +
                         "); build rankdiff with a CUDA Toolkit no newer than the driver");
   }

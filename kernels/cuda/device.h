@@ -16,6 +16,7 @@ struct Inventory {
   std::vector<std::string> names;  // of the GPUs
   std::vector<std::string> uuids;
   std::string driver;  // "580.65.06, CUDA 13.0"
+  bool is_stand_in = false;
 };
 
 // Empty on a machine without a driver.

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include "kernels/cuda/device.h"
 
@@ -84,53 +85,6 @@ TEST_P(Jobs, CompareFindsTheFirstDifferenceAndCountsThemAll) {
       launch(Compare{{put(bytes) + start, right.size, table, right.seed}, total});
       EXPECT_EQ(get(total, 1)[0].count, flipped.size());
       EXPECT_EQ(get(total, 1)[0].first, flipped.empty() ? ~0ULL : flipped[0]);
-    }
-  }
-}
-
-TEST_P(Jobs, NarrowGivesTheReferencesBits) {
-  std::vector<std::uint32_t> values;  // every tie of every format, with both its neighbours
-  for (std::uint32_t high = 0; high < 1U << 20;
-       high += high % 8 == 0 && (high >> 11 & 0xff) - 100 > 45 ? 8 : 1)
-    values.insert(values.end(), {(high << 12) - 1, high << 12, (high << 12) + 1});
-  const std::uint32_t* inputs = put(values);
-  for (const DType to :
-       {DType::f16, DType::bf16, DType::e4m3fn, DType::e5m2, DType::e4m3fnuz, DType::e5m2fnuz}) {
-    for (const bool saturate : {false, true}) {
-      const std::size_t width = format_of(to).bytes;
-      std::uint8_t* out = put(std::vector<std::uint8_t>(width * values.size()));
-      launch(Narrow{inputs, values.size(), NarrowFormat(to), saturate, out});
-      const std::vector<std::uint8_t> bytes = get(out, width * values.size());
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        Bits actual = 0;
-        std::memcpy(&actual, &bytes[i * width], width);
-        const Bits wanted =
-            saturate ? saturating_cast(values[i], DType::f32, to) : cast(values[i], DType::f32, to);
-        if (actual != wanted)
-          FAIL() << format_of(to).name << " of " << std::hex << values[i] << " is " << actual;
-      }
-    }
-  }
-}
-
-TEST_P(Jobs, ScaledGemmGivesTheReferencesBits) {
-  const auto placed = [&](const Quantized& matrix) {
-    return ScaledMatrix{
-        put(std::vector<std::uint8_t>(matrix.data.elements.begin(), matrix.data.elements.end())),
-        put(matrix.scales), matrix.scales.size(), NarrowFormat(matrix.data.dtype)};
-  };
-  for (const DType dtype : {DType::e4m3fn, DType::e5m2, DType::e4m3fnuz, DType::e5m2fnuz}) {
-    Quantized a{{dtype, {256, 3}}};  // each pattern leads a row
-    for (Bits bits = 0; bits < 256; ++bits) {
-      a.data.elements.insert(a.data.elements.end(), {bits, 0x31, 0xb3});
-      a.scales.push_back(0.3F + static_cast<float>(bits));
-    }
-    const Quantized b{{DType::e4m3fn, {2, 3}, {0x39, 0x41, 0x03, 0xc7, 0x00, 0x7e}}, {1.7F, 0.01F}};
-    for (const Unscaling unscaling : {Unscaling::divide_first, Unscaling::multiply_first,
-                                      Unscaling::together_last, Unscaling::in_turn_last}) {
-      float* out = put(std::vector<float>(512));
-      launch(ScaledGemm{placed(a), placed(b), 3, unscaling, out});
-      EXPECT_EQ(tensor_of(get(out, 512), {256, 2}), scaled_gemm(a, b, unscaling)) << format_of(dtype).name;
     }
   }
 }

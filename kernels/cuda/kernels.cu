@@ -12,7 +12,5 @@ __device__ Thread this_thread() {
 
 extern "C" __global__ void generate(Generate job) { job(this_thread()); }
 extern "C" __global__ void compare(Compare job) { job(this_thread()); }
-extern "C" __global__ void narrow(Narrow job) { job(this_thread()); }
-extern "C" __global__ void scaled_gemm(ScaledGemm job) { job(this_thread()); }
 
 }  // namespace rankdiff::cuda

@@ -19,6 +19,9 @@ inline void* open_library(const std::string& name) {
   return library;
 }
 
+// Whether the library, or one that it has loaded, is the test double of ci/gpu-rehearsal.
+inline bool is_stand_in(void* library) { return ::dlsym(library, "rankdiffStandIn") != nullptr; }
+
 // Older libraries lack some functions, so only a call complains of it.
 template <typename Result, typename... Arguments>
 class Function {

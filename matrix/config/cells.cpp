@@ -69,6 +69,7 @@ std::vector<Cell> plan_cells(const Config& config, const Probe& probe, const std
         cell.skip_reason = "it is submitted only if --backend names it";
       cell.evidence.kind = !cell.skip_reason.empty() ? "not_run"
                            : !cell.on_gpu()          ? "cpu"
+                           : probe.is_stand_in       ? "stand_in"
                            : cell.sharing.empty()    ? "gpus"
                                                      : "shared_gpu";
       cell.evidence.hosts = std::min(config.hosts, world);

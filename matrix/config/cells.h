@@ -21,6 +21,7 @@ struct Probe {
   std::optional<Fault> fault;
   OwnCases user_cases;
   std::string user_problem;  // why a file of them did not load
+  bool is_stand_in = false;  // whether a library has said that it only stands in for CUDA or NCCL
 };
 
 // Gives each build its label and says whether it gates. `probes` follow `config.builds`.

@@ -55,5 +55,13 @@ TEST(Cells, RanksShareAGpuOnlyOnRequestAndWhereTheyMust) {
   EXPECT_EQ(plan_cells({.share_gpu = "hostid"}, {{}, {"nccl"}, 0}, {2}).back().skip_reason, "no GPU found");
 }
 
+TEST(Cells, AStandInIsNeverAGpu) {
+  const Probe probe{.backends = {"gloo", "nccl"}, .gpus = 1, .is_stand_in = true};
+  Strings kinds;
+  for (const Cell& cell : plan_cells({.share_gpu = "hostid"}, probe, {1, 2}))
+    kinds.push_back(cell.evidence.kind);
+  EXPECT_EQ(kinds, (Strings{"cpu", "cpu", "stand_in", "stand_in"}));
+}
+
 }  // namespace
 }  // namespace rankdiff

@@ -28,8 +28,7 @@ Program collective_program(const Call& call) {
   const Operation& op = operation_of(c);
   Program program{.setup = fmt::format("// group: a raw backend of the ranks from {} on\n", first_member(c)),
                   .first_rank = first_member(c),
-                  .leaves_messages = op.form == Form::point_to_point ||
-                                     (call.conventions.on_gpu() && c["splits"] == "uneven")};
+                  .leaves_messages = op.form == Form::point_to_point};
   if (call.arguments.contains("input_splits")) {
     program.rank_lines.resize(c.world());
     for (const char* name : {"input_splits", "output_splits"}) {

@@ -60,6 +60,21 @@ void assign(Scope& scope, const std::string& line) {
   if (name == "output_splits") scope.output_splits = numbers_in(line);
 }
 
+bool has_any(std::string_view text, std::initializer_list<std::string_view> markers) {
+  return std::ranges::any_of(markers,
+                             [&](std::string_view marker) { return text.find(marker) != text.npos; });
+}
+
+// python/rankdiff_refusal.py does the same for the drivers in Python.
+bool is_refusal(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) == nullptr &&
+         dynamic_cast<const std::out_of_range*>(&error) == nullptr &&
+         !has_any(error.what(),
+                  {"INTERNAL ASSERT", "report a bug", "CUDA error", "cuda error", "driver error",
+                   "system error", "internal error", "out of memory", "allocate memory", "Connection closed",
+                   "Connection reset", "imed out", "remote process exited"});
+}
+
 class LibTorchRank : public Rank {
  public:
   explicit LibTorchRank(const Seat& seat)
@@ -93,6 +108,17 @@ class LibTorchRank : public Rank {
     std::istringstream lines(body);
     for (std::string line; std::getline(lines, line);)
       line.starts_with("finish(") ? scope_.call(line) : assign(scope_, line);
+  }
+
+  // As in python/rankdiff_gpu.py.
+  Aftermath recover(const std::exception& error) override {
+    if (device_.is_cpu()) return {is_refusal(error), false};
+    const bool sticks =
+        has_any(error.what(), {"CUDA error"}) ||
+        (has_any(error.what(), {"NCCL error", "NCCL Error"}) && !has_any(error.what(), {"invalid argument"}));
+    const std::optional<bool> was_open = discard_open_group(RTLD_DEFAULT);
+    return {is_refusal(error),
+            sticks || !was_open || (*was_open && !has_any(error.what(), {"Unconvertible NCCL type"}))};
   }
 
   std::optional<Datum> observe(const std::string& name) override {

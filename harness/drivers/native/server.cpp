@@ -1,6 +1,7 @@
 #include "harness/drivers/native/server.h"
 
 #include <cxxabi.h>
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -10,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -78,21 +78,6 @@ json report_of(const std::exception& error) {
           {"text", text.substr(0, text.find("\nframe #"))}};
 }
 
-bool has_any(std::string_view text, std::initializer_list<std::string_view> markers) {
-  return std::ranges::any_of(markers,
-                             [&](std::string_view marker) { return text.find(marker) != text.npos; });
-}
-
-// python/rankdiff_refusal.py does the same for the drivers in Python.
-bool is_refusal(const std::exception& error) {
-  return dynamic_cast<const std::bad_alloc*>(&error) == nullptr &&
-         dynamic_cast<const std::out_of_range*>(&error) == nullptr &&
-         !has_any(error.what(),
-                  {"INTERNAL ASSERT", "report a bug", "CUDA error", "cuda error", "driver error",
-                   "system error", "internal error", "out of memory", "allocate memory", "Connection closed",
-                   "Connection reset", "imed out", "remote process exited"});
-}
-
 std::vector<Datum> buffers_in(const json& request, std::string_view block) {
   std::vector<Datum> buffers;
   for (const json& entry : request.at("buffers")) {
@@ -138,9 +123,9 @@ json answer(Rank& rank, const json& request, const std::string& buffers, std::st
     return {{"outcome", "unavailable"}, {"cause", error.what()}};
   } catch (const std::exception& error) {
     reply = report_of(error);
-    if (is_set_up && is_refusal(error)) reply["outcome"] = "refused";
-    // An error of CUDA or NCCL sticks to the process or the communicator.
-    reply["spoils_group"] = has_any(error.what(), {"CUDA error", "NCCL error"});
+    const Aftermath aftermath = rank.recover(error);
+    if (is_set_up && aftermath.is_refusal) reply["outcome"] = "refused";
+    reply["spoils_group"] = aftermath.spoils_group;
   }
   try {
     add_values(rank, request.at("observe"), reply, block);
@@ -240,7 +225,7 @@ json greeting(const std::function<Hello()>& load) {
     const Hello hello = load();
     return {{"version", hello.version},   {"commit", hello.commit},     {"python", hello.python},
             {"packages", json::object()}, {"backends", hello.backends}, {"lacks", hello.lacks},
-            {"gpus", hello.gpus},         {"nccl", hello.nccl}};
+            {"gpus", hello.gpus},         {"nccl", hello.nccl},         {"stand_in", hello.is_stand_in}};
   } catch (const std::exception& error) {
     return {{"problem", error.what()}};
   }
@@ -259,6 +244,20 @@ int count_in_child(const std::function<int()>& count) {
   }
   int status = 0;
   return pid > 0 && ::waitpid(pid, &status, 0) == pid && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+}
+
+// python/rankdiff_gpu.py does the same for the drivers in Python.
+std::optional<bool> discard_open_group(void* library) {
+  using Send = int (*)(const void*, std::size_t, int, int, void*, void*);
+  const auto send_to_peer = reinterpret_cast<Send>(::dlsym(library, "ncclSend"));
+  const auto end_group = reinterpret_cast<int (*)()>(::dlsym(library, "ncclGroupEnd"));
+  if (send_to_peer == nullptr || end_group == nullptr) return std::nullopt;
+  // NCCL drops a group in which a call had a bad argument. Only the outermost end reports that.
+  constexpr int kNotInAGroup = 5;
+  send_to_peer(nullptr, 0, 0, 0, nullptr, nullptr);
+  int result = 0;
+  while (result == 0) result = end_group();
+  return result != kNotInAGroup;
 }
 
 std::string spell_nccl_version(int code) {

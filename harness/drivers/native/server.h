@@ -41,12 +41,20 @@ struct Seat {
   std::string store;  // a path at which the ranks meet
 };
 
+// What an exception means for the case, and for the ranks.
+struct Aftermath {
+  bool is_refusal = false;
+  bool spoils_group = true;
+};
+
 class Rank {
  public:
   virtual ~Rank() = default;
   // Every rank calls it for every case, with the same text.
   virtual void set_up(const std::string& setup) = 0;
   virtual void run(const std::string& body, const std::vector<Datum>& buffers) = 0;
+  // Called once after any exception but those above.
+  virtual Aftermath recover(const std::exception& error) = 0;
   // What the last case left under this name, if anything, also after an exception.
   virtual std::optional<Datum> observe(const std::string& name) = 0;
   virtual void forget() = 0;
@@ -62,10 +70,15 @@ struct Hello {
   std::map<std::string, std::string> lacks;
   int gpus = 0;
   std::string nccl;
+  bool is_stand_in = false;
 };
 
 // Counts in a child, because a process that has started CUDA cannot fork ranks.
 int count_in_child(const std::function<int()>& count);
+
+// Ends the group of NCCL calls that this thread has open, without launching them. Says whether there was one,
+// or nothing if `library`, a handle for dlsym, has no NCCL.
+std::optional<bool> discard_open_group(void* library);
 
 // "2.28.9" for 22809.
 std::string spell_nccl_version(int code);

@@ -41,6 +41,9 @@ inline constexpr std::array<std::string_view, 12> kTypes = {
 inline constexpr std::array<std::string_view, 5> kOps = {"ncclSum", "ncclProd", "ncclMax", "ncclMin",
                                                          "ncclAvg"};
 
+inline constexpr int kUnhandledCudaError = 1;
+inline constexpr int kInvalidArgument = 4;
+inline constexpr int kInvalidUsage = 5;
 inline constexpr int kScalarOnDevice = 0;
 inline constexpr int kScalarOnHost = 1;
 inline constexpr int kSymmetricWindow = 1;

@@ -67,6 +67,9 @@ TEST(Declarations, AreThoseOfNccl) {
   RANKDIFF_EXPECT_PLACE(kOps, ncclMax);
   RANKDIFF_EXPECT_PLACE(kOps, ncclMin);
   RANKDIFF_EXPECT_PLACE(kOps, ncclAvg);
+  EXPECT_EQ(kUnhandledCudaError, ncclUnhandledCudaError);
+  EXPECT_EQ(kInvalidArgument, ncclInvalidArgument);
+  EXPECT_EQ(kInvalidUsage, ncclInvalidUsage);
   EXPECT_EQ(kScalarOnDevice, ncclScalarDevice);
   EXPECT_EQ(kScalarOnHost, ncclScalarHostImmediate);
   EXPECT_EQ(kSymmetricWindow, NCCL_WIN_COLL_SYMMETRIC);

@@ -15,6 +15,12 @@ int code_of(const Names& names, const std::string& name) {
 
 }  // namespace
 
+bool can_start(const Library& library) {
+  void* address = nullptr;
+  return !library.ncclMemAlloc || library.ncclMemAlloc(&address, 1) != kUnhandledCudaError ||
+         !mentions(library.ncclGetLastError(nullptr), "driver version is insufficient");
+}
+
 Communicator::Communicator(const Library& library, const cuda::Device& device, int member, int size,
                            const std::string& meeting)
     : library_(library), device_(device) {
@@ -29,10 +35,9 @@ Communicator::Communicator(const Library& library, const cuda::Device& device, i
   invoke(library.ncclCommInitRank, &handle_, size, id, member);
 }
 
-void Communicator::check(int code, const char* function) const {
-  if (code == 0) return;
+std::string Communicator::describe(int code, const char* source) const {
   const std::string last = library_.ncclGetLastError ? library_.ncclGetLastError(handle_) : "";
-  throw NcclError(std::string(function) + ": " + library_.ncclGetErrorString(code) + "\n" + last);
+  return std::string(source) + ": " + library_.ncclGetErrorString(code) + "\n" + last;
 }
 
 void Communicator::call(const Strings& words, const Locate& locate) const {
@@ -77,8 +82,9 @@ cuda::Memory Communicator::allocate(std::size_t size, const std::string& kind) c
     invoke(library_.ncclCommRegister, handle_, address, size, &registration);
   }
   return {static_cast<std::uint8_t*>(address), [this, registration, symmetric](void* allocated) {
-            (symmetric ? library_.ncclCommWindowDeregister : library_.ncclCommDeregister)(handle_,
-                                                                                          registration);
+            const auto& deregister =
+                symmetric ? library_.ncclCommWindowDeregister : library_.ncclCommDeregister;
+            if (!is_aborted_) deregister(handle_, registration);
             library_.ncclMemFree(allocated);
           }};
 }
@@ -87,19 +93,22 @@ std::shared_ptr<void> Communicator::premultiply(std::uint64_t bits, const std::s
   const cuda::Memory scalar = device_.upload({reinterpret_cast<const char*>(&bits), sizeof bits});
   invoke(library_.ncclRedOpCreatePreMulSum, &premul_, on_host ? static_cast<void*>(&bits) : scalar.get(),
          code_of(kTypes, type), on_host ? kScalarOnHost : kScalarOnDevice, handle_);
-  return {nullptr, [this, scalar, op = premul_](void*) { library_.ncclRedOpDestroy(op, handle_); }};
+  return {nullptr, [this, scalar, op = premul_](void*) {
+            if (!is_aborted_) library_.ncclRedOpDestroy(op, handle_);
+          }};
 }
 
 void Communicator::wait() const {
   for (bool idle = false; !idle; std::this_thread::yield()) {
     idle = device_.is_idle();
     int error = 0;
-    invoke(library_.ncclCommGetAsyncError, handle_, &error);
-    check(error, "an asynchronous error");
+    if (!is_aborted_) invoke(library_.ncclCommGetAsyncError, handle_, &error);
+    if (error != 0) throw NcclError(describe(error, "an asynchronous error"), 0);
   }
 }
 
-void Communicator::abort() const {
+void Communicator::abort() {
+  if (is_aborted_.exchange(true)) return;
   device_.make_current();
   library_.ncclCommAbort(handle_);
 }

@@ -1,6 +1,7 @@
 // One NCCL communicator, with errors as exceptions.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "cases/model/text.h"
@@ -11,8 +12,14 @@
 namespace rankdiff::nccl {
 
 struct NcclError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  NcclError(const std::string& text, int returned) : std::runtime_error(text), code(returned) {}
+
+  // What the call returned. An asynchronous error has none, since it is never a refusal.
+  int code;
 };
+
+// False if the library's CUDA runtime cannot start, as under a driver that is older than it.
+bool can_start(const Library& library);
 
 class Communicator {
  public:
@@ -31,19 +38,22 @@ class Communicator {
 
   // Until the stream is idle, or NCCL reports an asynchronous error.
   void wait() const;
-  void abort() const;
+  // From any thread. After it, what the communicator has made may only be let go.
+  void abort();
 
  private:
   template <typename Function, typename... Arguments>
   void invoke(const Function& function, Arguments... arguments) const {
     if (!function) throw native::Missing(std::string("this NCCL has no ") + function.name());
-    check(function(arguments...), function.name());
+    if (const int code = function(arguments...); code != 0)
+      throw NcclError(describe(code, function.name()), code);
   }
-  void check(int code, const char* function) const;
+  [[nodiscard]] std::string describe(int code, const char* source) const;
 
   const Library& library_;
   const cuda::Device& device_;
   void* handle_ = nullptr;
+  std::atomic<bool> is_aborted_ = false;
   int premul_ = 0;
 };
 

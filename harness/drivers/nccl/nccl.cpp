@@ -36,10 +36,7 @@ Strings prepare_nccl(const Launch& launch) {
 }
 
 Program nccl_program(const Call& call) {
-  Program program =
-      call.c.suite().name == "nccl" ? nccl_transfer_program(call) : nccl_collective_program(call);
-  program.leaves_messages = true;  // any error may leave a communicator unusable
-  return program;
+  return call.c.suite().name == "nccl" ? nccl_transfer_program(call) : nccl_collective_program(call);
 }
 
 // Its buffers are made and checked by rankdiff's kernels, so this script is not stand-alone.

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <span>
 
 #include "harness/drivers/nccl/communicator.h"
 #include "harness/drivers/nccl/nccl.h"
@@ -31,6 +32,8 @@ class NcclRank : public native::Rank {
 
   // NCCL reads its variables when a communicator is made, so each set-up has its own.
   void set_up(const std::string& setup) override {
+    communicator_ = nullptr;
+    setup_ = setup;
     if (!communicators_.contains(setup)) {
       std::unique_ptr<Communicator> made = connect(setup);
       const std::lock_guard lock(mutex_);
@@ -43,19 +46,27 @@ class NcclRank : public native::Rank {
     for (const Datum& buffer : buffers)
       held_[buffer.name] = {device_.upload(buffer.storage), buffer, buffer.offset * width_of(buffer.dtype)};
     const Strings lines = split(body, '\n');
-    for (auto line = lines.begin(); line != lines.end(); ++line) {
-      if (*line != "graph") {
-        step(split(*line, ' '));
-        continue;
-      }
-      resources_.push_back(device_.launch_as_graph([&] {
-        while (*++line != "launch") step(split(*line, ' '));
-      }));
+    const auto graph = std::ranges::find(lines, "graph");
+    const auto launch = std::ranges::find(lines, "launch");
+    take_steps({lines.begin(), graph});
+    if (graph != lines.end()) {
+      resources_.push_back(device_.launch_as_graph([&] { take_steps({graph + 1, launch}); }));
+      take_steps({launch + 1, lines.end()});
     }
     for (const char* name : {"output_errors", "input_errors", "guard_errors"})
       facts_.try_emplace(name, "None");
   } catch (const cuda::Unavailable& error) {
     throw native::Lacking(error.what());
+  }
+
+  // By NCCL's user guide, an invalid argument has no effect, and an invalid usage is fatal only for the
+  // communicator. Any other error is a fault, and may stick to the process.
+  native::Aftermath recover(const std::exception& error) override {
+    const auto* failed = dynamic_cast<const NcclError*>(&error);
+    const int code = failed != nullptr && communicator_ != nullptr ? failed->code : 0;
+    is_spent_ = code == kInvalidUsage;
+    const bool is_refusal = is_spent_ || code == kInvalidArgument;
+    return {is_refusal, !is_refusal};
   }
 
   std::optional<Datum> observe(const std::string& name) override {
@@ -68,9 +79,12 @@ class NcclRank : public native::Rank {
   }
 
   void forget() override {
+    if (is_spent_) communicator_->abort();
     resources_.clear();
     held_.clear();
     facts_.clear();
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(is_spent_, false)) communicators_.erase(setup_);
   }
 
   void abort() override {
@@ -93,8 +107,9 @@ class NcclRank : public native::Rank {
         ::setenv(words[1].c_str(), words.at(2).c_str(), 1);
       } else if (const int first = words[0] == "communicator" ? std::stoi(words.at(1)) : seat_.world;
                  seat_.rank >= first) {
-        made = std::make_unique<Communicator>(library_, device_, seat_.rank - first, seat_.world - first,
-                                              fmt::format("{}-{}", seat_.store, stable_hash(setup)));
+        made = std::make_unique<Communicator>(
+            library_, device_, seat_.rank - first, seat_.world - first,
+            fmt::format("{}-{}-{}", seat_.store, stable_hash(setup), ++times_made_[setup]));
       }
     }
     for (const auto& [name, old] : inherited)
@@ -111,6 +126,15 @@ class NcclRank : public native::Rank {
   cuda::Stretch stretch_at(const Strings& words, std::size_t first) {
     return {locate(words.at(first)), std::stoull(words.at(first + 1)), locate(words.at(first + 2)),
             static_cast<std::uint32_t>(std::stoul(words.at(first + 3)))};
+  }
+
+  void take_steps(std::span<const std::string> lines) {
+    try {
+      for (const std::string& line : lines) step(split(line, ' '));
+    } catch (...) {
+      native::discard_open_group(library_.handle);
+      throw;
+    }
   }
 
   void step(const Strings& words) {
@@ -160,7 +184,10 @@ class NcclRank : public native::Rank {
   cuda::Device device_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Communicator>> communicators_;
+  std::map<std::string, int> times_made_;  // by set-up
+  std::string setup_;
   Communicator* communicator_ = nullptr;
+  bool is_spent_ = false;  // whether that one must be made anew
   std::map<std::string, Held> held_;
   std::map<std::string, std::string> facts_;
   std::vector<std::shared_ptr<void>> resources_;
@@ -186,9 +213,13 @@ int serve_nccl(const Strings& arguments) {
     int code = 0;
     library->ncclGetVersion(&code);
     hello.nccl = native::spell_nccl_version(code);
-    if (hello.version.empty()) hello.version = hello.nccl;
+    hello.is_stand_in = cuda::is_stand_in(library->handle);
+    if (hello.version.empty()) hello.version = hello.nccl + (hello.is_stand_in ? "+stand-in" : "");
     hello.backends = {"nccl"};
-    hello.gpus = native::count_in_child([] { return static_cast<int>(cuda::inventory().names.size()); });
+    hello.gpus = native::count_in_child([&] {
+      const auto gpus = static_cast<int>(cuda::inventory().names.size());
+      return gpus > 0 && nccl::can_start(*library) ? gpus : 0;
+    });
     return hello;
   };
   return native::serve(arguments[0], load, [&](const native::Seat& seat) {

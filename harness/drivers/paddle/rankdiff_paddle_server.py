@@ -11,6 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
 
 import rankdiff_fork as fork
+import rankdiff_gpu as gpu
 import rankdiff_wire as wire
 from rankdiff_rank import Framework, program_modules
 
@@ -36,7 +37,7 @@ def load() -> tuple[wire.Header, Framework]:
         "packages": {},
         "backends": ["gloo", "nccl"] if has_cuda else ["gloo"],
         "gpus": fork.count_in_child(paddle.device.cuda.device_count) if has_cuda else 0,
-        "nccl": fork.loaded_nccl(),
+        "nccl": gpu.nccl_version(),
     }, Paddle()
 
 

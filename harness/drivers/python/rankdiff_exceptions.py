@@ -18,9 +18,6 @@ from rankdiff_refusal import is_refusal
 OUR_FOLDER = str(Path(__file__).parent)
 PROGRAMS_FOLDER = str(Path(OUR_FOLDER, "rankdiff_programs"))
 
-# An error of CUDA or NCCL sticks to the process or the communicator, even if it is a refusal.
-STICKY = re.compile(r"(CUDA|NCCL) error")
-
 
 def frames_of(error: BaseException) -> traceback.StackSummary:
     """Without columns. To mark them Python parses each line, which takes longer than most cases do."""
@@ -95,12 +92,10 @@ def classified(error: Exception, in_call: bool) -> wire.Header:
     """`in_call` is false if the exception came before the call under test, which then cannot have refused."""
     file, instruction = _steps(error)[-1]
     is_ours = file.startswith(OUR_FOLDER) and instruction == "RAISE_VARARGS"
-    report = report_of(error)
-    reply = {"outcome": "refused" if in_call and not is_ours and is_refusal(error) else "raised", **report}
+    outcome = "refused" if in_call and not is_ours and is_refusal(error) else "raised"
+    reply = {"outcome": outcome, **report_of(error)}
     if in_call and isinstance(chain_of(error)[0], AttributeError):
         reply["missing_attribute"] = True
     if in_call and not file.startswith(OUR_FOLDER) and isinstance(chain_of(error)[0], IndexError):
         reply["bad_index"] = True
-    if STICKY.search(report["text"]):
-        reply["spoils_group"] = True
     return reply

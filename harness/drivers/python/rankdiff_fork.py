@@ -1,12 +1,14 @@
 """The fork server: imports the framework once, then forks a rank whenever the harness asks for one.
 
+If that import starts CUDA, as Paddle's does, no rank could use a GPU. The server then starts anew with
+nothing imported, and each rank imports for itself.
+
 Its standard input is a socket to the harness. Its arguments are the user's code, each as ROLE=FILE_OR_MODULE.
 """
 
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import gc
 import importlib
 import importlib.util
@@ -19,7 +21,9 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
+import rankdiff_gpu as gpu
 import rankdiff_installation as installation
 import rankdiff_patches as patches
 import rankdiff_rank
@@ -27,6 +31,9 @@ import rankdiff_wire as wire
 
 # Imports the framework and the user's code. It returns what the build says of itself, and the ranks' side.
 Load = Callable[[], tuple[wire.Header, rankdiff_rank.Framework]]
+
+# Set for a server that has started anew.
+RANKS_LOAD = "RANKDIFF_RANKS_LOAD"
 
 
 class UnusableError(Exception):
@@ -80,6 +87,8 @@ def load_user_code(cases_failed: Callable[[BaseException], None] | None = None) 
 
 def count_in_child(count: Callable[[], int]) -> int:
     """For GPUs, because a process that has started CUDA cannot fork ranks."""
+    if gpu.cuda_has_started():
+        return count()
     pid = os.fork()
     if pid == 0:
         counted = 0
@@ -90,18 +99,9 @@ def count_in_child(count: Callable[[], int]) -> int:
     return max(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), 0)
 
 
-def loaded_nccl() -> str:
-    """The version in this process, which need not be the one that the framework was built with."""
-    mapped = [line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()]
-    code = ctypes.c_int()
-    for path in [path for path in mapped if "/libnccl.so" in path or "/libtorch_cuda.so" in path]:
-        with contextlib.suppress(OSError, AttributeError):
-            ctypes.CDLL(path).ncclGetVersion(ctypes.byref(code))
-            return f"{code.value // 10000}.{code.value // 100 % 100}.{code.value % 100}"
-    return ""
-
-
-def fork_rank(control: socket.socket, request: wire.Header, framework: rankdiff_rank.Framework) -> int:
+def fork_rank(
+    control: socket.socket, request: wire.Header, framework: Callable[[], rankdiff_rank.Framework]
+) -> int:
     _, (channel, log), _, _ = socket.recv_fds(control, 1, 2)
     parent = os.getpid()
     pid = os.fork()
@@ -111,7 +111,7 @@ def fork_rank(control: socket.socket, request: wire.Header, framework: rankdiff_
             os.dup2(log, 1)
             os.dup2(log, 2)
             os.set_inheritable(channel, False)
-            rankdiff_rank.serve(socket.socket(fileno=channel), request, parent, framework)
+            rankdiff_rank.serve(socket.socket(fileno=channel), request, parent, framework())
         except BaseException:
             traceback.print_exc()
         finally:
@@ -122,6 +122,9 @@ def fork_rank(control: socket.socket, request: wire.Header, framework: rankdiff_
 
 
 def serve(control: socket.socket, load: Load) -> None:
+    if os.environ.pop(RANKS_LOAD, None):
+        fork_on_request(control, lambda: load()[1])
+    command, environment, folder = [sys.executable, "-B", "-u", *sys.argv], dict(os.environ), Path.cwd()
     gc.disable()  # an import leaves little to collect
     try:
         facts, framework = load()
@@ -130,8 +133,16 @@ def serve(control: socket.socket, load: Load) -> None:
         return
     wire.send(control, {**facts, **installation.describe(), "python": platform.python_version()})
     sys.stdout.flush()
+    if gpu.cuda_has_started():
+        os.dup2(control.fileno(), 0)
+        os.chdir(folder)
+        os.execve(sys.executable, command, {**environment, RANKS_LOAD: "1"})
     gc.freeze()  # so that the ranks' collectors leave the shared pages alone
     gc.enable()
+    fork_on_request(control, lambda: framework)
+
+
+def fork_on_request(control: socket.socket, framework: Callable[[], rankdiff_rank.Framework]) -> NoReturn:
     while True:
         request, _ = wire.receive(control)
         if request["do"] == "fork":

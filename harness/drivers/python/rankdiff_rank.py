@@ -17,6 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
+import rankdiff_gpu as gpu
 import rankdiff_wire as wire
 from rankdiff_exceptions import PROGRAMS_FOLDER, absence_behind, classified, report_of
 from rankdiff_program import CannotJudgeError, ChildError, Results, SetUpError, compiled, declared
@@ -78,6 +79,7 @@ class Rank:
     def __init__(self, request: wire.Header, framework: Framework) -> None:
         os.environ.update(request["environment"])
         self.framework = framework
+        self.is_on_gpu = request["backend"] == "nccl"
         self.given = framework.join(request)
 
     def bind(self, buffers: list[wire.Header], block: bytearray) -> Namespace:
@@ -147,6 +149,8 @@ class Rank:
             values, storage = self.observe(request, variables, finished=True)
         except Exception as error:
             reply = self.failure(error, in_call=run is not None)
+            if self.is_on_gpu and not gpu.recover(report_of(error)["text"]):
+                reply["spoils_group"] = True
             variables.update(variables_at(error, run))
             try:
                 values, storage = self.observe(request, variables, finished=False)

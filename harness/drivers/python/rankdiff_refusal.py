@@ -1,6 +1,6 @@
 """Tells a deliberate refusal from a fault, for the ranks and for stand-alone scripts.
 
-native/server.cpp does the same for the drivers in C++.
+libtorch/rank.cpp does the same in C++.
 """
 
 from __future__ import annotations

@@ -13,6 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
 
 import rankdiff_fork as fork
+import rankdiff_gpu as gpu
 import rankdiff_wire as wire
 from rankdiff import CASES
 from rankdiff_fingerprint import digest_of, fingerprint_of
@@ -64,6 +65,14 @@ def own_cases() -> dict[str, wire.Header]:
     return found
 
 
+def usable_gpus() -> int:
+    """NVML would also count those whose driver is too old for this build."""
+    import torch
+
+    os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
+    return int(torch.cuda.device_count()) if torch.cuda.is_available() else 0
+
+
 def load() -> tuple[wire.Header, Framework]:
     try:
         import torch
@@ -85,8 +94,6 @@ def load() -> tuple[wire.Header, Framework]:
     for name in (*WARM_MODULES, *(WARM_FOR_TORCHAO if packages else ()), *program_modules()):
         with contextlib.suppress(Exception):  # a case that needs the module will report the error
             importlib.import_module(name)
-    if torch.cuda.is_initialized():
-        raise fork.UnusableError("a preload or torchao started CUDA, after which ranks cannot be forked")
 
     backends = {"gloo": dist.is_gloo_available(), "nccl": dist.is_nccl_available()}
     return {
@@ -96,8 +103,8 @@ def load() -> tuple[wire.Header, Framework]:
         "commit": torch.version.git_version or "",
         "packages": packages,
         "backends": [name for name, present in backends.items() if present],
-        "gpus": fork.count_in_child(lambda: torch.cuda.device_count() if torch.cuda.is_available() else 0),
-        "nccl": fork.loaded_nccl(),
+        "gpus": fork.count_in_child(usable_gpus),
+        "nccl": gpu.nccl_version(),
         "sharding_rules": sharding_rules(),
     }, Torch()
 
@@ -105,6 +112,6 @@ def load() -> tuple[wire.Header, Framework]:
 if __name__ == "__main__":
     # Importing torch._dynamo makes this folder, which would otherwise outlive the run.
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(Path(__file__).parent / "inductor"))
-    # torchao asks on import whether there is a GPU. Asked in any other way, that spoils every later fork.
+    # torchao asks on import whether there is a GPU. Asked in any other way, that starts CUDA.
     os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     fork.main(load)

@@ -14,6 +14,7 @@ import torch.distributed as dist
 
 import rankdiff_tensors as tensors
 import rankdiff_wire as wire
+from rankdiff_groups import share_groups_between_meshes
 from rankdiff_rank import Namespace
 
 # How older releases say that they lack a call, an argument or a derivative.
@@ -76,6 +77,7 @@ class Torch:
         if request["backend"] == "nccl":
             self.device = torch.device("cuda", request["gpu"])
             prepare_gpu(self.device)
+            share_groups_between_meshes()
         store = dist.FileStore(request["store"], world)
         dist.init_process_group(request["backend"], store=store, rank=rank, world_size=world)
         if self.device.type == "cuda":  # NCCL starts on first use, which must not count against a case's time

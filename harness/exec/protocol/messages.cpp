@@ -101,6 +101,7 @@ Probe decode_hello(const Frame& frame) {
     const json own_cases = hello.value("user_cases", json::object());
     for (const auto& entry : own_cases.items())
       probe.user_cases[entry.key()] = decode_own_case(entry.value());
+    probe.is_stand_in = hello.value("stand_in", false);
     probe.user_problem = hello.value("user_problem", "");
     return probe;
   });

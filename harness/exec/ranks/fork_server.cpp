@@ -33,7 +33,13 @@ ForkServer::ForkServer(const Driver& driver, const std::string& location, const 
   probe_.build.installation = fmt::format(
       "{:016x}", stable_hash(fs::absolute(location).lexically_normal().string() + probe_.build.installation));
   probe_.possible_backends = driver.backends;
-  if (probe_.gpus == 0) return;
+  if (probe_.gpus == 0 && !contains(probe_.backends, "nccl")) return;
+  if (probe_.gpus == 0 && cuda::inventory().names.empty()) return;
+  if (probe_.gpus == 0)
+    probe_.lacks["nccl"] =
+        fmt::format("the build cannot use the GPUs; it may need a newer driver than this one ({})",
+                    cuda::inventory().driver);
+  probe_.is_stand_in = probe_.is_stand_in || cuda::inventory().is_stand_in;
   const std::set<std::string> names(cuda::inventory().names.begin(), cuda::inventory().names.end());
   probe_.gpu.device = join({names.begin(), names.end()}, ", ");
   probe_.gpu.driver = cuda::inventory().driver;

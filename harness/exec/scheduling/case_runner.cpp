@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "cases/known/suspicions.h"
 #include "cases/suites/catalog.h"
 #include "cases/suites/user/plan.h"
 #include "harness/judge/judge.h"
@@ -14,7 +15,8 @@
 namespace rankdiff {
 namespace {
 
-// Every mesh adds Gloo threads that wake up to poll, so a group that has made many runs slowly.
+// Every mesh adds Gloo threads that wake up to poll, so a group that has made many runs slowly. On
+// NCCL a new group costs seconds, and meshes share their communicators.
 constexpr std::size_t kMostSetups = 4;
 
 constexpr double kKnownHangSeconds = 1;
@@ -86,6 +88,10 @@ Result CaseRunner::carry_out(const Case& c, Plan plan, double timeout) {
     } else if (step == Step::beside_whole_model) {
       group_.reset();
       attempts.push_back(run_beside_whole_model(c, plan, timeout));
+    } else if (step == Step::on_new_ranks && twin_check_of(plan) != nullptr) {
+      group_.reset();
+      attempts.push_back(run_on_ranks(c, plan, timeout, handover.folder));
+      takes_only_twins_ = true;
     } else {
       group_.reset();
       const bool is_second = step == Step::in_new_interpreter && build_.second_server != nullptr;
@@ -118,7 +124,8 @@ std::variant<Reply, Result> CaseRunner::run_twin(const Case& c, const Plan& plan
 
 std::vector<Reply> CaseRunner::exchange(const Case& c, const Program& program, const Plan& plan,
                                         double timeout, const std::string& shared_folder) {
-  if (setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
+  if (!cell_.on_gpu() && setups_.size() >= kMostSetups && !setups_.contains(program.setup)) group_.reset();
+  if (takes_only_twins_ && program.function != "twin") group_.reset();
   RankGroup& group = group_ ? *group_ : start_group();
   setups_.insert(program.setup);
   std::vector<Frame> requests;
@@ -221,12 +228,15 @@ Result CaseRunner::completed(Result result, const Case& c, const Plan& plan) con
   if (const KnownDefect* defect =
           explain_failure(build_.defects, result, cell_.with_traits(c.traits()), cell_.build))
     result.known = defect->id;
+  if (is_failure(result.status) && result.known.empty())
+    result.detail += what_the_source_shows(cell_.with_traits(c.traits()));
   return result;
 }
 
 RankGroup& CaseRunner::start_group() {
   setups_.clear();
   cases_on_group_ = 0;
+  takes_only_twins_ = false;
   history_ = std::make_shared<GroupHistory>();
   try {
     return group_.emplace(build_.server, cell_);

@@ -51,6 +51,7 @@ class CaseRunner {
   std::optional<RankGroup> group_;
   std::set<std::string> setups_;
   int cases_on_group_ = 0;
+  bool takes_only_twins_ = false;  // the group was one case's own, and so saves the next twin a new one
   std::shared_ptr<GroupHistory> history_ = std::make_shared<GroupHistory>();  // kept by `run`
 };
 

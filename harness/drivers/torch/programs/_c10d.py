@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from rankdiff_program import Case, require
+from rankdiff_program import Case, may_leave_messages, require
 
 Tensors = list[torch.Tensor]
 
@@ -168,11 +168,14 @@ def send_in_ring(
     if case["op"] == "batch_isend_irecv":
         send = dist.P2POp(dist.isend, inputs[0], **peer(case, "peer", target), group=group)
         receive = dist.P2POp(dist.irecv, outputs[0], **peer(case, "peer", source), group=group)
+        may_leave_messages()
         works: list[Any] = dist.batch_isend_irecv([send, receive])
     elif member_of(case, rank) < target:  # NCCL deadlocks if every member of a ring sends first
         works = [dist.isend(inputs[0], **peer(case, "dst", target), group=group)]
+        may_leave_messages()
         works.append(dist.irecv(outputs[0], **peer(case, "src", source), group=group))
     else:
         works = [dist.irecv(outputs[0], **peer(case, "src", source), group=group)]
+        may_leave_messages()
         works.append(dist.isend(inputs[0], **peer(case, "dst", target), group=group))
     return works

@@ -118,9 +118,6 @@ def run(
     size = world - 1 if case["group"] == "sub" else world
     if case["group"] == "sub" and rank == 0:
         return None
-    if case["backend"] == "nccl" and case["splits"] == "uneven":
-        # ProcessGroupNCCL makes a group of calls of uneven pieces, and an exception leaves that open.
-        may_leave_messages()
 
     if entry in ("functional", "nn"):
         if order > 0:
@@ -142,13 +139,13 @@ def run(
         if entry == "functional" and order == 0:
             results = [t.wait() if hasattr(t, "trigger_wait") else t for t in results]
     elif op in ("send", "isend", "batch_isend_irecv"):
-        may_leave_messages()
         if case["addressing"] == "group":
             require("dist.send", "group_dst")
         if op == "send":
             works = send_from_root(case, rank, size, group, inputs, outputs)
         else:
             works = send_in_ring(case, rank, size, group, inputs, outputs)
+        may_leave_messages()
         if op != "send" or entry == "method" or case["async"]:
             for work in works:
                 work.wait()
