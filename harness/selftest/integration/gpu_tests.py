@@ -49,7 +49,9 @@ class OnAGpu(unittest.TestCase):
         command += ["--out", "run", *flags, *(word for case in cases for word in ("--case", case))]
         subprocess.run(command, cwd=self.folder, check=False)
         lines = (self.folder / "run/results.jsonl").read_text().splitlines()
-        statuses = {result["case"]: result["status"] for result in map(json.loads, lines)}
+        results = list(map(json.loads, lines))
+        self.assertEqual([r["case"] for r in results if r["status"] == "pass" and "flaky" in r], [])
+        statuses = {result["case"]: result["status"] for result in results}
         cells = json.loads((self.folder / "run/report.json").read_text())["cells"]
         return cells, [statuses[case] for case in cases]
 
@@ -70,10 +72,18 @@ class OnAGpu(unittest.TestCase):
         self.assertEqual(statuses[:2] + statuses[3:], ["mismatch", "timeout", "pass"])
         self.assertIn(statuses[2], ["error", "crash"])
 
+    def test_an_fp8_gemm_is_answered_and_a_refusal_inside_a_group_spares_the_next_case(self):
+        cases = [
+            "scaled_mm/shape=16x64x32",
+            "collective/world=1/op=all_to_all/dtype=i16/shape=4",
+            "collective/world=1/op=all_to_all/shape=4",
+        ]
+        _, statuses = self.run_cases(cases)
+        self.assertEqual(statuses, ["pass", "unsupported", "pass"])
+
     def test_two_ranks_reduce_on_one_gpu(self):
-        (cell,), statuses = self.run_cases(
-            ["nccl/world=2/op=all_reduce"], "--driver", "nccl", "--share-gpu", "hostid"
-        )
+        case = "nccl/world=2/op=all_reduce"
+        (cell,), statuses = self.run_cases([case], "--driver", "nccl", "--share-gpu", "hostid")
         self.assertEqual(statuses, ["pass"])
         self.assertIn(cell["evidence"]["kind"], ["shared_gpu", "gpus"])
 

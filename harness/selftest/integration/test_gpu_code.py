@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -52,23 +54,59 @@ def test_every_driver_loads_a_cuda_build_and_says_that_nothing_ran(cuda_python, 
     assert alone.code == 3
 
 
-def test_the_bundle_runs_in_a_clean_folder_and_passes_nothing_without_a_gpu(tmp_path):
-    subprocess.run([ROOT / "ci/gpu-bundle", tmp_path / "bundle"], check=True)
-    assert sum(file.stat().st_size for file in (tmp_path / "bundle").rglob("*")) < 50 * 10**6
-    shutil.rmtree(tmp_path / "bundle")
-    clean = tmp_path / "a clean folder"
-    clean.mkdir()
-    subprocess.run(["tar", "xf", tmp_path / "bundle.tar.gz"], cwd=clean, check=True)
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    """A folder with nothing but the unpacked bundle."""
+    made = tmp_path_factory.mktemp("made")
+    subprocess.run([ROOT / "ci/gpu-bundle", made / "bundle"], check=True)
+    shutil.rmtree(made / "bundle")
+    folder = tmp_path_factory.mktemp("a clean folder")
+    subprocess.run(["tar", "xf", made / "bundle.tar.gz"], cwd=folder, check=True)
+    return folder
 
+
+def gpu_check(clean, *arguments):
+    bare = {"PATH": "/usr/bin:/bin", "HOME": str(clean), "CUDA_VISIBLE_DEVICES": ""}
+    command = ["bundle/gpu-check", *arguments]
+    done = subprocess.run(command, cwd=clean, env=bare, capture_output=True, text=True, check=False)
+    assert done.returncode == 77, done.stdout + done.stderr
+
+
+def test_the_bundle_is_small_and_brings_its_libraries_but_no_stand_in(clean):
+    assert sum(file.stat().st_size for file in (clean / "bundle").rglob("*")) < 50 * 10**6
+    assert [*(clean / "bundle").rglob("libcuda*"), *(clean / "bundle").rglob("libnccl*")] == []
     for program in (clean / "bundle/bin").iterdir():
         lines = subprocess.check_output(["ldd", program], text=True).splitlines()
         foreign = {line.split()[0] for line in lines if "=>" in line and str(clean) not in line}
         assert foreign <= {"libc.so.6", "libm.so.6"}
 
-    bare = {"PATH": "/usr/bin:/bin", "HOME": str(clean), "CUDA_VISIBLE_DEVICES": ""}
-    command = ["bundle/gpu-check", "out", python_of("2.14.1")]
-    done = subprocess.run(command, cwd=clean, env=bare, capture_output=True, text=True, check=False)
-    assert done.returncode == 77, done.stdout + done.stderr
-    assert [line.split()[0] for line in done.stdout.splitlines()[-5:-1]] == ["SKIPPED"] * 4
-    cells = json.loads((clean / "out/run/report.json").read_text())["cells"]
+
+def test_gpu_check_passes_nothing_without_a_gpu_and_would_run_all_of_one_rank_and_no_hang(clean):
+    gpu_check(clean, "out", python_of("2.14.1"))
+    out = clean / "out"
+    assert [line.split()[0] for line in (out / "summary.txt").read_text().splitlines()] == ["SKIPPED"] * 10
+    cells = json.loads((out / "run/report.json").read_text())["cells"]
     assert {(cell["evidence"]["kind"], cell["counts"]["pass"]) for cell in cells} == {("not_run", 0)}
+
+    one_rank = [json.loads(line)["case"] for line in (out / "run/results.jsonl").read_text().splitlines()]
+    one_rank += (out / "fp8.log").read_text().split() + (out / "suspects.log").read_text().split()
+    assert sorted(one_rank) == sorted(rankdiff("list", "--world", 1).stdout.split())
+    two_ranks = (out / "run-two-ranks.log").read_text().split()
+    assert {"collective", "redistribute", "operator", "sequence", "train"} < {
+        c.split("/")[0] for c in two_ranks
+    }
+    may_hang = re.compile("^collective.*(invalid=|out_dtype=|layout=strided|layout=transposed)")
+    assert list(filter(may_hang.search, two_ranks)) == []
+
+
+@pytest.mark.slow
+def test_gpu_check_starts_a_cuda_build_from_pypi_and_packs_its_results(clean, cuda_python):
+    gpu_check(clean, "--pack", "packed", cuda_python)
+    assert sorted(file.name for file in (clean / "packed").iterdir()) == ["results.tar.gz", "summary.txt"]
+    with tarfile.open(clean / "packed/results.tar.gz") as results:
+        (cell,) = json.load(results.extractfile("results/run/report.json"))["cells"]
+    assert (cell["skip_reason"], "nccl" in cell["evidence"]) == ("no GPU found", True)
+
+    layer = [*cases("float8_linear/world=1"), "--python", cuda_python, "--backend", "gloo"]
+    run = Run(clean / "layer", *layer, env={**NO_GPU, "PYTHONPATH": str(clean / "bundle/site")})
+    assert [result["status"] for result in run.results] == ["pass"]
