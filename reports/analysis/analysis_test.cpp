@@ -117,6 +117,14 @@ TEST(Analysis, ASkipCountsIfItWasRequiredOrTheBaselineRanIt) {
   EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
 }
 
+TEST(Analysis, ABuildMayLackABackendThatAnotherOfTheRunHasUnlessItWasAskedFor) {
+  Runs run = analysed({with(Status::pass), with(Status::skipped)});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::not_run);
+  run.cells[1].cell.required = false;
+  analyse(run, {}, {});
+  EXPECT_EQ(exit_code_of(run, {}), ExitCode::ok);
+}
+
 TEST(Analysis, AnUnfinishedRunIsNeverGreenButAFailureBeatsIt) {
   for (const auto& [status, code] :
        {std::pair{Status::pass, ExitCode::not_run}, {Status::error, ExitCode::failures}}) {

@@ -75,8 +75,11 @@ const EarlierBuild* EarlierBuilds::previous() const {
 }
 
 bool EarlierBuilds::ran_before(const Cell& cell, const std::string& case_id) const {
+  // A CPU build may follow a CUDA build in one run, unless the user asked for NCCL.
+  const bool lacks_backend = !cell.required && !cell.skip_reason.empty();
   return std::ranges::any_of(builds_, [&](const EarlierBuild& earlier) {
-    const CellResults* entry = earlier.run != accepted_ ? earlier.cell_like(cell) : nullptr;
+    const bool counts = earlier.run != accepted_ && !(lacks_backend && earlier.run == &run_);
+    const CellResults* entry = counts ? earlier.cell_like(cell) : nullptr;
     return entry != nullptr && entry->ran(case_id);
   });
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from typing import Any
 
@@ -27,4 +28,11 @@ def share_groups_between_meshes() -> None:
             made[key] = new_group(*arguments, **options)
         return made[key]
 
-    device_mesh.new_group = shared_group
+    device_mesh.new_group = functools.wraps(new_group)(shared_group)
+
+
+def stop_sharing_groups() -> None:
+    """The user's own code gets the groups that it would get in training."""
+    device_mesh: Any = importlib.import_module("torch.distributed.device_mesh")
+    if getattr(getattr(device_mesh, "new_group", None), "__globals__", None) is globals():
+        device_mesh.new_group = device_mesh.new_group.__wrapped__

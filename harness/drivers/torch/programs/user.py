@@ -8,6 +8,7 @@ import torch
 import torch.distributed as dist
 
 from rankdiff_command import COMMANDS, run_command
+from rankdiff_groups import stop_sharing_groups
 from rankdiff_parity import run_parallel, run_whole, run_whole_in_16_bits
 from rankdiff_program import Case, Results, declared, set_up
 from rankdiff_torchrun import become_worker
@@ -22,6 +23,7 @@ def name_of(case: Case) -> str:
 def make_mesh(device_type: str, shape: tuple[int, ...], names: tuple[str, ...]) -> object:
     from torch.distributed.device_mesh import init_device_mesh
 
+    stop_sharing_groups()
     return init_device_mesh(device_type, shape, mesh_dim_names=names or None)
 
 
