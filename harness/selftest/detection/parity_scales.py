@@ -1,4 +1,4 @@
-"""How small an error a parity case sees: a Llama under FSDP2 in which one layer's output is a little too large.
+"""How small an error a parity case sees: a Llama in which one layer's output is a little too large.
 
 In the 16-bit cases the error is made only in that type, or the trial in f32 would find it.
 """
