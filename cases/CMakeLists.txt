@@ -23,6 +23,7 @@ rankdiff_library(shrink FOLDER shrink USES rankdiff::suites)
 rankdiff_library(known FOLDER known USES rankdiff::suites PRIVATE tomlplusplus::tomlplusplus)
 file(GLOB known_defects CONFIGURE_DEPENDS known/*.toml)
 rankdiff_embed(rankdiff_known known_defect_files ${known_defects})
+rankdiff_embed(rankdiff_known feature_files ${CMAKE_CURRENT_SOURCE_DIR}/known/features.txt)
 rankdiff_tests(cases USES rankdiff::generate rankdiff::shrink rankdiff::known)
 
 add_executable(write_pair_covers generate/write_pair_covers.cpp)

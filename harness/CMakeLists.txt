@@ -5,7 +5,7 @@ rankdiff_library(drivers FOLDER drivers EXCEPT libtorch/rank[.]cpp$
 rankdiff_library(judge FOLDER judge USES rankdiff::core PRIVATE xxhash)
 rankdiff_library(exec FOLDER exec
   USES rankdiff::drivers rankdiff::judge rankdiff::known rankdiff::store PRIVATE Boost::headers ${json})
-rankdiff_library(triage FOLDER triage USES rankdiff::exec rankdiff::shrink rankdiff::analysis)
+rankdiff_library(triage FOLDER triage USES rankdiff::exec rankdiff::shrink rankdiff::analysis PRIVATE ${json})
 rankdiff_library(tools FOLDER tools USES rankdiff::exec PRIVATE ${json})
 rankdiff_library(session FOLDER session USES rankdiff::triage rankdiff::tools rankdiff::dashboard PRIVATE ${json})
 target_compile_definitions(rankdiff_session PUBLIC RANKDIFF_VERSION="${PROJECT_VERSION}")
@@ -29,6 +29,8 @@ file(GLOB script_writer CONFIGURE_DEPENDS drivers/script/*.py)
 rankdiff_embed(rankdiff_drivers script_writer_files ${script_writer})
 file(GLOB scanner CONFIGURE_DEPENDS tools/scan/*.py)
 rankdiff_embed(rankdiff_tools scanner_files ${scanner})
+file(GLOB source_reader CONFIGURE_DEPENDS triage/source/*.py)
+rankdiff_embed(rankdiff_triage source_reader_files ${source_reader})
 rankdiff_embed(rankdiff_drivers locator_files drivers/native/rankdiff_locate.py)
 rankdiff_embed(rankdiff_drivers libtorch_driver_files BASE ${PROJECT_SOURCE_DIR}
   drivers/libtorch/calls.h drivers/libtorch/rank.cpp drivers/libtorch/repro_parts.h drivers/libtorch/scope.h

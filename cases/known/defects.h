@@ -39,6 +39,7 @@ struct KnownDefect {
   Strings suites;             // in which it shows; if empty, any
   std::string detail;         // if set, a pattern that the result's detail must have too
   std::string same_cause_as;  // the id of another entry, in whose finding its failures are reported
+  std::string way_round;      // the case nearest to `example` that passes
 
   [[nodiscard]] bool affects(const Build& build) const;
   [[nodiscard]] bool covers(const Traits& traits) const;

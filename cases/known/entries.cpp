@@ -98,9 +98,9 @@ Signature signature_of(const toml::node& node) {
 }
 
 KnownDefect parse_defect(const toml::table& table) {
-  allow_only(table, {"id", "title", "reason", "link", "searched", "example", "when", "since", "fixed",
-                     "statuses", "symptoms", "sparse", "sporadic", "package", "drivers", "expires", "suites",
-                     "detail", "same_cause_as"});
+  allow_only(table, {"id",      "title",   "reason",   "link",     "searched",      "example",  "when",
+                     "since",   "fixed",   "statuses", "symptoms", "sparse",        "sporadic", "package",
+                     "drivers", "expires", "suites",   "detail",   "same_cause_as", "way_round"});
   KnownDefect defect{text_at(table, "id"), text_at(table, "title", false), text_at(table, "reason"),
                      text_at(table, "link", false), text_at(table, "example", false)};
   const auto is_plain = [](unsigned char letter) {
@@ -117,6 +117,7 @@ KnownDefect parse_defect(const toml::table& table) {
     defect.suites.push_back(suite_named(name).name);
   defect.detail = text_at(table, "detail", false);
   defect.same_cause_as = text_at(table, "same_cause_as", false);
+  if (table.contains("way_round")) defect.way_round = parse_case(text_at(table, "way_round")).id();
   defect.sparse = flag_at(table, "sparse");
   defect.sporadic = flag_at(table, "sporadic");
   defect.package = lower_case(text_at(table, "package", false));

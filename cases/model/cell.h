@@ -18,6 +18,18 @@ struct Replacement {
   std::string upstream;  // a hash of the source of the function that it replaces, if that was found
 };
 
+// Where a build keeps the Python source of its distributed code.
+struct SourceTree {
+  std::string root;  // the folder that holds the package
+  Strings parts;     // files and folders below it: "torch/distributed"
+};
+
+// What the ranks record of that source while they run.
+struct Tracing {
+  bool functions = false;  // each reply names the functions that the rank has entered for the first time
+  std::string lines_file;  // if set, the ranks add each line to this file when they first run it
+};
+
 struct Build {
   std::string label;  // unique within a run
   std::string version;
@@ -34,6 +46,7 @@ struct Build {
   // The overloads that DTensor has a rule for, as "aten.topk.default"; null if the build lists none. They are
   // shared, since builds are often copied.
   std::shared_ptr<const Strings> sharding_rules;
+  SourceTree source;  // it is not stored, so only a build that is at hand has one
 
   // "2.14.1", "2.14.1 with torchao 0.18.0"
   [[nodiscard]] std::string versions() const {
@@ -73,7 +86,16 @@ struct Cell {
   Evidence evidence;
   std::optional<Fault> fault;
   std::string sharing;  // how its ranks share a GPU, if they do
+  Tracing tracing;      // it is not stored
 
+  // Whether its results come from a test double of CUDA and NCCL.
+  [[nodiscard]] bool on_stand_in() const { return evidence.kind == "stand_in"; }
+  // Whether the results of the two may be compared or pooled. A stand-in never speaks for a GPU.
+  [[nodiscard]] bool is_comparable_with(const Cell& other) const {
+    return world == other.world && backend == other.backend && driver == other.driver &&
+           (on_stand_in() == other.on_stand_in() || evidence.kind == "not_run" ||
+            other.evidence.kind == "not_run");
+  }
   [[nodiscard]] bool on_gpu() const { return backend == "nccl"; }
   // The cells with the same text here are served by one process.
   [[nodiscard]] std::string server() const { return build.label + "/" + driver; }

@@ -22,6 +22,47 @@ constexpr std::string_view name_of(FindingKind kind) {
   return kFindingKindNames.at(static_cast<std::size_t>(kind));
 }
 
+// The most harmful first: a wrong result that raises no error can spoil a training run unnoticed.
+enum class Severity { silent, hang, crash, exception };
+
+inline constexpr std::array<std::string_view, 4> kSeverityNames = {"silent", "hang", "crash", "exception"};
+
+constexpr std::string_view name_of(Severity severity) {
+  return kSeverityNames.at(static_cast<std::size_t>(severity));
+}
+
+// By the name of a status. A pass is in a finding only if its bits have changed, which raises no error.
+constexpr Severity severity_of(std::string_view status) {
+  if (status == "mismatch" || status == "pass") return Severity::silent;
+  if (status == "timeout") return Severity::hang;
+  return status == "crash" ? Severity::crash : Severity::exception;
+}
+
+// A function of the framework that differs from the trusted build's, and that a failing case enters.
+struct Suspect {
+  std::string file;  // "torch/distributed/distributed_c10d.py"
+  std::string name;  // "FSDPState._post_forward"
+  int line = 1;
+  std::string evidence;  // why it has its place in the list
+  std::string diff;
+};
+
+// One way in which a tensor differs between two builds that are both right.
+struct Difference {
+  std::string tensor;  // "output on rank 1"
+  std::string what;    // "placements", "strides", "bits", "type", "shape" or "value"
+  std::string before;
+  std::string after;
+  std::string size;  // for bits: how many elements differ, and by how much
+};
+
+// What can be pasted to act on a finding. Each is empty where there is no such step.
+struct NextSteps {
+  std::string rerun;   // a shell command
+  std::string bisect;  // a shell command
+  std::string waiver;  // TOML, for the file that --waive names
+};
+
 // A place in the user's source.
 struct Location {
   std::string file;
@@ -71,6 +112,15 @@ struct Finding {
   std::string confirmation;
 
   Strings operators;  // the `op` of each of its cases in the suite `operator`, sorted
+
+  Severity severity = Severity::exception;  // the worst among its cases
+  Strings case_ids;                         // sorted; only those of a new finding are stored
+  Strings features;                         // that any of its cases uses: "FSDP2", "TP"
+  std::vector<Strings> needs;               // the smallest sets of those that one of its cases uses
+  std::vector<Suspect> suspects;            // for a regression, the likeliest first
+  std::string suspects_note;                // how they were ranked, or why there are none
+  std::vector<Difference> differences;      // for drift, in the minimal case
+  NextSteps next;
 };
 
 }  // namespace rankdiff

@@ -45,6 +45,11 @@ struct Result {
   std::string package;
   std::string judged;  // "bits" or "bound", for a case that is compared with a single process
   Strings dispatched;  // the operator overloads that the call comes down to: "aten.topk.default"
+  std::string
+      layout;  // passes only: "HASH/HASH", of the placements and of the strides that the digest covers
+  // The framework's functions that no earlier case of the run had entered on this build, as "FILE:LINE". The
+  // user's own cases are counted apart.
+  Strings entered;
 
   bool operator==(const Result&) const = default;
 };

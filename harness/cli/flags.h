@@ -6,6 +6,7 @@
 #include "cases/suites/catalog.h"
 #include "harness/cli/commands.h"
 #include "harness/drivers/driver.h"
+#include "harness/session/next_steps.h"
 
 namespace rankdiff {
 
@@ -87,6 +88,7 @@ class Flags {
   }
 
   void add_run() {
+    add_rerun();
     add_merge();
     add_cluster();
     replace("--jobs", &Config::jobs, "Groups of ranks side by side; default: one a core, at most 8")
@@ -190,6 +192,20 @@ class Flags {
     return command_.add_option(name, values, help + "; repeatable")->allow_extra_args(false);
   }
 
+  // It comes before --out and --history, which may then set what it has cleared.
+  void add_rerun() {
+    on(command_.add_option("--rerun", rerun_, "Only the cases behind that run's new findings")
+           ->type_name("RUN_DIR")
+           ->excludes("selector", "--case", "--world", "--seed"),
+       [this](Config& config) {
+         config.cases = cases_to_rerun(with_home(rerun_));
+         config.selectors.clear();
+         config.worlds.clear();
+         config.out.clear();
+         config.history.clear();
+       });
+  }
+
   void add_cluster() {
     replace("--executor", &Config::executor, "Run here (the default), or as Slurm job arrays")
         ->type_name("local|slurm");
@@ -273,6 +289,7 @@ class Flags {
   Config given_;
   std::string config_file_ = "rankdiff.toml";
   Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_, ungated_, worlds_;
+  std::string rerun_;
   std::optional<int> skip_code_;
   const CLI::Option* python_ = nullptr;
   const CLI::Option* build_ = nullptr;

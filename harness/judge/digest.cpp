@@ -14,12 +14,8 @@ std::string hashed(const std::string& bytes) {
   return fmt::format("v1:{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
 }
 
-// A stride says nothing where there is no second element to reach.
-std::string spell_layout(const Shape& shape, Shape strides) {
-  for (std::size_t dim = 0; dim < strides.size() && dim < shape.size(); ++dim) {
-    if (shape[dim] == 1 || element_count(shape) == 0) strides[dim] = 0;
-  }
-  return spell_shape(shape) + "/" + spell_list(strides, ",");
+std::string spell_layout(const Shape& shape, const Shape& strides) {
+  return spell_shape(shape) + "/" + spell_list(telling_strides(shape, strides), ",");
 }
 
 void append(std::string& bytes, const Value& value) {
@@ -52,8 +48,15 @@ std::string preview_of(const Value& value) {
 
 }  // namespace
 
-std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
-  std::string bytes;
+Shape telling_strides(const Shape& shape, Shape strides) {
+  for (std::size_t dim = 0; dim < strides.size() && dim < shape.size(); ++dim) {
+    if (shape[dim] == 1 || element_count(shape) == 0) strides[dim] = 0;
+  }
+  return strides;
+}
+
+std::vector<DigestedValue> digested_values(const Plan& plan, const std::vector<Reply>& replies) {
+  std::vector<DigestedValue> values;
   for (int rank = 0; rank < std::ssize(replies); ++rank) {
     for (const auto& [name, value] : replies[rank].values) {
       const auto names_it = [&, &observed = name](const Check& check) {
@@ -61,12 +64,30 @@ std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
           return observed.starts_with(check.name);
         return check.name == observed && check.concerns(rank);
       };
-      if (std::ranges::none_of(plan.checks, names_it)) continue;
-      bytes += fmt::format("\n{}/{}=", rank, name);
-      append(bytes, value);
+      if (std::ranges::any_of(plan.checks, names_it)) values.push_back({rank, &name, &value});
     }
   }
+  return values;
+}
+
+std::string digest_of(const Plan& plan, const std::vector<Reply>& replies) {
+  std::string bytes;
+  for (const auto& [rank, name, value] : digested_values(plan, replies)) {
+    bytes += fmt::format("\n{}/{}=", rank, *name);
+    append(bytes, *value);
+  }
   return hashed(bytes);
+}
+
+std::string layout_of(const Plan& plan, const std::vector<Reply>& replies) {
+  std::string placements;
+  std::string strides;
+  for (const auto& [rank, name, value] : digested_values(plan, replies)) {
+    if (value->global) placements += value->global->placements + "\n";
+    if (value->global) strides += spell_layout(value->global->shape, value->global->strides);
+    if (value->view) strides += spell_layout(value->view->shape, value->view->strides) + "\n";
+  }
+  return hashed(placements).substr(3, 5) + "/" + hashed(strides).substr(3, 5);
 }
 
 Strings returned_values(const Plan& plan, const std::vector<Reply>& replies) {

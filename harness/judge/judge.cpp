@@ -141,7 +141,8 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies, const 
              .digest = digest_of(plan, replies),
              .order = reduction_order(plan, replies),
              .choice = choice_made(plan, replies),
-             .returned = returned_values(plan, replies)}};
+             .returned = returned_values(plan, replies),
+             .layout = layout_of(plan, replies)}};
   return {mismatch(problems, is_known), !damage.empty() || !plan.must_refuse.empty()};
 }
 

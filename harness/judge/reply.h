@@ -53,6 +53,7 @@ struct Reply {
   bool leaves_messages = false;   // the same, unless the case passes
   bool declared_refusal = false;  // the program itself has called the exception a refusal
   Strings dispatched;  // the operator overloads that a twin's call came down to: "aten.topk.default"
+  Strings entered;     // under `Tracing::functions`, each as "FILE:LINE"
 };
 
 }  // namespace rankdiff

@@ -6,7 +6,6 @@
 #include "harness/judge/elements.h"
 
 namespace rankdiff {
-namespace {
 
 std::string spell_bits(DType dtype, Bits bits) {
   return fmt::format("{} (0x{:0{}x})", spell_element(dtype, bits), bits, 2 * format_of(dtype).bytes);
@@ -17,8 +16,6 @@ std::string spell_index(const Shape& shape, std::int64_t position) {
   for (std::size_t dim = 0; dim < index.size(); ++dim) index[dim] = position / index[dim] % shape[dim];
   return "[" + spell_list(index, ", ") + "]";
 }
-
-}  // namespace
 
 const Value& Reported::value(int rank) const {
   const auto found = replies_.at(rank).values.find(name_);

@@ -31,6 +31,9 @@ class Reported {
   const std::vector<Reply>& replies_;
 };
 
+std::string spell_bits(DType dtype, Bits bits);                      // "1.5 (0x3fc00000)"
+std::string spell_index(const Shape& shape, std::int64_t position);  // "[1, 0]"
+
 void require_form(const std::string& where, const Tensor& actual, DType dtype, const Shape& shape);
 void require_equal(const std::string& where, const Tensor& actual, const Expected& expected,
                    const std::optional<View>& view = {});

@@ -233,6 +233,8 @@ const TwinCheck* twin_check_of(const Plan& plan) {
   return plan.checks.empty() ? nullptr : std::get_if<TwinCheck>(&plan.checks[0].what);
 }
 
+std::string twin_name_in_words(const std::string& name) { return in_words(name); }
+
 Plan with_twin(Plan plan, const Reply& twin) {
   const std::string& stem = plan.checks.at(0).name;
   std::map<std::size_t, std::pair<std::string, Tensor>> in_order;

@@ -8,6 +8,9 @@ namespace rankdiff {
 // The plan's TwinCheck, or null.
 const TwinCheck* twin_check_of(const Plan& plan);
 
+// "in step 1, the gradient of up.weight" for "/step 1/gradient/up.weight".
+std::string twin_name_in_words(const std::string& name);
+
 // The plan, with the twin's values as its expectation. Throws RunError if the twin gave none.
 Plan with_twin(Plan plan, const Reply& twin);
 

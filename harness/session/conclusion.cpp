@@ -3,12 +3,20 @@
 #include <fmt/core.h>
 
 #include "harness/session/start.h"
+#include "harness/triage/drift.h"
+#include "harness/triage/suspects.h"
 #include "harness/triage/triage.h"
 #include "matrix/os/interrupt.h"
 #include "reports/analysis/analysis.h"
 
 namespace rankdiff {
 namespace {
+
+constexpr double kLeastSecondsToExplain = 120;
+
+bool is_same_finding(const Finding& a, const Finding& b) {
+  return std::tie(a.kind, a.build, a.baseline, a.minimal) == std::tie(b.kind, b.build, b.baseline, b.minimal);
+}
 
 void add_pictures(Run& run, const Contexts& contexts, const std::vector<Finding>& of_parts) {
   for (Finding& finding : run.findings) {
@@ -29,8 +37,7 @@ void add_pictures(Run& run, const Contexts& contexts, const std::vector<Finding>
 void take_confirmations(Run& run, const std::vector<Finding>& of_parts) {
   for (Finding& finding : run.findings) {
     for (const Finding& other : of_parts) {
-      if (other.confirmed && std::tie(other.kind, other.build, other.baseline, other.minimal) ==
-                                 std::tie(finding.kind, finding.build, finding.baseline, finding.minimal))
+      if (other.confirmed && is_same_finding(finding, other))
         std::tie(finding.confirmed, finding.confirmation) = std::tie(other.confirmed, other.confirmation);
     }
   }
@@ -50,7 +57,7 @@ void note_unblamed_preloads(Run& run, const Config& config) {
 }  // namespace
 
 void conclude(Run& run, const Baseline& baseline, const Config& config, const DefectList& defects,
-              const Contexts& contexts, const RunWriter& writer) {
+              const Contexts& contexts, const RunWriter& writer, SourceReader* reader) {
   const std::vector<Finding> of_parts = std::move(run.findings);
   const ReportContext context = report_context_of(defects);
   std::vector<Representative> representatives = analyse(run, baseline, context);
@@ -71,6 +78,24 @@ void conclude(Run& run, const Baseline& baseline, const Config& config, const De
   note_unblamed_preloads(run, config);
   add_pictures(run, contexts, of_parts);
   take_confirmations(run, of_parts);
+  take_explanations(run, of_parts);
+  if (contexts.empty() || reader == nullptr || interrupted()) return;
+  writer.write_report(run);
+  const double seconds = std::max(config.shrink, kLeastSecondsToExplain);
+  explain_drift(run, contexts, seconds);
+  find_suspects(run, contexts, *reader, jobs_of(config), seconds);
+}
+
+void take_explanations(Run& run, const std::vector<Finding>& others) {
+  for (Finding& finding : run.findings) {
+    for (const Finding& other : others) {
+      if (!is_same_finding(finding, other)) continue;
+      if (finding.suspects.empty())
+        std::tie(finding.suspects, finding.suspects_note) = std::tie(other.suspects, other.suspects_note);
+      if (finding.kind == FindingKind::drift && finding.differences.empty())
+        std::tie(finding.differences, finding.detail) = std::tie(other.differences, other.detail);
+    }
+  }
 }
 
 }  // namespace rankdiff

@@ -8,6 +8,7 @@
 #include "harness/exec/scheduling/parallel.h"
 #include "matrix/os/interrupt.h"
 #include "matrix/os/process.h"
+#include "reports/analysis/earlier_builds.h"
 
 namespace rankdiff {
 namespace {
@@ -57,10 +58,8 @@ void confirm(Finding& finding, const Run& run, const fs::path& run_folder,
                       crosses_builds ? (shared.path() / "checkpoint").string() : "");
   };
 
-  // A stored build may have the same label as one of this run, which then does not precede the first bad one.
-  const std::ptrdiff_t old = position_of(finding.baseline);
-  const bool has_old = old < position_of(finding.began) && position_of(finding.began) < std::ssize(row);
-  const ScriptOutcome before = has_old ? run_on(old) : ScriptOutcome::passes;
+  const bool has_old = earlier_cell_in_run(run, finding) != nullptr;
+  const ScriptOutcome before = has_old ? run_on(position_of(finding.baseline)) : ScriptOutcome::passes;
   const ScriptOutcome after = run_on(position_of(finding.build));
   finding.confirmed = before == ScriptOutcome::passes && after == ScriptOutcome::fails;
   if (!has_old) {

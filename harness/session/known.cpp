@@ -2,8 +2,10 @@
 
 #include <fmt/chrono.h>
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cases/known/audit.h"
+#include "cases/known/features.h"
 #include "cases/model/error.h"
 #include "cases/suites/catalog.h"
 #include "cases/suites/wording.h"
@@ -12,18 +14,9 @@
 namespace rankdiff {
 namespace {
 
-// A stored run may come from a later release, with suites and keys that this one lacks.
-Traits traits_of(const std::string& id) {
-  try {
-    return parse_case(id).traits();
-  } catch (const UsageError&) {
-    return {};
-  }
-}
-
 // A revision that a later release made may have touched anything.
 bool is_revised(const std::string& id, int after, int up_to, bool passed_before) {
-  const Traits traits = traits_of(id);
+  const Traits traits = stored_traits_of(id);
   if (traits.empty()) return true;
   const std::vector<Revision>& revisions = suite_named(traits.at("suite")).revisions;
   for (int revision = std::max(after, 1) + 1; revision <= up_to; ++revision) {
@@ -34,7 +27,19 @@ bool is_revised(const std::string& id, int after, int up_to, bool passed_before)
   return false;
 }
 
+std::string release_in_words(const std::string& package, const std::optional<Release>& release) {
+  return release ? last_line(fmt::format("{} {}", package, fmt::join(*release, "."))) : "";
+}
+
 }  // namespace
+
+Traits stored_traits_of(const std::string& id) {
+  try {
+    return parse_case(id).traits();
+  } catch (const UsageError&) {
+    return {};
+  }
+}
 
 DefectList defects_of(const Config& config) {
   std::vector<DefectFile> files;
@@ -60,13 +65,14 @@ DefectList defects_of(const Config& config) {
 ReportContext report_context_of(const DefectList& list) {
   ReportContext context{
       {},
-      traits_of,
+      stored_traits_of,
       trait_phrases(),
       {{"torch", "torch's Python"}, {"libtorch", "LibTorch"}, {"nccl", "bare NCCL"}},
       calls_behind,
       is_revised,
       {{"torch", "torch"}, {"paddle", "Paddle"}, {"libtorch", "LibTorch"}, {"nccl", "NCCL"}}};
   context.preconditions = preconditions();
+  context.features_of = [](const std::string& id) { return features_used_by(stored_traits_of(id)); };
   for (const Suite& suite : suites()) context.roles[suite.name] = suite.roles();
   for (const KnownDefect& defect : list.defects) {
     context.defects[defect.id] = {
@@ -75,6 +81,8 @@ ReportContext report_context_of(const DefectList& list) {
         defect.reason, defect.link};
     context.defects[defect.id].is_shipped =
         std::ranges::count(shipped_defects(), defect.id, &KnownDefect::id) > 0;
+    context.defects[defect.id].first_release = release_in_words(defect.package, defect.since);
+    context.defects[defect.id].fixed_release = release_in_words(defect.package, defect.fixed);
     if (defect.sporadic)
       context.defects[defect.id].is_sporadic_in = [defect](const Build& build) {
         return defect.affects(build);
@@ -92,8 +100,8 @@ void match_again(Run& run, const DefectList& list) {
       // A stored result keeps the shipped defect that it was given. It may lack signs that the entry now asks
       // for.
       const bool kept = std::ranges::count(shipped_defects(), result.known, &KnownDefect::id) > 0;
-      const KnownDefect* defect =
-          explain_failure(list.defects, result, entry.cell.with_traits(traits_of(id)), entry.cell.build);
+      const KnownDefect* defect = explain_failure(
+          list.defects, result, entry.cell.with_traits(stored_traits_of(id)), entry.cell.build);
       const std::string known = defect != nullptr ? defect->id : kept ? result.known : "";
       if (known != result.known) changed.emplace_back(result).known = known;
     }
@@ -110,7 +118,7 @@ void audit_entries(Run& run, const DefectList& list) {
       if (entry.cell.build.label != build.label) continue;
       for (const auto& [id, result] : entry.results) {
         if (result.status == Status::pass || !result.known.empty())
-          audit.count(result, entry.cell.with_traits(traits_of(id)));
+          audit.count(result, entry.cell.with_traits(stored_traits_of(id)));
       }
     }
     for (std::string& note : audit.notes(build.label)) run.entry_notes.push_back(std::move(note));

@@ -8,6 +8,10 @@
 
 namespace rankdiff {
 
+// None if the id is not valid: a stored run may come from a later release, with suites and keys that this one
+// lacks.
+Traits stored_traits_of(const std::string& id);
+
 // The shipped ones and those of --known and --waive. Throws UsageError.
 DefectList defects_of(const Config& config);
 

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/core.h>
 
+#include "harness/session/next_steps.h"
 #include "matrix/os/process.h"
 #include "reports/dashboard/page.h"
 #include "reports/writers/annotations.h"
@@ -24,6 +25,7 @@ std::string time_of_start() { return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::g
 ExitCode publish(Run& run, const RunWriter& writer, const fs::path& folder, const Config& config) {
   // No sooner than here: a Slurm task counts as finished once its report has a policy.
   const Policy& policy = run.policy.emplace(Policy{config.strict, config.fail_on});
+  add_next_steps(run, config, folder.string());
   writer.write_report(run);
   if (run.scan) write_file(folder / "scan.sarif", sarif_of(run, policy));
   write_file(folder / "junit.xml", junit_of(run, policy, folder.string()));

@@ -5,6 +5,8 @@
 #include "cases/suites/catalog.h"
 #include "harness/drivers/driver.h"
 #include "harness/session/confirmation.h"
+#include "harness/session/public_text.h"
+#include "harness/tools/explain/rules.h"
 #include "reports/writers/bug_report.h"
 
 namespace rankdiff {
@@ -30,17 +32,35 @@ ScriptRequest request_for(const Cell& cell, const Finding& finding, const Config
                  .detail = finding.detail}};
 }
 
-// A known defect's own script is easier to read than a whole program. A regression keeps that of its case,
-// which is what confirms it.
+// A known defect's own script is easier to read than a whole program.
 std::string readable(std::string script, const Finding& finding, const Cell& cell) {
   constexpr int kMostLines = 100;
   const Driver& driver = driver_named(cell.driver);
-  if (finding.kind != FindingKind::failure || driver.defect_scripts == nullptr ||
-      cell.backend != driver.backends.at(0) || std::ranges::count(script, '\n') <= kMostLines)
+  if (driver.defect_scripts == nullptr || cell.backend != driver.backends.at(0) ||
+      std::ranges::count(script, '\n') <= kMostLines)
     return script;
   const Files scripts = driver.defect_scripts();
   const auto own = scripts.find(finding.known + ".py");
   return own == scripts.end() ? script : own->second;
+}
+
+// That which the first difference cites, or else those that the case checks.
+std::vector<QuotedRule> rules_broken_by(const Finding& finding, const Cell& cell) {
+  std::vector<Rule> rules = rules_named({split(finding.detail, ':')[0]});
+  if (rules.empty()) {
+    const Case c = parse_case(finding.minimal);
+    const Plan plan = c.suite().plan(c, driver_named(cell.driver).conventions(cell.backend));
+    rules = rules_named({plan.must_refuse.empty() && !plan.checks.empty() ? plan.checks[0].rule
+                                                                          : split(plan.must_refuse, ':')[0]});
+  }
+  std::vector<QuotedRule> quoted;
+  for (const Rule& rule : rules) quoted.push_back({rule.statement, rule.source});
+  return quoted;
+}
+
+BugReportParts parts_of_report(const Finding& finding, const Cell& cell, const std::string& script) {
+  const std::string shortest = readable(script, finding, cell);
+  return {public_script(shortest), shortest == script, rules_broken_by(finding, cell), public_text};
 }
 
 // Any interpreter will do, and the machine need have none but the builds'.
@@ -66,8 +86,11 @@ std::map<Finding*, std::string> scripts_of(Run& run, const Config& config, const
       const std::vector<Script> scripts = scripts_for(driver_named(driver), wanted.second, python);
       for (std::size_t i = 0; i < scripts.size(); ++i) {
         Finding& finding = *wanted.first[i];
+        // A regression keeps the script of its case, which is what confirms it.
         if (scripts[i].problem.empty())
-          texts[&finding] = readable(scripts[i].text, finding, run.cell(finding.cells.at(0))->cell);
+          texts[&finding] = finding.kind == FindingKind::regression
+                                ? scripts[i].text
+                                : readable(scripts[i].text, finding, run.cell(finding.cells.at(0))->cell);
         else
           fmt::print(stderr, "rankdiff: no script for {}: {}", finding.minimal, scripts[i].problem);
       }
@@ -101,7 +124,9 @@ void write_repro_folder(const fs::path& run_folder, Run& run, const Config& conf
   for (const Finding& finding : run.findings) {
     const auto script = scripts.find(fs::path(finding.bug_report).replace_extension().string());
     if (script == scripts.end()) continue;
-    write_file(run_folder / finding.bug_report, bug_report(run, finding, script->second, context));
+    const BugReportParts parts =
+        parts_of_report(finding, run.cell(finding.cells.at(0))->cell, script->second);
+    write_file(run_folder / finding.bug_report, bug_report(run, finding, parts, context));
     scripts.erase(script);
   }
 }

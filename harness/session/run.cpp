@@ -6,8 +6,11 @@
 
 #include "harness/exec/scheduling/execution.h"
 #include "harness/session/baseline.h"
+#include "harness/session/change_coverage.h"
 #include "harness/session/conclusion.h"
 #include "harness/session/known.h"
+#include "harness/session/machine.h"
+#include "harness/session/next_steps.h"
 #include "harness/session/output_folder.h"
 #include "harness/session/publish.h"
 #include "harness/session/repro_folder.h"
@@ -113,6 +116,10 @@ ExitCode run_command(const Invocation& invocation) {
   if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
   match_again(run, defects);
   if (scan) scan->add_to(run, labelled_builds(started));
+  run.flags = flags_of(invocation, run, provided);
+  run.machine = describe_machine();
+  SourceReader reader(newest_python(run, provided));
+  start_coverage(run, reader);
   RunWriter writer(folder, run);
   try {
     if (config.on_slurm()) {
@@ -127,7 +134,8 @@ ExitCode run_command(const Invocation& invocation) {
   }
 
   if (config.on_slurm()) contexts.clear();  // no case runs where the tasks were submitted
-  conclude(run, baseline.view(), config, defects, contexts, writer);
+  finish_coverage(run, reader);
+  conclude(run, baseline.view(), config, defects, contexts, writer, &reader);
   write_repro_folder(folder, run, config, report_context_of(defects),
                      config.on_slurm() ? std::vector<Provided>() : provided);
   const ExitCode code = publish(run, writer, folder, config);

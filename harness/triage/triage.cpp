@@ -24,6 +24,7 @@ class Investigator {
         build_(*contexts.at(cell_.server())),
         bad_(build_, cell_, found_.status == Status::timeout),
         deadline_(deadline),
+        compares_builds_(run.builds().size() > 1),
         made_{found_.cell, found_.case_id, found_} {
     made_.minimal.flaky = representative.kind == FindingKind::flaky ? found_.flaky : "";
     if (representative.passed_in != nullptr &&
@@ -77,7 +78,7 @@ class Investigator {
            std::ranges::none_of(build_.defects, had_it);
   }
 
-  // A known defect brings its smallest case along.
+  // A known defect brings its smallest case along, and a way round it.
   bool take_example() {
     const auto defect = std::ranges::find(build_.defects, found_.known, &KnownDefect::id);
     if (defect == build_.defects.end() || defect->example.empty()) return false;
@@ -86,6 +87,10 @@ class Investigator {
     Result result = bad_.in_new_group(c);
     if (result.known != found_.known || !is_eligible(c)) return false;
     made_.minimal = std::move(result);
+    if (compares_builds_ && !defect->way_round.empty()) {
+      const Case other = parse_case(defect->way_round);
+      if (bad_.fits(other) && bad_.in_new_group(other).status == Status::pass) made_.passing = {other.id()};
+    }
     made_.repeatability = repeatability_once_confirmed();
     return true;
   }
@@ -147,6 +152,7 @@ class Investigator {
   TrialRunner bad_;
   std::optional<TrialRunner> good_;
   Clock::time_point deadline_;
+  bool compares_builds_;  // only then is a way round shown
   Investigation made_;
 };
 

@@ -8,12 +8,13 @@ namespace {
 class AcceptedResults {
  public:
   void put(Cell cell, Result result) {
-    cell.build.label = one_line(cell.build.versions());
+    cell.build.label = one_line(cell.build.versions()) + (cell.on_stand_in() ? " (stand-in)" : "");
     std::ranges::replace(cell.build.label, '/', '_');
     cell.build.gates = true;
     result.cell = cell.id();
     result.detail.clear();
     result.dispatched.clear();
+    result.entered.clear();
     CellResults& held = cells_.try_emplace(result.cell, CellResults{std::move(cell)}).first->second;
     held.results.put(std::move(result));
   }
@@ -32,7 +33,7 @@ class AcceptedResults {
 
 bool was_judged_in(const Run& night, const Cell& cell, const std::string& case_id) {
   return std::ranges::any_of(night.cells, [&](const CellResults& entry) {
-    return entry.cell.build.gates && entry.cell.setting() == cell.setting() && entry.ran(case_id);
+    return entry.cell.build.gates && entry.cell.is_comparable_with(cell) && entry.ran(case_id);
   });
 }
 

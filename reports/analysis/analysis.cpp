@@ -7,7 +7,10 @@
 #include "cases/model/cell_id.h"
 #include "cases/model/likeness.h"
 #include "reports/analysis/blame.h"
+#include "reports/analysis/coverage.h"
+#include "reports/analysis/defect_history.h"
 #include "reports/analysis/environment.h"
+#include "reports/analysis/harm.h"
 #include "reports/analysis/layers.h"
 #include "reports/analysis/rule_coverage.h"
 #include "reports/analysis/unchecked.h"
@@ -112,6 +115,7 @@ class BuildAnalysis {
           std::pair(kEnvironment, part.evidence_against_environment);
     note_uses(group);
     finding.operators = operators_of(group);
+    note_features(finding, context_);
     for (Representative& representative : group.representatives) {
       const Cell& cell = run_.cell(representative.result->cell)->cell;
       const CellResults* good = finding.blame == kPatch                   ? run_.stock_cell(cell)
@@ -171,11 +175,15 @@ void note_faults(Run& run, const Build& build, const EarlierBuild* before) {
 
 // Looks up the finding's first case in every build at hand.
 void note_versions(Finding& finding, const Result& shown, const Run& run, const Run* baseline) {
+  const CellResults* own = run.cell(shown.cell);
+  const bool on_stand_in = own != nullptr && own->cell.on_stand_in();
   const std::string setting = CellId(shown.cell).setting();
   for (const Run* source : {baseline, &run}) {
     for (std::size_t i = 0; source != nullptr && i < source->cells.size(); ++i) {
       const CellResults& entry = source->cells[i];
-      if (entry.cell.setting() != setting || !entry.cell.build.stock_of.empty()) continue;
+      if (entry.cell.setting() != setting || !entry.cell.build.stock_of.empty() ||
+          entry.cell.on_stand_in() != on_stand_in)
+        continue;
       const std::optional<Result> result = entry.ran(shown.case_id);
       if (!result) continue;
       if (result->status == Status::pass) add_once(finding.unaffected, entry.cell.build.versions());
@@ -209,10 +217,9 @@ std::vector<Representative> analyse(Run& run, const Baseline& baseline, const Re
   for (const Finding& finding : run.scan ? run.scan->findings : std::vector<Finding>()) {
     if (run.cell(finding.cells.at(0)) != nullptr) run.findings.push_back(finding);
   }
-  // Within a kind, what the user's code is touched by comes first.
-  std::ranges::stable_sort(run.findings, {}, [](const Finding& finding) {
-    return std::tuple(finding.kind, finding.change.empty(), finding.used.empty());
-  });
+  order_by_harm(run.findings);
+  run.defects = defect_histories(run, context);
+  settle_coverage(run, baseline.run);
   std::ranges::stable_sort(representatives, {}, [](const Representative& representative) {
     return std::pair(representative.kind != FindingKind::regression && !representative.result->known.empty(),
                      representative.kind);

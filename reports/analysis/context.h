@@ -20,7 +20,9 @@ struct DefectSummary {
   std::string link;
   // Set for a sporadic defect: whether a build has it. There, a case passes or fails by chance.
   std::function<bool(const Build&)> is_sporadic_in;
-  bool is_shipped = true;  // if not, the user wrote it
+  bool is_shipped = true;     // if not, the user wrote it
+  std::string first_release;  // as its entry gives them, if it does
+  std::string fixed_release;
 };
 
 // A driver whose API is built on that of the next.
@@ -42,6 +44,8 @@ struct ReportContext {
   std::map<std::string, std::string> frameworks;  // by driver, as people write the name
   std::map<std::string, KeyRoles> roles;          // by suite
   Strings preconditions;                          // clauses without which little can go wrong
+  // What a team would say that it uses, if it ran this case: "FSDP2", "TP".
+  std::function<Strings(const std::string& case_id)> features_of;
 
   // A stored run may come from a later release, with suites that this one lacks. All their keys count as
   // options.

@@ -45,10 +45,19 @@ bool stands_later_in_the_row(const Build& stored, const Build& build, std::span<
 
 const CellResults* EarlierBuild::cell_like(const Cell& cell) const {
   const auto found = std::ranges::find_if(run->cells, [&](const CellResults& entry) {
-    return entry.cell.world == cell.world && entry.cell.build.label == build.label &&
-           entry.cell.backend == cell.backend && entry.cell.driver == cell.driver;
+    return entry.cell.build.label == build.label && entry.cell.is_comparable_with(cell);
   });
   return found == run->cells.end() ? nullptr : &*found;
+}
+
+// A stored build may have the same label as one of this run, which then does not come before.
+const CellResults* earlier_cell_in_run(const Run& run, const Finding& finding) {
+  const std::vector<Build> row = run.builds();
+  const auto old = std::ranges::find(row, finding.baseline, &Build::label);
+  const auto changed =
+      std::ranges::find(row, finding.began.empty() ? finding.build : finding.began, &Build::label);
+  if (old >= changed || changed == row.end()) return nullptr;
+  return EarlierBuild{&run, *old}.cell_like(run.cell(finding.cells.at(0))->cell);
 }
 
 EarlierBuilds::EarlierBuilds(const Run& run, Build build, const Baseline& baseline,

@@ -18,9 +18,13 @@ struct EarlierBuild {
   const Run* run = nullptr;
   Build build;
 
-  // Its cell with the same driver, backend and world size, or null.
+  // Its cell with the same driver, backend and world size, or null. A stand-in is never like a GPU.
   [[nodiscard]] const CellResults* cell_like(const Cell& cell) const;
 };
+
+// The cell like the finding's first on the build that it was compared with, or null if that build is not one
+// of the run's own.
+const CellResults* earlier_cell_in_run(const Run& run, const Finding& finding);
 
 struct EarlierResult {
   const EarlierBuild* owner = nullptr;

@@ -6,6 +6,7 @@
 
 #include "cases/model/case_id.h"
 #include "cases/model/likeness.h"
+#include "reports/analysis/harm.h"
 #include "reports/analysis/wording.h"
 
 namespace rankdiff {
@@ -189,6 +190,7 @@ Group group_of(const std::vector<const ShrunkCluster*>& group, CaseTable& table,
               .detail = minimal.detail},
              &first.evidence()};
   Finding& finding = made.finding;
+  finding.severity = harm_shown_by(first, minimal);
   std::set<std::string> cases;
   std::set<std::string> cells;
   for (const ShrunkCluster* shrunk : group) {
@@ -197,6 +199,7 @@ Group group_of(const std::vector<const ShrunkCluster*>& group, CaseTable& table,
       cells.insert(change->after->cell);
       made.results.push_back(change->after);
       ++finding.spread[change->after->cell][suite_of(change->after->case_id)];
+      finding.severity = std::min(finding.severity, harm_shown_by(*change, change->evidence()));
       finding.inherited = finding.inherited && change->inherited;
     }
     if (shrunk->investigation == nullptr && first.kind != FindingKind::drift &&
@@ -204,6 +207,7 @@ Group group_of(const std::vector<const ShrunkCluster*>& group, CaseTable& table,
       made.representatives.push_back({shrunk->first().kind, shrunk->first().after});
   }
   finding.cases = cases.size();
+  finding.case_ids = {cases.begin(), cases.end()};
   finding.cells = {cells.begin(), cells.end()};
   if (leader.investigation != nullptr) {
     finding.repeatability = leader.investigation->repeatability;

@@ -60,9 +60,22 @@ std::string symptom_in_words(const Change& change, const Result& minimal) {
   if (change.kind != FindingKind::drift) return minimal.symptom;
   if (changes_method(change)) return "still right, but it is computed by another method that the rules allow";
   if (change.before->choice != change.after->choice) return "still right, but the rule for overflow changed";
-  return change.before->order != change.after->order
-             ? "still right, but the order of a reduction changed"
-             : "still right, but a stride, a placement or a rounding differs";
+  if (change.before->order != change.after->order) return "still right, but the order of a reduction changed";
+  const Strings old = split(change.before->layout, '/');
+  const Strings now = split(change.after->layout, '/');
+  if (old.size() != 2 || now.size() != 2)
+    return "still right, but a stride, a placement or a rounding differs";
+  return old[0] != now[0]   ? "still right, but a tensor has other placements"
+         : old[1] != now[1] ? "still right, but a tensor has other strides"
+                            : "still right, but some elements have other bits";
+}
+
+std::string difference_in_words(const Difference& difference) {
+  const auto& [tensor, what, before, after, size] = difference;
+  const std::string ending = size.empty() ? "" : "; " + size;
+  return what == "bits" || what == "value"
+             ? fmt::format("{} was {} and is {}{}", tensor, before, after, ending)
+             : fmt::format("{} had the {} {} and has {}{}", tensor, what, before, after, ending);
 }
 
 std::string diagnosis_in_words(const Change& change, const Result& minimal) {

@@ -24,6 +24,9 @@ std::string title_of_user_case(const std::string& name, FindingKind kind, Status
 std::string symptom_in_words(const Change& change, const Result& minimal);
 std::string diagnosis_in_words(const Change& change, const Result& minimal);
 
+// "output on rank 1 had the placements S0 and has R"
+std::string difference_in_words(const Difference& difference);
+
 // Whether a drift is one from one allowed method of computing the result to another.
 bool changes_method(const Change& change);
 

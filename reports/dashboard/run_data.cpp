@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "reports/analysis/harm.h"
 #include "reports/store/store.h"
 #include "reports/store/verdict.h"
 #include "reports/writers/entries.h"
@@ -35,6 +36,7 @@ std::string run_data(const Run& run, const ReproFiles& files) {
   const RunVerdict verdict = verdict_of(run, policy);
   Json data = Json::parse(report_of(run));
   data.erase("investigations");
+  data.erase("flags");
   if (run.scan) data["scan"].erase("calls");
   data["verdict"] = verdict.name;
   data["reason"] = verdict.reason;
@@ -45,6 +47,8 @@ std::string run_data(const Run& run, const ReproFiles& files) {
   for (std::size_t i = 0; i < run.findings.size(); ++i) {
     data["findings"][i]["standing"] = name_of(standing_of(run.findings[i]));
     data["findings"][i]["blocks"] = blocks(run, run.findings[i], policy);
+    data["findings"][i]["yours"] = touches_users_code(run.findings[i]);
+    data["findings"][i].erase("case_ids");
   }
   for (std::size_t i = 0; i < run.cells.size(); ++i) {
     data["cells"][i]["build"].erase("sharding_rules");

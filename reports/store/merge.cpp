@@ -6,6 +6,7 @@
 
 #include "cases/model/error.h"
 #include "reports/store/store.h"
+#include "reports/store/verdict.h"
 
 namespace rankdiff {
 namespace {
@@ -37,6 +38,13 @@ std::string what_parts(const Run& first, const Run& other) {
     return "their builds loaded different modules of yours";
   if (!std::ranges::equal(first.builds(), other.builds(), {}, &Build::gates, &Build::gates))
     return "different builds gate them";
+  for (const CellResults& entry : other.cells) {
+    const auto differs = [&](const CellResults& ours) {
+      return ours.cell.setting() == entry.cell.setting() && !ours.cell.is_comparable_with(entry.cell);
+    };
+    if (std::ranges::any_of(first.cells, differs))
+      return fmt::format("one ran {} on a GPU, and the other {}", entry.cell.backend, kOnStandIn);
+  }
   return "";
 }
 
@@ -59,6 +67,17 @@ void add_cells(Run& run, const Run& part) {
     }
     if (place == run.cells.end() || place->cell.id() != cell.id()) place = run.cells.insert(place, {cell});
     next = place + 1;
+  }
+}
+
+// Each part has compared the same two sources, and left out what its own cases entered.
+void take_coverage(Run& run, const std::optional<ChangeCoverage>& of_part) {
+  if (!of_part || !of_part->not_checked.empty()) return;
+  if (!run.coverage || !run.coverage->not_checked.empty()) run.coverage = of_part;
+  std::map<std::string, std::string> reached;
+  for (const ChangedFunction& function : of_part->missed) reached[function.place()] = function.reached_from;
+  for (ChangedFunction& function : run.coverage->missed) {
+    if (function.reached_from.empty()) function.reached_from = reached[function.place()];
   }
 }
 
@@ -93,6 +112,8 @@ void absorb(Run& run, const Run& part) {
   }
   run.investigations.insert(run.investigations.end(), part.investigations.begin(), part.investigations.end());
   run.findings.insert(run.findings.end(), part.findings.begin(), part.findings.end());
+  take_coverage(run, part.coverage);
+  if (!part.machine.empty()) run.machine = part.machine;  // that which ran cases
 }
 
 Run merge_shards(const std::vector<std::filesystem::path>& folders) {
@@ -113,7 +134,9 @@ Run merge_shards(const std::vector<std::filesystem::path>& folders) {
              .scan = part.scan,
              .started = part.started,
              .shard = part.shard,
-             .revisions = part.revisions};
+             .revisions = part.revisions,
+             .coverage = part.coverage,
+             .flags = part.flags};
       add_cells(run, part);
     }
     if (const std::string cause = what_parts(run, part); !cause.empty())

@@ -16,7 +16,8 @@ struct HashOfResult {
   std::size_t operator()(const Result& result) const {
     const std::hash<std::string> hash;
     return hash(result.symptom) + 3 * hash(result.order) + 5 * hash(result.choice) + 7 * hash(result.origin) +
-           11 * hash(join(result.signs, "")) + 13 * hash(join(result.returned, ""));
+           11 * hash(join(result.signs, "")) + 13 * hash(join(result.returned, "")) +
+           17 * hash(join(result.entered, ""));
   }
 };
 
@@ -45,7 +46,7 @@ void Results::put(Result result) {
   storage_->ids.pack(std::exchange(result.case_id, {}), packed);
   storage_->details.pack(std::exchange(result.detail, {}), packed);
   storage_->overloads.pack(join(std::exchange(result.dispatched, {}), "\n"), packed);
-  packed += std::exchange(result.digest, {});
+  packed += std::exchange(result.layout, {}) + " " + std::exchange(result.digest, {});
   entries_.push_back({storage_->store(packed), &*storage_->shared.insert(std::move(result)).first});
   is_sorted_ = false;
 }
@@ -106,7 +107,9 @@ void Results::unpack(const Entry& entry, Result& result) const {
   std::string overloads;
   storage_->overloads.unpack(at, overloads);
   if (!overloads.empty()) result.dispatched = split(overloads, '\n');
-  result.digest = at;
+  const std::string_view hashes = at;
+  result.layout = hashes.substr(0, hashes.find(' '));
+  result.digest = hashes.substr(result.layout.size() + 1);
 }
 
 }  // namespace rankdiff

@@ -44,7 +44,7 @@ class Results {
 
  private:
   struct Entry {
-    const char* key;     // the case id, the detail, the dispatched overloads and the digest
+    const char* key;     // the case id, the detail, the dispatched overloads, the layout and the digest
     const Result* rest;  // whole if it has a case id
   };
   struct Storage;

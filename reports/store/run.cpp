@@ -58,6 +58,7 @@ void Run::keep_deciding_builds() {
   std::erase_if(cells, [&](const CellResults& entry) {
     return !decides(entry.cell.build.label) && !decides(entry.cell.build.stock_of);
   });
+  defects.clear();  // they speak of all builds
   for (CellResults& entry : cells) entry.cell.build.gates = decides(entry.cell.build.label);
 }
 

@@ -59,6 +59,50 @@ struct RuleCoverage {
   [[nodiscard]] std::size_t exercised() const { return operators - unexercised.size(); }
 };
 
+// A function of the candidate's distributed code that the trusted build lacks, or has in another form.
+struct ChangedFunction {
+  std::string file;
+  std::string name;
+  int line = 1;              // that of its first decorator, if it has one
+  std::string reached_from;  // what leads to it from the user's cases or source, if anything does
+
+  // As `Result::entered` names it.
+  [[nodiscard]] std::string place() const { return file + ":" + std::to_string(line); }
+};
+
+// How much of the change from the trusted build to the candidate the cases entered.
+struct ChangeCoverage {
+  std::string build;  // the labels of the two
+  std::string trusted;
+  std::string trusted_version;  // with its commit, by which `diff` knows it in another run
+  std::string not_checked;      // why their sources were not compared, if so
+  std::size_t changed = 0;
+  std::vector<ChangedFunction> missed;  // by file, after those that the user's code reaches
+
+  [[nodiscard]] std::size_t entered() const { return changed - missed.size(); }
+};
+
+// One defect through the builds of a run.
+struct DefectHistory {
+  std::size_t finding = 0;  // the position in the run of its finding on the last build that has it
+  Strings states;           // for each build: "present", "absent" or "untested"
+  std::string began;        // a label or a release; empty if it is older than all that is known
+  std::string fixed;
+  std::string way_round;  // the nearest case that passes where it is present
+  std::string change;     // how that differs from its smallest case
+  std::vector<Strings> needs;
+};
+
+// The flags that it takes to run one of a run's cases again as the run did.
+struct RunFlags {
+  std::map<std::string, Strings> builds;  // by label
+  Strings conditions;                     // for `run` and `bisect`
+  Strings only_for_run;
+  std::string releases;      // for `bisect --releases`, if every build is a release from one index
+  bool needs_out = false;    // whether the config file would send another run to the same folder or history
+  bool needs_world = false;  // whether it may rule out a world size
+};
+
 struct Run {
   std::string program_version;
   int specification = 0;  // its revision
@@ -86,6 +130,11 @@ struct Run {
   std::string judged_against;            // a fingerprint of the baseline and the policy
 
   std::vector<RuleCoverage> rule_coverage;  // of each build that ran operators
+  std::optional<ChangeCoverage> coverage;   // if there is a trusted build
+  std::vector<DefectHistory> defects;       // if there are several builds
+  RunFlags flags;
+  std::string rerun;  // the command that runs the cases behind its new findings, if it has any
+  std::map<std::string, std::string> machine;  // for bug reports: "OS", "Libc version", "CPU"
 
   [[nodiscard]] int revision_of(const std::string& suite) const;
 

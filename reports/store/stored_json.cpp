@@ -8,6 +8,7 @@
 
 #include "cases/model/cell_id.h"
 #include "cases/model/error.h"
+#include "reports/store/decision_json.h"
 #include "reports/store/picture_json.h"
 #include "reports/store/verdict.h"
 
@@ -46,6 +47,8 @@ Json to_json(const Result& result) {
   set_if_given(line, "package", result.package);
   set_if_given(line, "judged", result.judged);
   set_if_given(line, "dispatched", result.dispatched);
+  set_if_given(line, "layout", result.layout);
+  set_if_given(line, "entered", result.entered);
   if (result.absent) line["absent"] = true;
   return line;
 }
@@ -72,7 +75,9 @@ Result result_from(const Json& line) {
           line.value("absent", false),
           line.value("package", ""),
           line.value("judged", ""),
-          line.value("dispatched", Strings())};
+          line.value("dispatched", Strings()),
+          line.value("layout", ""),
+          line.value("entered", Strings())};
 }
 
 Json to_json(const Investigation& investigation) {
@@ -159,7 +164,7 @@ Cell cell_from(const Json& json) {
 }
 
 // The texts of a finding that may be empty.
-constexpr std::array<std::pair<const char*, std::string Finding::*>, 19> kFindingTexts = {{
+constexpr std::array<std::pair<const char*, std::string Finding::*>, 20> kFindingTexts = {{
     {"baseline", &Finding::baseline},
     {"symptom", &Finding::symptom},
     {"known", &Finding::known},
@@ -179,11 +184,13 @@ constexpr std::array<std::pair<const char*, std::string Finding::*>, 19> kFindin
     {"began", &Finding::began},
     {"confirmation", &Finding::confirmation},
     {"layer_evidence", &Finding::layer_evidence},
+    {"suspects_note", &Finding::suspects_note},
 }};
 
-Json to_json(const Finding& finding) {
+Json to_json(const Finding& finding, bool with_cases) {
   Json json = {{"kind", name_of(finding.kind)}, {"title", finding.title}, {"cases", finding.cases},
                {"minimal", finding.minimal},    {"cells", finding.cells}, {"build", finding.build}};
+  json["severity"] = name_of(finding.severity);
   for (const auto& [key, text] : kFindingTexts) set_if_given(json, key, finding.*text);
   set_if_given(json, "affected", finding.affected);
   set_if_given(json, "unaffected", finding.unaffected);
@@ -193,6 +200,14 @@ Json to_json(const Finding& finding) {
     json["locations"].push_back({{"file", file}, {"line", line}, {"column", column}, {"text", text}});
   set_if_given(json, "spread", finding.spread);
   set_if_given(json, "picture", finding.picture);
+  set_if_given(json, "features", finding.features);
+  set_if_given(json, "needs", finding.needs);
+  set_if_given(json, "suspects", finding.suspects);
+  set_if_given(json, "differences", finding.differences);
+  set_if_given(json, "rerun", finding.next.rerun);
+  set_if_given(json, "bisect", finding.next.bisect);
+  set_if_given(json, "waiver", finding.next.waiver);
+  if (with_cases) set_if_given(json, "case_ids", finding.case_ids);
   if (finding.inherited) json["inherited"] = true;
   if (finding.confirmed) json["confirmed"] = *finding.confirmed;
   if (finding.waived) json["waived"] = true;
@@ -218,6 +233,16 @@ Finding finding_from(const Json& json) {
   finding.operators = json.value("operators", Strings());
   finding.spread = json.value("spread", finding.spread);
   finding.picture = json.value("picture", Picture());
+  const auto* severity = std::ranges::find(kSeverityNames, json.value("severity", ""));
+  finding.severity = severity != kSeverityNames.end()
+                         ? static_cast<Severity>(severity - kSeverityNames.begin())
+                         : severity_of(finding.status);
+  finding.case_ids = json.value("case_ids", Strings());
+  finding.features = json.value("features", Strings());
+  finding.needs = json.value("needs", finding.needs);
+  finding.suspects = json.value("suspects", finding.suspects);
+  finding.differences = json.value("differences", finding.differences);
+  finding.next = {json.value("rerun", ""), json.value("bisect", ""), json.value("waiver", "")};
   for (const Json& at : json.value("locations", Json::array()))
     finding.locations.push_back({at.at("file"), at.at("line"), at.at("column"), at.at("text")});
   return finding;
@@ -294,6 +319,11 @@ Run run_from(const Json& report) {
     run.investigations.push_back(investigation_from(json));
   for (const Json& json : report.value("rule_coverage", Json::array()))
     run.rule_coverage.push_back(rule_coverage_from(json));
+  if (report.contains("coverage")) run.coverage = report["coverage"].get<ChangeCoverage>();
+  run.defects = report.value("defects", run.defects);
+  run.flags = report.value("flags", run.flags);
+  run.rerun = report.value("rerun", "");
+  run.machine = report.value("machine", run.machine);
   return run;
 }
 
@@ -319,6 +349,10 @@ void check_references(const Run& run) {
       throw UsageError(fmt::format("'{}' is given for a cell that the run lacks", case_id));
   };
   for (const Finding& finding : run.findings) check(finding.cells, finding.minimal);
+  for (const DefectHistory& defect : run.defects) {
+    if (defect.finding >= run.findings.size() || defect.states.size() != run.builds().size())
+      throw UsageError("'defects' names a finding or a build that the run lacks");
+  }
   for (const Investigation& made : run.investigations) {
     check({made.cell}, made.minimal.case_id);
     static_cast<void>(CellId(made.minimal.cell));
@@ -349,7 +383,8 @@ std::string report_of(const Run& run) {
       {"schema", kReportSchema}, {"rankdiff", run.program_version}, {"specification", run.specification},
       {"request", run.request},  {"complete", run.complete},        {"not_run", run.not_run},
       {"caveats", run.caveats},  {"cells", cells_to_json(run)},     {"findings", Json::array()}};
-  for (const Finding& finding : run.findings) report["findings"].push_back(to_json(finding));
+  for (const Finding& finding : run.findings)
+    report["findings"].push_back(to_json(finding, calls_for_action(run, finding)));
   set_if_given(report, "revisions", run.revisions);
   set_if_given(report, "judged_against", run.judged_against);
   set_if_given(report, "started", run.started);
@@ -370,6 +405,11 @@ std::string report_of(const Run& run) {
                       {"skipped", run.scan->skipped},
                       {"calls", run.scan->calls}};
   for (const RuleCoverage& coverage : run.rule_coverage) report["rule_coverage"].push_back(to_json(coverage));
+  if (run.coverage) report["coverage"] = *run.coverage;
+  set_if_given(report, "defects", run.defects);
+  if (!run.flags.builds.empty()) report["flags"] = run.flags;
+  set_if_given(report, "rerun", run.rerun);
+  set_if_given(report, "machine", run.machine);
   for (const Investigation& investigation : run.investigations)
     report["investigations"].push_back(to_json(investigation));
   return text_of(report, 2);

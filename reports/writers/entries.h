@@ -14,4 +14,7 @@ Strings undone_in(const Run& run);
 // One finding's entry in the summary, without a last newline.
 std::string finding_in_words(const Run& run, const Finding& finding, const std::string& folder);
 
+// The first lines of that entry, for a finding that does not decide the verdict.
+std::string finding_in_brief(const Run& run, const Finding& finding);
+
 }  // namespace rankdiff

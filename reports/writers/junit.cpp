@@ -49,7 +49,8 @@ Node mark(Node test, const char* outcome, std::string_view message) {
 }
 
 void add_cell(Node root, const CellResults& entry, const Run& run, const Policy& policy) {
-  const Node suite = add_suite(root, entry.cell.id());
+  const Node suite =
+      add_suite(root, entry.cell.id() + (entry.cell.on_stand_in() ? fmt::format(" ({})", kOnStandIn) : ""));
   for (const auto& [name, tile] : tiles_of(run, entry)) {
     Strings blocking;
     for (const std::size_t i : tile.findings) {

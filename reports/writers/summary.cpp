@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "reports/analysis/wording.h"
 #include "reports/writers/entries.h"
 #include "reports/writers/markdown.h"
 #include "reports/writers/tally.h"
@@ -31,13 +34,25 @@ Strings rows_of_builds(const Run& run) {
     const Tally tally = tally_of(run, {build.label});
     std::string row = fmt::format("| {}{} |", phrase(build.label), build.gates ? " (gates)" : "");
     for (const std::size_t count : tally.findings) row += fmt::format(" {} |", count);
-    rows.push_back(fmt::format("{} {} |\n", row, counts_in_words(tally.results)));
+    rows.push_back(fmt::format("{} {} |\n", row, results_in_words(tally)));
   }
   return rows;
 }
 
+std::string row_of(const Run& run, const Finding& finding) {
+  const bool on_stand_in = std::ranges::any_of(
+      finding.cells, [&](const std::string& id) { return run.cell(id)->cell.on_stand_in(); });
+  const std::string change =
+      finding.differences.empty() ? "" : ": " + difference_in_words(finding.differences[0]);
+  return fmt::format("| {} | {} | {} | {}{} | {} |\n", phrase(finding.build), name_of(finding.kind),
+                     name_of(finding.severity), phrase(finding.title + change),
+                     on_stand_in ? fmt::format(" ({})", kOnStandIn) : "", finding.cases);
+}
+
 Strings lines_on_coverage(const Run& run) {
-  Strings lines;
+  Strings lines = run.coverage ? change_coverage_in_words(*run.coverage) : Strings();
+  if (run.coverage)
+    lines[0] = fmt::format("From {} to {}, {}", run.coverage->trusted, run.coverage->build, lines[0]);
   for (const RuleCoverage& coverage : run.rule_coverage)
     lines.push_back(fmt::format("{}, {}", coverage.build, coverage_in_words(coverage)));
   return lines;
@@ -67,12 +82,10 @@ std::string markdown_summary(const Run& run, const Policy& policy, const std::st
       const std::string entry = clipped(printable(finding_in_words(run, finding, folder)), kLongestEntry);
       blocking.push_back(fmt::format("#### {}\n\n{}", phrase(finding.title), fenced(entry, "text")));
     } else {
-      (standing_of(finding) == Standing::known ? known : changes)
-          .push_back(fmt::format("| {} | {} | {} | {} |\n", phrase(finding.build), name_of(finding.kind),
-                                 phrase(finding.title), finding.cases));
+      (standing_of(finding) == Standing::known ? known : changes).push_back(row_of(run, finding));
     }
   }
-  const std::string columns = "| Build | Kind | Finding | Cases |\n|---|---|---|--:|\n";
+  const std::string columns = "| Build | Kind | Severity | Finding | Cases |\n|---|---|---|---|--:|\n";
   // The rooms add up to less than kLongestSummary.
   return fmt::format("## {}: {}\n\n", heading, phrase(verdict.reason)) +
          section("| Build | New | Fixed | Known | Drift | Flaky | Results |\n|---|--:|--:|--:|--:|--:|---|\n",

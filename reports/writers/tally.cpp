@@ -10,6 +10,13 @@ namespace rankdiff {
 namespace {
 
 constexpr std::size_t kMostOperatorsNamed = 5;
+constexpr std::size_t kMostMissedNamed = 3;
+
+std::string first_of(Strings items, const char* noun) {
+  const std::size_t left_out = items.size() - std::min(items.size(), kMostMissedNamed);
+  items.resize(items.size() - left_out);
+  return join(items, ", ") + (left_out > 0 ? " and " + counted(left_out, noun) : "");
+}
 
 bool touches(const Finding& finding, const std::string& cell, const std::string& suite) {
   if (const auto found = finding.spread.find(cell); found != finding.spread.end())
@@ -21,17 +28,6 @@ bool touches(const Finding& finding, const std::string& cell, const std::string&
 
 }  // namespace
 
-Standing standing_of(const Finding& finding) {
-  switch (finding.kind) {
-    case FindingKind::regression: return finding.waived ? Standing::known : Standing::fresh;
-    case FindingKind::failure:
-      return finding.known.empty() && !finding.inherited ? Standing::fresh : Standing::known;
-    case FindingKind::flaky: return Standing::flaky;
-    case FindingKind::drift: return Standing::drift;
-    default: return Standing::fixed;
-  }
-}
-
 Tally tally_of(const Run& run, const Strings& labels) {
   Tally tally;
   const bool is_only_a_scan =
@@ -40,8 +36,9 @@ Tally tally_of(const Run& run, const Strings& labels) {
     if (contains(labels, finding.build)) ++tally.findings.at(static_cast<std::size_t>(standing_of(finding)));
   }
   for (const CellResults& entry : run.cells) {
+    Counts& counts = entry.cell.on_stand_in() ? tally.on_stand_in : tally.results;
     if (contains(labels, entry.cell.build.label) && (entry.cell.driver != kScan || is_only_a_scan))
-      std::ranges::transform(tally.results, entry.counts(), tally.results.begin(), std::plus<>());
+      std::ranges::transform(counts, entry.counts(), counts.begin(), std::plus<>());
   }
   return tally;
 }
@@ -75,6 +72,34 @@ std::string counts_in_words(const Counts& counts) {
     if (counts.at(i) > 0 || i == 0) parts.push_back(fmt::format("{} {}", counts.at(i), kStatusNames.at(i)));
   }
   return join(parts, ", ");
+}
+
+std::string results_in_words(const Tally& tally) {
+  const std::string apart = fmt::format("{} {}", counts_in_words(tally.on_stand_in), kOnStandIn);
+  if (tally.on_stand_in == Counts{}) return counts_in_words(tally.results);
+  return tally.results == Counts{} ? apart : counts_in_words(tally.results) + "; " + apart;
+}
+
+Strings change_coverage_in_words(const ChangeCoverage& coverage) {
+  if (!coverage.not_checked.empty())
+    return {"which functions changed was not checked: " + coverage.not_checked};
+  Strings lines = {(coverage.changed == 0 ? "no Python function of the distributed code changed"
+                                          : entered_in_words(coverage)) +
+                   "; compiled code is not measured"};
+  Strings reached;
+  std::map<std::string, std::size_t> by_file;
+  for (const ChangedFunction& function : coverage.missed) {
+    if (!function.reached_from.empty()) reached.push_back(function.name);
+    ++by_file[function.file];
+  }
+  std::vector<std::pair<std::string, std::size_t>> largest(by_file.begin(), by_file.end());
+  std::ranges::stable_sort(largest, std::greater<>(), [](const auto& entry) { return entry.second; });
+  Strings files;
+  for (const auto& [file, count] : largest) files.push_back(fmt::format("{} in {}", count, file));
+  if (!reached.empty())
+    lines.push_back("not entered, though your code reaches them: " + first_of(reached, "other"));
+  if (!files.empty()) lines.push_back("not entered: " + first_of(files, "other file"));
+  return lines;
 }
 
 std::string coverage_in_words(const RuleCoverage& coverage) {

@@ -1,25 +1,14 @@
 // The counts that the dashboard, the summary and JUnit share.
 #pragma once
 
-#include "reports/store/run.h"
+#include "reports/store/verdict.h"
 
 namespace rankdiff {
-
-// What a finding means to someone who decides on a release. A known one is on record, waived, or in the
-// baseline too.
-enum class Standing { fresh, fixed, known, drift, flaky };
-
-inline constexpr std::array<std::string_view, 5> kStandingNames = {"new", "fixed", "known", "drift", "flaky"};
-
-constexpr std::string_view name_of(Standing standing) {
-  return kStandingNames.at(static_cast<std::size_t>(standing));
-}
-
-Standing standing_of(const Finding& finding);
 
 struct Tally {
   std::array<std::size_t, kStandingNames.size()> findings{};
   Counts results{};
+  Counts on_stand_in{};  // they are not among `results`
 };
 
 // Of the builds with these labels.
@@ -41,6 +30,12 @@ std::map<std::string, Tile> tiles_of(const Run& run, const CellResults& entry);
 
 // "12 pass, 1 error"
 std::string counts_in_words(const Counts& counts);
+
+// The same, followed by "; 3 pass on a stand-in, not a GPU" if there are such results.
+std::string results_in_words(const Tally& tally);
+
+// How much of the change the cases entered, and where the rest lies, in a few lines.
+Strings change_coverage_in_words(const ChangeCoverage& coverage);
 
 // "sharding rules: exercised 571 of 630 operators; new and without a case: aten.fft"
 std::string coverage_in_words(const RuleCoverage& coverage);

@@ -10,6 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
 
+import rankdiff_coverage as coverage
 import rankdiff_fork as fork
 import rankdiff_wire as wire
 from rankdiff_rank import Framework, program_modules
@@ -31,6 +32,7 @@ def load() -> tuple[wire.Header, Framework]:
             importlib.import_module(name)
     return {
         **facts,
+        **coverage.watch(paddle, "distributed/"),
         "version": paddle.__version__,
         "commit": paddle.version.commit,
         "packages": {},

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
+import rankdiff_coverage as coverage
 import rankdiff_wire as wire
 from rankdiff_exceptions import PROGRAMS_FOLDER, absence_behind, classified, report_of
 from rankdiff_program import Results, SetUpError, compiled, declared
@@ -154,6 +155,9 @@ class Rank:
 
 def serve(channel: socket.socket, request: wire.Header, parent: int, framework: Framework) -> None:
     prepare_process(parent)
+    functions = coverage.Functions() if request["trace_functions"] else None
+    if request["trace_lines"]:
+        coverage.trace_lines(request["trace_lines"])
     try:
         rank = Rank(request, framework)
     except Exception as error:
@@ -162,4 +166,7 @@ def serve(channel: socket.socket, request: wire.Header, parent: int, framework: 
     wire.send(channel, {"outcome": "idle"})
     with contextlib.suppress(EOFError):
         while True:
-            wire.send(channel, *rank.run(*wire.receive(channel)))
+            reply, block = rank.run(*wire.receive(channel))
+            if functions:
+                reply["entered"] = functions.newly_entered()
+            wire.send(channel, reply, block)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
 
+import rankdiff_coverage as coverage
 import rankdiff_fork as fork
 import rankdiff_wire as wire
 from rankdiff_rank import Framework, program_modules
@@ -38,6 +39,13 @@ def version_of(package: str) -> str:
         return "unknown"
 
 
+def hide_from_dynamo() -> None:
+    """torch.compile would otherwise take the callbacks for frames of the function that it compiles."""
+    with contextlib.suppress(ImportError, AttributeError):
+        for code in coverage.CALLBACKS:
+            importlib.import_module("torch._dynamo.eval_frame").skip_code(code)
+
+
 def load() -> tuple[wire.Header, Framework]:
     try:
         import torch
@@ -54,12 +62,14 @@ def load() -> tuple[wire.Header, Framework]:
     for name in (*WARM_MODULES, *(WARM_FOR_TORCHAO if packages else ()), *program_modules()):
         with contextlib.suppress(Exception):  # a case that needs the module will report the error
             importlib.import_module(name)
+    hide_from_dynamo()
     if torch.cuda.is_initialized():
         raise fork.UnusableError("a preload or torchao started CUDA, after which ranks cannot be forked")
 
     backends = {"gloo": dist.is_gloo_available(), "nccl": dist.is_nccl_available()}
     return {
         **facts,
+        **coverage.watch(torch, "distributed/", "nn/parallel/distributed.py"),
         "user_cases": user.case_ids(),
         "version": str(torch.__version__),
         "commit": torch.version.git_version or "",

@@ -78,6 +78,7 @@ Probe decode_hello(const Frame& frame) {
     probe.build.loaded_code = hello.value("loaded_code", "");
     if (Strings rules = hello.value("sharding_rules", Strings()); !rules.empty())
       probe.build.sharding_rules = std::make_shared<const Strings>(std::move(rules));
+    probe.build.source = {hello.value("source_root", ""), hello.value("source_parts", Strings())};
     probe.user_cases = hello.value("user_cases", Strings());
     probe.user_problem = hello.value("user_problem", "");
     return probe;
@@ -95,6 +96,8 @@ Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store)
                {"world", cell.world},
                {"backend", cell.backend},
                {"store", store},
+               {"trace_functions", cell.tracing.functions},
+               {"trace_lines", cell.tracing.lines_file},
                {"gpu", cell.sharing.empty() ? gpu : 0},
                {"environment", environment}}
               .dump()};
@@ -161,6 +164,7 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
                 header.value("leaves_messages", false),
                 header.value("declared_refusal", false),
                 header.value("dispatched", Strings())};
+    reply.entered = header.value("entered", Strings());
     std::string_view block = frame.block;
     std::size_t position = 0;
     for (const json& entry : header.value("values", json::array()))

@@ -41,4 +41,13 @@ Picture BuildContext::picture_of(const std::string& backend, const std::string& 
   return found == pictures_.end() ? Picture() : found->second;
 }
 
+Strings BuildContext::first_entered(const std::set<std::string>& functions, bool by_user_case) {
+  const std::lock_guard lock(mutex_);
+  Strings first;
+  for (const std::string& function : functions) {
+    if (entered_.emplace(by_user_case, function).second) first.push_back(function);
+  }
+  return first;
+}
+
 }  // namespace rankdiff

@@ -39,11 +39,15 @@ class BuildContext {
   void keep_picture(const std::string& backend, const std::string& case_id, Picture picture);
   [[nodiscard]] Picture picture_of(const std::string& backend, const std::string& case_id) const;
 
+  // Those of the functions that it has not been given before. The user's own cases are counted apart.
+  Strings first_entered(const std::set<std::string>& functions, bool by_user_case);
+
  private:
   mutable std::mutex mutex_;
   std::map<std::string, std::pair<std::shared_ptr<GroupHistory>, std::ptrdiff_t>> histories_;
   std::set<std::string> confirmed_;
   std::map<std::string, Picture> pictures_;
+  std::set<std::pair<bool, std::string>> entered_;
 };
 
 using Contexts = std::map<std::string, std::unique_ptr<BuildContext>>;  // by `Cell::server`

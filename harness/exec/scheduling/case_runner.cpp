@@ -34,6 +34,13 @@ IsSporadic CaseRunner::sporadic_test() const {
 }
 
 Result CaseRunner::run(const Case& c) {
+  Result result = run_until_settled(c);
+  if (cell_.tracing.functions && result.status != Status::skipped)
+    result.entered = build_.first_entered(std::exchange(entered_, {}), is_user_case(c.id()));
+  return result;
+}
+
+Result CaseRunner::run_until_settled(const Case& c) {
   const Plan plan = plan_of(c);
   Result result = carry_out(c, plan, build_.timeout);
   if (std::ranges::count_if(plan.steps, is_attempt) > 1) return result;  // it has been repeated already
@@ -82,8 +89,9 @@ Result CaseRunner::carry_out(const Case& c, Plan plan, double timeout) {
       group_.reset();
       const bool is_second = step == Step::in_new_interpreter && build_.second_server != nullptr;
       BuildContext second(is_second ? *build_.second_server : build_.server, build_.timeout, build_.defects);
-      attempts.push_back(
-          CaseRunner(is_second ? second : build_, cell_).run_on_ranks(c, plan, timeout, handover.folder));
+      CaseRunner apart(is_second ? second : build_, cell_, listener_);
+      attempts.push_back(apart.run_on_ranks(c, plan, timeout, handover.folder));
+      entered_.merge(apart.entered_);
     }
   }
   Result result = attempts.size() == 1 ? std::move(attempts[0]) : settle(attempts, sporadic_test());
@@ -104,6 +112,9 @@ std::variant<Reply, Result> CaseRunner::run_twin(const Case& c, const Plan& plan
   result.case_id = c.id();
   result.cell = cell_.id();
   if (is_failure(result.status)) result.symptom += ", in one process";
+  const KnownDefect* defect =
+      explain_failure(build_.defects, result, cell_.with_traits(c.traits()), cell_.build);
+  if (defect != nullptr && defect->waives) result.known = defect->id;
   return result;
 }
 
@@ -115,7 +126,9 @@ std::vector<Reply> CaseRunner::exchange(const Case& c, const Program& program, c
   std::vector<Frame> requests;
   for (int rank = 0; rank < c.world(); ++rank)
     requests.push_back(encode_request(build_.server.driver(), program, plan, rank, shared_folder));
-  return group.exchange(requests, timeout * plan.slowness);
+  std::vector<Reply> replies = group.exchange(requests, timeout * plan.slowness);
+  for (const Reply& reply : replies) entered_.insert(reply.entered.begin(), reply.entered.end());
+  return replies;
 }
 
 // The earlier build saves anew for each attempt, so that shrinking and --resume need nothing kept.
@@ -140,6 +153,7 @@ Result CaseRunner::run_on_earlier_build(const Case& c, const Plan& plan, const s
   if (cell_.on_gpu()) group_.reset();  // groups never share a GPU
   Cell cell = cell_;
   cell.build = build_.earlier->server.probe().build;
+  cell.tracing = {};
   try {
     return CaseRunner(*build_.earlier, cell).run_on_ranks(c, plan, build_.timeout, folder);
   } catch (const RunError& error) {  // it may lack the backend, which must not cost this build its cell
@@ -170,6 +184,7 @@ Result CaseRunner::run_on_ranks(const Case& c, const Plan& plan, double timeout,
   };
   if (is_known_to_hang(c)) timeout = std::min(timeout, kKnownHangSeconds);
   const std::vector<Reply> replies = exchange(c, program, plan, timeout, shared_folder);
+  if (listener_) listener_(plan, replies);
   const bool is_first = cases_on_group_++ == 0;
   auto [result, spoils_group] = judge(plan, replies, is_known);
   if (is_first && result.status == Status::mismatch)

@@ -9,7 +9,11 @@ namespace rankdiff {
 // Everything here throws RunError if no group can be had, and Interrupted.
 class CaseRunner {
  public:
-  CaseRunner(BuildContext& build, Cell cell) : build_(build), cell_(std::move(cell)) {}
+  // Is shown what the ranks answer to each attempt.
+  using Listener = std::function<void(const Plan&, const std::vector<Reply>&)>;
+
+  CaseRunner(BuildContext& build, Cell cell, Listener listener = {})
+      : build_(build), cell_(std::move(cell)), listener_(std::move(listener)) {}
 
   // A crash, a timeout or a new kind of failure is tried again on new ranks.
   Result run(const Case& c);
@@ -30,6 +34,7 @@ class CaseRunner {
 
   [[nodiscard]] Plan plan_of(const Case& c) const;
   [[nodiscard]] IsSporadic sporadic_test() const;
+  Result run_until_settled(const Case& c);
   Result carry_out(const Case& c, Plan plan, double timeout);
   // What the twin returned, or else how it failed.
   std::variant<Reply, Result> run_twin(const Case& c, const Plan& plan, double timeout);
@@ -43,6 +48,8 @@ class CaseRunner {
 
   BuildContext& build_;
   Cell cell_;
+  Listener listener_;
+  std::set<std::string> entered_;  // the functions that the ranks have named since the last result
   std::optional<RankGroup> group_;
   std::set<std::string> setups_;
   int cases_on_group_ = 0;

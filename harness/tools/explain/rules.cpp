@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
 #include <utility>
 
 namespace rankdiff {
@@ -24,6 +23,16 @@ std::string wrapped(const std::string& label, const std::string& sentence) {
 }
 
 }  // namespace
+
+std::vector<Rule> rules_named(const std::set<std::string>& names) {
+  std::vector<Rule> rules;
+  for (const std::string& line : split(specification_files().at("specification.md"), '\n')) {
+    const Strings cells = split(line, '|');
+    if (cells.size() >= 6 && names.contains(last_line(cells[1])) && !last_line(cells[1]).empty())
+      rules.push_back({last_line(cells[1]), last_line(cells[2]), last_line(cells[3]), last_line(cells[4])});
+  }
+  return rules;
+}
 
 std::string rules_behind(const Case& c, const Plan& plan) {
   std::set<std::string> cited = {split(plan.must_refuse, ':')[0]};
@@ -69,12 +78,8 @@ std::string rules_behind(const Case& c, const Plan& plan) {
     if (holds(parse_condition(condition), traits)) cited.insert(rule);
   }
   std::string text;
-  for (const std::string& line : split(specification_files().at("specification.md"), '\n')) {
-    const Strings cells = split(line, '|');
-    if (cells.size() >= 6 && cited.contains(last_line(cells[1])) && !last_line(cells[1]).empty())
-      text += wrapped(last_line(cells[1]), fmt::format("{} ({}; {})", last_line(cells[2]),
-                                                       last_line(cells[3]), last_line(cells[4])));
-  }
+  for (const auto& [name, statement, kind, source] : rules_named(cited))
+    text += wrapped(name, fmt::format("{} ({}; {})", statement, kind, source));
   return text;
 }
 
