@@ -126,8 +126,9 @@ class TwinChecker {
       const GlobalLayout& own = held.value(rank).global.value_or(global);
       if (own.placements != global.placements || own.shape != global.shape)
         throw Wrong{"placements", in_words(name) + " has another layout on rank " + std::to_string(rank)};
-      require_form(fmt::format("{} on rank {}", in_words(name), rank), local,
-                   own.dtype.value_or(tensor.dtype()),
+      require_form(fmt::format("{} on rank {} does not fit the DTensor's own metadata: its local tensor",
+                               in_words(name), rank),
+                   local, own.dtype.value_or(tensor.dtype()),
                    shape_of(region_of(tensor.shape, tensor.mesh, tensor.placements, index)));
     }
     Copy copy{fmt::format("on rank{} {}", global.mesh_ranks.size() > 1 ? "s" : "",

@@ -93,7 +93,8 @@ void take_explanations(Run& run, const std::vector<Finding>& others) {
       if (finding.suspects.empty())
         std::tie(finding.suspects, finding.suspects_note) = std::tie(other.suspects, other.suspects_note);
       if (finding.kind == FindingKind::drift && finding.differences.empty())
-        std::tie(finding.differences, finding.detail) = std::tie(other.differences, other.detail);
+        std::tie(finding.differences, finding.diagnosis, finding.detail) =
+            std::tie(other.differences, other.diagnosis, other.detail);
     }
   }
 }

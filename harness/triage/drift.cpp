@@ -6,6 +6,7 @@
 #include "harness/judge/differences.h"
 #include "matrix/os/interrupt.h"
 #include "reports/analysis/earlier_builds.h"
+#include "reports/analysis/wording.h"
 
 namespace rankdiff {
 namespace {
@@ -59,6 +60,8 @@ std::string explain(Finding& finding, const Run& run, ValueReader& before, Value
       const Case c = parse_case(id);
       if (before.run(c, earlier->cell) != old->digest || after.run(c, entry.cell) != now->digest) continue;
       finding.differences = differences_of(after.plan, before.replies, after.replies);
+      if (finding.diagnosis.empty() && !finding.differences.empty())
+        finding.diagnosis = difference_in_words(finding.differences[0]);
       const std::size_t all = finding.differences.size();
       finding.differences.resize(std::min(all, kMostDifferencesKept));
       Strings notes;

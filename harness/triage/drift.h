@@ -6,8 +6,8 @@
 
 namespace rankdiff {
 
-// Fills in `differences` where a finding has none, or else says in `detail` why not. Starts no new case after
-// `seconds`.
+// Fills in `differences` where a finding has none, and an empty `diagnosis`, or else says in `detail` why
+// not. Starts no new case after `seconds`.
 void explain_drift(Run& run, const Contexts& contexts, double seconds);
 
 }  // namespace rankdiff

@@ -106,17 +106,21 @@ TEST(Grouping, AChangedOrderOfReductionIsNamed) {
   EXPECT_EQ(after.findings.at(0).diagnosis, "the order was (0+1)+2 and is now (2+1)+0");
 }
 
-TEST(BugReport, NamesTheVersionsAndNoFolderOfThisMachine) {
+TEST(BugReport, HasTorchsHeadingsTheVersionsAndOnlyPublicText) {
   GroupedRuns before = run_with_faults({});
   before.cells[0].cell.build.version = "0.9";
   GroupedRuns run = run_with_faults({"op=p"});
   analyse(run, {&before}, {});
-  run.findings.at(0).detail =
-      "  File \"/home/x/site-packages/torch/a.py\", line 1\n  File \"/home/x/b.py\", line 2\n```";
-  const std::string text = bug_report(run, run.findings[0], "print(1)\n", {});
-  EXPECT_THAT(text, HasSubstr("- Affected: 1.0\n- Not affected: 0.9\n"));
+  run.findings.at(0).detail = "private\n```";
+  const auto made_public = [](const std::string& text) {
+    return text.starts_with("private") ? "public" + text.substr(7) : text;
+  };
+  const std::string text =
+      bug_report(run, run.findings[0], {"print(1)\n", true, {{"A rule.", "docs"}}, made_public}, {});
   EXPECT_THAT(text,
-              HasSubstr("````text\n  File \"torch/a.py\", line 1\n  File \"b.py\", line 2\n```\n````\n"));
+              testing::ContainsRegex("### 🐛 Describe the bug.*> A rule[.].*source: docs.*### Versions"));
+  EXPECT_THAT(text, HasSubstr("- Affected: 1.0\n- Not affected: 0.9\n"));
+  EXPECT_THAT(text, HasSubstr("````text\npublic\n```\n````\n"));
   EXPECT_THAT(text, HasSubstr("```python\nprint(1)\n```"));
 }
 

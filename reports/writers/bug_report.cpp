@@ -15,6 +15,11 @@ constexpr std::size_t kLongestDetail = 6000;
 constexpr std::size_t kMostSuspectsReported = 3;
 constexpr std::size_t kMostPanelsReported = 2;
 
+std::string markdown_code(std::string text) {
+  std::erase(text, '`');
+  return "`" + one_line(text) + "`";
+}
+
 std::string rows_of(const Excerpt& excerpt) {
   Strings extents;
   for (const std::int64_t extent : excerpt.shape) extents.push_back(std::to_string(extent));
@@ -111,7 +116,7 @@ class BugReport {
     if (finding_.status == name_of(Status::unsupported))
       text += "The call should still return, with this result:\n\n";
     for (const auto& [statement, source] : parts_.rules)
-      text += fmt::format("> {}\n\nThat is how rankdiff's specification puts it, from this source: {}.\n\n",
+      text += fmt::format("> {}\n\nThat is rankdiff's wording of the rule (source: {}).\n\n",
                           cell_.driver == "paddle" ? statement : in_torch_words(statement), source);
     return text;
   }
@@ -136,8 +141,8 @@ class BugReport {
       text += "These functions have changed, and the failing call enters them. The likeliest come first.\n\n";
       for (std::size_t i = 0; i < std::min(finding_.suspects.size(), kMostSuspectsReported); ++i) {
         const Suspect& suspect = finding_.suspects[i];
-        text += fmt::format("{}. {} in {}, line {}\n", i + 1, markdown_text(suspect.name),
-                            markdown_text(suspect.file), suspect.line);
+        text += fmt::format("{}. {} in {}, line {}\n", i + 1, markdown_code(suspect.name),
+                            markdown_code(suspect.file), suspect.line);
       }
       text += "\n";
     }

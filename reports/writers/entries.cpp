@@ -83,8 +83,9 @@ EntryLines opening_of(const Run& run, const Finding& finding, std::size_t most_d
   Strings differences;
   for (std::size_t i = 0; i < std::min(finding.differences.size(), most_differences); ++i)
     differences.push_back(difference_in_words(finding.differences[i]));
+  std::erase(differences, finding.diagnosis);
   lines.add_all("changed", differences);
-  if (finding.kind == FindingKind::drift && differences.empty()) lines.add("changed", finding.detail);
+  if (finding.kind == FindingKind::drift && finding.differences.empty()) lines.add("changed", finding.detail);
   return lines;
 }
 

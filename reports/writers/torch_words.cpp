@@ -5,6 +5,14 @@
 #include "cases/model/text.h"
 
 namespace rankdiff {
+namespace {
+
+std::string as_tuple(const std::string& shape) {
+  const Strings extents = split(shape, 'x');
+  return "(" + join(extents, ", ") + (extents.size() == 1 ? ",)" : ")");
+}
+
+}  // namespace
 
 std::string in_torch_words(const std::string& text) {
   static const std::vector<std::pair<std::regex, std::string>> rewrites = [] {
@@ -36,16 +44,15 @@ std::string in_torch_words(const std::string& text) {
         {R"(\bi(8|16|32|64)\b)", "torch.int$1"},
         {R"(\bu(8|32|64)\b)", "torch.uint$1"},
         {R"(\bc64\b)", "torch.complex64"},
-        {R"(\b(e4m3fn|e4m3fnuz|e5m2|e5m2fnuz)\b)", "torch.float8_$1"},
-        {R"(has shape ([\dx]+), not )", "has shape ($1), not "},
-        {R"((has shape [^ ]+, not )([\dx]+)$)", "$1($2)"},
-        {R"((\d)x(?=[\dx]*\)(, not |$)))", "$1, "},
-        {R"((shape |, not )\((\d+)\))", "$1($2,)"}};
+        {R"(\b(e4m3fn|e4m3fnuz|e5m2|e5m2fnuz)\b)", "torch.float8_$1"}};
     return std::vector<std::pair<std::regex, std::string>>(table.begin(), table.end());
   }();
+  static const std::regex shapes(R"(has shape ([\dx]+), not ([\dx]+)$)");
   Strings lines = split(text, '\n');
   for (std::string& line : lines) {
     for (const auto& [pattern, words] : rewrites) line = std::regex_replace(line, pattern, words);
+    if (std::smatch found; std::regex_search(line, found, shapes))
+      line = found.prefix().str() + "has shape " + as_tuple(found[1]) + ", not " + as_tuple(found[2]);
   }
   return join(lines, "\n");
 }

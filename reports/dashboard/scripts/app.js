@@ -5,7 +5,9 @@ const VIEWS = {
   findings: { title: "Findings", draw: findingsView },
   finding: { title: "Finding", draw: findingView, under: "findings" },
   cases: { title: "Cases", draw: casesView },
-  operators: { title: "Operators", draw: operatorsView, suite: "operator" },
+  operators: { title: "Operators", draw: operatorsView, needs: (run) => run.suites.includes("operator") },
+  coverage: { title: "Coverage", draw: coverageView, needs: (run) => run.coverage },
+  releases: { title: "Releases", draw: releasesView, needs: (run) => run.defects },
   compare: { title: "Compare", draw: compareView },
   trends: { title: "Trends", draw: trendsView },
 };
@@ -34,11 +36,11 @@ function switchTheme() {
   if (address().view === "trends") show(); // a chart is painted with fixed colours
 }
 
-/** The view of a suite gets its tab once the run is known to have that suite. */
-function drawHeader(view, suites = []) {
+/** A view that needs something of the run gets its tab once the run is known to have that. */
+function drawHeader(view, run) {
   const names = Object.keys(VIEWS).filter((name) => {
-    const { under, suite } = VIEWS[name];
-    return !under && (trend || name !== "trends") && (!suite || suites.includes(suite));
+    const { under, needs } = VIEWS[name];
+    return !under && (trend || name !== "trends") && (!needs || (run && needs(run)));
   });
   const tab = (name) =>
     h(
@@ -93,7 +95,7 @@ async function show() {
   try {
     const run = await loadRun(currentNight());
     if (drawing !== drawings) return;
-    drawHeader(view, run.suites);
+    drawHeader(view, run);
     document.title = visible(
       `${VERDICTS[run.verdict].sign} ${run.deciding.join(", ")} · ${VIEWS[view].title} · rankdiff`,
     );

@@ -60,13 +60,17 @@ function loadRun(night) {
     run.builds = [...grouped(run.cells, (cell) => cell.build.label).values()].map((cells) => cells[0].build);
     run.findings.forEach((finding, index) => Object.assign(finding, { index, suites: new Set() }));
     for (const cell of run.cells) {
-      cell.setting = `${cell.driver}/${cell.backend}/w${cell.world}`;
+      // Cells are paired and pooled by this, and a stand-in must never be taken for a GPU.
+      cell.setting = `${cell.driver}/${cell.backend}/w${cell.world}${isOnStandIn(cell) ? "/stand-in" : ""}`;
       for (const tile of cell.tiles) {
         tile.findings = tile.findings.map((index) => run.findings[index]);
         for (const finding of tile.findings) finding.suites.add(tile.suite);
       }
     }
     run.suites = distinct(run.cells.flatMap((cell) => cell.tiles.map((tile) => tile.suite))).sort();
+    run.features = distinct(run.findings.flatMap((finding) => finding.features ?? [])).sort((a, b) =>
+      a.localeCompare(b, "en"),
+    );
     const position = trend?.nights.findIndex((other) => other.id === night);
     for (const thread of trend?.findings ?? []) {
       for (const seen of thread.seen) {

@@ -1,5 +1,11 @@
 // One finding: what is wrong, its values, its script and its bug report.
 
+function featuresInWords({ features, needs = [] }) {
+  const others = features.filter((name) => !needs.flat().includes(name));
+  const more = others.length ? `Some of its cases also use ${others.join(", ")}.` : "Its cases use no other.";
+  return `It needs ${needsInWords(needs)}. ${more}`;
+}
+
 function findingSheet(finding) {
   const repeats = {
     always: "In every fresh group",
@@ -12,6 +18,7 @@ function findingSheet(finding) {
     [finding.kind === "fixed" ? "Symptom was" : "Symptom", finding.symptom && h("code", finding.symptom)],
     ["Diagnosis", finding.kind !== "fixed" && finding.diagnosis],
     ["Fits the mistake", finding.kind !== "fixed" && finding.model],
+    ["Features", finding.features && featuresInWords(finding)],
     ["Began in", finding.began !== finding.build && finding.began],
     [finding.confirmed ? "Confirmed" : "Unconfirmed", finding.confirmation],
     ["At fault", finding.blame_evidence],
@@ -71,17 +78,25 @@ function findingView(run) {
   const sheet = findingSheet(finding);
   return [
     h("p.back", h("a", { href: linkTo("findings") }, "‹ All findings")),
-    h("div.headline", standingPill(finding), h("h1", finding.title), findingFacts(run, finding)),
+    h(
+      "div.headline",
+      h("div.pills", standingPill(finding), severityPill(finding)),
+      h("h1", finding.title),
+      h("div.about", findingFacts(run, finding), featureTags(finding)),
+    ),
     sheet.hasChildNodes() && h("section.card", sheet),
+    finding.differences && differencesOfDrift(finding),
+    nextStepsCard(finding),
+    finding.suspects_note && suspectsCard(finding),
     finding.picture && pictureCard(finding.picture),
     finding.locations && locationsCard(finding.locations),
     finding.detail &&
       card(
-        finding.kind === "fixed" ? "What happened before" : "What happened",
+        { fixed: "What happened before", drift: "Note" }[finding.kind] ?? "What happened",
         null,
         h("pre.file.wrapped", { tabindex: 0 }, finding.detail),
       ),
     fileCard(run, "Script", finding.repro, howToRun),
-    fileCard(run, "Bug report", finding.bug_report, () => "Markdown for an issue, with the script in it."),
+    fileCard(run, "Bug report", finding.bug_report, () => "Its first line is the title of an issue, and the rest fits torch's template."),
   ];
 }

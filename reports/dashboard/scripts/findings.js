@@ -1,5 +1,6 @@
 // The list of findings, with its search and filters.
 
+/** The run has them in order of harm already: those that touch the user's code first, and then by severity. */
 function byUrgency(run, findings) {
   const rank = (finding) =>
     (finding.blocks ? 0 : run.deciding.includes(finding.build) ? 10 : 20) +
@@ -11,6 +12,25 @@ function standingPill(finding) {
   return pill(
     finding.standing,
     finding.standing === "new" && finding.kind === "regression" ? "Regression" : undefined,
+  );
+}
+
+/** Drift is not wrong, and a fix does no harm. */
+function severityPill({ kind, severity, status }) {
+  if (!SEVERITIES[severity] || kind === "drift" || kind === "fixed") return null;
+  if (severity === "silent" && status === "pass") return h("span.pill.is-drift", "Other bits");
+  return h(`span.pill.is-${severity === "silent" ? "new.is-silent" : "unsupported"}`, SEVERITIES[severity]);
+}
+
+/** A feature that only some of its cases use is drawn fainter than one that it needs. */
+function featureTags({ features = [], needs = [], yours }) {
+  const tag = (name) =>
+    needs.flat().includes(name)
+      ? h("li.feature", name)
+      : h("li.feature.is-incidental", { title: "Some of its cases use it" }, `also ${name}`);
+  return (
+    (yours || features.length > 0) &&
+    h("ul.features", { "aria-label": "Features" }, yours && h("li.feature.is-yours", "your code"), features.map(tag))
   );
 }
 
@@ -36,12 +56,12 @@ function findingList(run, findings) {
   const item = (finding) =>
     h(
       "li",
-      standingPill(finding),
+      h("div.pills", standingPill(finding), severityPill(finding)),
       h(
         "div",
         h("a.title", { href: linkTo("finding", { n: finding.index }) }, finding.title),
-        finding.symptom && h("code.symptom", finding.symptom),
-        findingFacts(run, finding),
+        finding.symptom && h("code.symptom", (finding.kind === "drift" && finding.diagnosis) || finding.symptom),
+        h("div.about", findingFacts(run, finding), featureTags(finding)),
       ),
     );
   return h("ol.findings", findings.map(item));
@@ -49,7 +69,7 @@ function findingList(run, findings) {
 
 function findingsView(run) {
   const draw = () => {
-    const { q = "", standing, build, suite, setting } = address();
+    const { q = "", standing, severity, feature, build, suite, setting } = address();
     const terms = q.toLowerCase().split(/\s+/);
     const tiles = run.cells
       .filter((cell) => !setting || cell.setting === setting)
@@ -66,12 +86,15 @@ function findingsView(run) {
         diagnosis,
         model,
         finding.build,
+        finding.features,
         locations.map((at) => at.file),
       ]
         .join(" ")
         .toLowerCase();
       return (
         (!standing || finding.standing === standing) &&
+        (!severity || (finding.severity === severity && severityPill(finding))) &&
+        (!feature || finding.features?.includes(feature)) &&
         (!build || finding.build === build) &&
         ((!suite && !setting) || placed.has(finding)) &&
         terms.every((term) => text.includes(term))
@@ -93,7 +116,10 @@ function findingsView(run) {
     "Kind",
     [["", "Any kind"], ...STANDINGS.map((name) => [name, LOOKS[name].word])],
   ];
-  return filtered("Search titles, messages and case ids", [standings, ...placeMenus(run)], draw);
+  const severities = ["severity", "Severity", [["", "Any severity"], ...Object.entries(SEVERITIES)]];
+  const features = run.features.length ? [menuOf("feature", "Feature", run.features)] : [];
+  const menus = [standings, severities, ...features, ...placeMenus(run)];
+  return filtered("Search titles, messages and case ids", menus, draw);
 }
 
 function placeMenus(run) {

@@ -7,11 +7,12 @@ function verdictBanner(run) {
   const gated = run.builds.some((build) => build.gates);
   const deciding = run.findings.filter((finding) => run.deciding.includes(finding.build));
   const baselines = distinct(deciding.map((finding) => finding.baseline).filter(Boolean));
+  const resultsIn = (cells) =>
+    sum(cells.flatMap((cell) => STATUSES.slice(0, -1).map((status) => cell.counts[status])));
+  const worst = byUrgency(run, run.findings).find((finding) => finding.blocks);
   const facts = [
-    counted(
-      sum(run.cells.flatMap((cell) => STATUSES.slice(0, -1).map((status) => cell.counts[status]))),
-      "result",
-    ),
+    counted(resultsIn(run.cells.filter((cell) => !isOnStandIn(cell))), "result"),
+    run.cells.some(isOnStandIn) && `${number(resultsIn(run.cells.filter(isOnStandIn)))} ${ON_STAND_IN}`,
     baselines.length > 0 && `compared with ${baselines.join(", ")}`,
     run.policy?.strict && "strict",
     run.policy?.fail_on.length > 0 && `fails on ${run.policy.fail_on.join(", ")}`,
@@ -29,6 +30,14 @@ function verdictBanner(run) {
         ".",
         run.verdict === "fail" && run.not_run.length > 0 && " Some work was also left undone.",
       ),
+      worst &&
+        h(
+          "p.worst",
+          "Start with: ",
+          h("a.title", { href: linkTo("finding", { n: worst.index }) }, worst.title),
+          " ",
+          severityPill(worst),
+        ),
     ),
     h(
       "ul.facts",
@@ -78,8 +87,8 @@ function countTiles(run) {
 }
 
 function buildsTable(run) {
-  const row = (build) => {
-    const cells = run.cells.filter((cell) => cell.build.label === build.label);
+  const row = (cells) => {
+    const { build } = cells[0];
     const total = (...statuses) =>
       h("td.figure", number(sum(cells.flatMap((cell) => statuses.map((status) => cell.counts[status])))));
     const makeup = [
@@ -87,7 +96,7 @@ function buildsTable(run) {
       ...Object.entries(build.packages ?? {}).map((entry) => entry.join(" ")),
       build.python && `Python ${build.python}`,
       /^[0-9a-f]{7}/.test(build.commit) && build.commit.slice(0, 10),
-      ...distinct(cells.map((cell) => cell.evidence?.device)),
+      ...distinct(cells.map((cell) => (isOnStandIn(cell) ? `nccl ${ON_STAND_IN}` : cell.evidence?.device))),
     ];
     return h(
       "tr",
@@ -104,7 +113,8 @@ function buildsTable(run) {
   const figures = ["Pass", "Fail", "Unsupported", "Not run"].map((name) =>
     h("th.figure", { scope: "col" }, name),
   );
-  return dataTable(["Build", "Made of", ...figures], run.builds.map(row));
+  const rows = grouped(run.cells, (cell) => `${isOnStandIn(cell)} ${cell.build.label}`);
+  return dataTable(["Build", "Made of", ...figures], [...rows.values()].map(row));
 }
 
 function notesCard(title, lines) {
@@ -140,6 +150,12 @@ function overviewView(run) {
         all,
         findingList(run, urgent.slice(0, MOST_FINDINGS_UP_FRONT)),
       ),
+    run.coverage &&
+      coverageCard(
+        run.coverage,
+        run.coverage.missed?.length > 0 && h("a", { href: linkTo("coverage") }, "What was not entered ›"),
+      ),
+    run.rerun && h("section.card", step("Rerun what failed", "Only the cases behind the new findings.", run.rerun)),
     notesCard("Not run", [
       run.undone,
       !run.complete && !run.not_run.length && "The run did not finish; --resume continues it.",

@@ -44,7 +44,7 @@ function copyButton(text) {
       await navigator.clipboard.writeText(text);
       target.textContent = "Copied";
     } catch {
-      getSelection().selectAllChildren(target.closest(".card").querySelector("pre"));
+      getSelection().selectAllChildren(target.closest(".step, .card").querySelector("pre"));
       target.textContent = "Selected";
     }
     setTimeout(() => (target.textContent = "Copy"), 1500);

@@ -17,6 +17,12 @@ const LOOKS = {
 // The most urgent first.
 const STANDINGS = ["new", "flaky", "drift", "fixed", "known"];
 
+// The most harmful first.
+const SEVERITIES = { silent: "Silently wrong", hang: "Hangs", crash: "Crashes", exception: "Raises" };
+
+const ON_STAND_IN = "on a stand-in, not a GPU";
+const isOnStandIn = (cell) => cell.evidence?.kind === "stand_in";
+
 const VERDICTS = {
   ok: { look: "pass", sign: "✓", word: "OK", answer: "OK to ship" },
   fail: { look: "new", sign: "✕", word: "Fail", answer: "Do not ship" },
@@ -47,7 +53,7 @@ function worldsInWords(cells) {
 /** "gloo", with the driver where that is not the usual one. */
 function backendInWords({ driver, backend, evidence }) {
   if (driver === "scan") return "source";
-  const shared = evidence?.kind === "shared_gpu" ? " (shared GPU)" : "";
+  const shared = { shared_gpu: " (shared GPU)", stand_in: ` (${ON_STAND_IN})` }[evidence?.kind] ?? "";
   if (driver === "torch") return backend + shared;
   return `${driver === backend ? "raw" : (DRIVER_NAMES[driver] ?? driver)} ${backend}${shared}`;
 }
@@ -57,6 +63,11 @@ function reachOf(cells) {
   if (cells.every((cell) => cell.driver === "scan")) return "your source";
   const worlds = worldsInWords(cells);
   return `${distinct(cells.map(backendInWords)).join(" and ")}, ${worlds} rank${worlds === "1" ? "" : "s"}`;
+}
+
+/** "FSDP2 with TP, or DDP", from the sets of features of which a defect needs one. */
+function needsInWords(needs) {
+  return needs.map((set) => set.join(" with ") || "no feature in particular").join(", or ");
 }
 
 function lookOfOutcome({ status, known, flaky }) {
