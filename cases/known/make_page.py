@@ -1,4 +1,4 @@
-"""Prints docs/defects.md from the entries and the features that also make the dashboard's page of releases."""
+"""Prints docs/defects.md from the entries and the features that the dashboard's Releases view uses too."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ PAGE = """\
 
 These are the defects that rankdiff has on record, with Gloo on the CPU. To get this page for your own builds,
 filtered by the features that you use, [run several releases](findings.md#choose-a-release) and open the
-dashboard. Each name below links to a script that needs only the framework, and exits with 1 while the defect is
-there. [The entries](../cases/known) have each one's cause, smallest case and upstream report.
+dashboard. Each name below links to a script that needs only the framework, and exits with 1 while the
+defect is there. [The entries](../cases/known) have each one's cause, smallest case and upstream report.
 
 ## Defects by release
 
@@ -32,14 +32,14 @@ smallest case uses.
 
 ## Silently wrong in training programs
 
-All are in {newest}. The last column says how the nearest case that passes there differs from the smallest that
-fails, in the [keys of a case](cases.md#train).
+All are in {newest}. The last column says how the nearest case that passes there differs from the
+smallest that fails, in the [keys of a case](cases.md#train).
 
 {silent}
 
 ## Regressions
 
-Each of these began after {oldest}. Those in the table above are left out.
+Each of these began after {oldest}.
 
 {regressions}
 
@@ -101,9 +101,9 @@ def totals_of(defects: list[Defect]) -> str:
         present = [[d["severity"] for d in some if is_in(d, release)] for release in RELEASES]
         return [name, *(f"{len(found)} ({found.count('silent')})" for found in present)]
 
-    features = dict(feature_rules())
-    by_feature = [row(name, [d for d in defects if name in d["features"]]) for name in features]
-    return table(["Feature", *RELEASES], [*by_feature, row("**All**", defects)])
+    by_feature = {name: [d for d in defects if name in d["features"]] for name, _ in feature_rules()}
+    rows = [row(name, some) for name, some in by_feature.items() if some]
+    return table(["Feature", *RELEASES], [*rows, row("**All**", defects)])
 
 
 def title_of(defect: Defect) -> str:
@@ -137,9 +137,7 @@ def main() -> None:
     defects = [d for d in entries if "package" not in d]
     of_training = [d for d in defects if d["example"].startswith("train/")]
     silent = [d for d in of_training if d["severity"] == "silent" and is_in(d, RELEASES[-1])]
-    regressions = [
-        d for d in defects if numbers(d.get("since", "0")) > numbers(RELEASES[0]) and d not in silent
-    ]
+    regressions = [d for d in defects if numbers(d.get("since", "0")) > numbers(RELEASES[0])]
     regressions.sort(key=lambda d: (numbers(d["since"]), d["severity"] != "silent"))
     rest = [d for d in defects if d not in silent + regressions]
     of_operators = [d for d in rest if d["example"].startswith(("operator/", "sequence/"))]
@@ -154,8 +152,8 @@ def main() -> None:
         newest=RELEASES[-1],
         totals=totals_of(defects),
         silent=table(
-            ["Defect", "Needs", "Began", "Passes with"],
-            [[title_of(d), " with ".join(d["features"]), d.get("since", ""), way_round_of(d)] for d in silent],
+            ["Defect", "Needs", "Passes with"],
+            [[title_of(d), " with ".join(d["features"]), way_round_of(d)] for d in silent],
         ),
         regressions=table(
             ["Defect", "Severity", "Needs", "Began", "Fixed"],

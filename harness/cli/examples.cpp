@@ -16,6 +16,7 @@ rankdiff run --help)"},
 rankdiff run                                                  # the python3 on PATH
 rankdiff run --python .venv/bin/python --build torch@latest   # is this upgrade safe?
 rankdiff run collective/group=raw --world 2 --tier nightly    # a part, in depth
+rankdiff run --rerun runs/monday --python fixed/bin/python    # only what failed
 rankdiff run --build torch@latest --history history           # against the last good night)"},
       {"list", R"(
 rankdiff list collective/op=all_reduce --world 2

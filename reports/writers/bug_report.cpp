@@ -81,6 +81,8 @@ class BugReport {
         "#### To reproduce\n\nThe script starts its own ranks. It exits with 1 while the defect is there, "
         "and "
         "with 0 without it.";
+    if (mentions(parts_.script, "runpy.run_path("))
+      text += " It first loads a file of the reporter's own from the current folder.";
     if (!finding_.confirmation.empty() && parts_.is_findings_script)
       text += fmt::format(" Here, {}.", prose(finding_.confirmation));
     return text + "\n\n" +

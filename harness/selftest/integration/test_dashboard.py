@@ -158,6 +158,58 @@ def test_the_keyboard_leads_from_the_heat_map_to_a_script(page, three):
     assert download.value.path().read_bytes() == script.read_bytes()
 
 
+def test_the_first_screen_leads_to_the_worst_finding_its_suspects_and_its_waiver(page, three):
+    (regression,) = three.findings("regression")
+    visit(page, three.folder)
+    page.locator(".verdict").get_by_role("link", name=regression["title"]).click()
+    expect(page.locator(".headline .pills")).to_have_text("✕RegressionRaises")
+    expect(page.get_by_label("Features")).to_have_text("collectives")
+    expect(page.locator(".diff .is-pass", has_text="group.all_gather_single(")).to_be_visible()
+    for step, field in {"Rerun": "rerun", "Bisect": "bisect", "Waive": "waiver"}.items():
+        assert page.get_by_label(step, exact=True).text_content() == regression[field]
+    visit(page, three.folder, "view=findings&severity=exception&build=2.13.0")
+    expect(page.locator(".findings .title")).to_have_text([regression["title"]])
+
+
+def test_releases_are_compared_by_the_features_that_a_team_uses(page, three):
+    def defects_by_build():
+        return {row[0]: row[1] for row in rows_of(page, "Which build should I use?")}
+
+    visit(page, three.folder, "view=releases")
+    assert defects_by_build() == {"2.12.1": "2", "2.13.0": "2", "2.14.1": "1"}
+    expect(page.locator("tr", has_text="group=raw")).to_contain_text("began in 2.13.0fixed in 2.14.1")
+    page.get_by_label("DTensor").check()
+    expect(page.get_by_role("status")).to_have_text("1 defect")
+    assert defects_by_build() == {"2.12.1": "1", "2.13.0": "0", "2.14.1": "0"}
+
+
+def test_the_functions_that_no_case_entered_are_listed_by_file(page, three):
+    missed = [
+        one for one in three.report["coverage"]["missed"] if "/_fully_shard/_fsdp_state.py" in one["file"]
+    ]
+    visit(page, three.folder, "view=coverage&q=_fully_shard/_fsdp_state.py")
+    assert missed
+    expect(page.locator(".functions code")).to_have_text([one["name"] for one in missed])
+    expect(page.locator(".summary")).to_contain_text("is not measured")
+
+
+def test_a_stand_in_is_neither_shown_as_a_gpu_nor_compared_with_one(page, three, tmp_path):
+    def night(kind):
+        report = json.loads(json.dumps(three.report))
+        for cell in report["cells"]:
+            cell["evidence"]["kind"] = kind
+        folder = edited_copy(three.folder, tmp_path / kind)
+        (folder / "report.json").write_text(json.dumps(report))
+        return folder
+
+    assert rankdiff("report", night("gpus"), night("stand_in"), "--out", tmp_path / "site").returncode == 0
+    visit(page, tmp_path / "site")
+    expect(page.locator(".verdict .facts")).to_contain_text("0 results12 on a stand-in, not a GPU")
+    visit(page, tmp_path / "site", "view=compare&a=gpus/2.14.1&b=stand-in/2.14.1")
+    assert {row[-1] for row in rows_of(page, "Differences")} == {"Ran on one only"}
+    assert "no case ran in both" in rankdiff("diff", tmp_path / "gpus", tmp_path / "stand_in").stdout
+
+
 def test_a_mismatch_shows_each_ranks_values(page, three):
     (finding,) = three.findings("failure", "2.14.1")
     visit(page, three.folder, f"view=finding&n={three.report['findings'].index(finding)}")
@@ -203,7 +255,7 @@ def test_any_two_builds_stand_side_by_side(page, three):
 
 def test_a_phone_in_the_dark_needs_no_sideways_scrolling(browser, three):
     with watched_page(browser, 375, 700, color_scheme="dark") as page:
-        for view in [*VIEWS, "finding&n=0"]:
+        for view in [*VIEWS, "coverage&q=fsdp", "releases", "finding&n=0"]:
             visit(page, three.folder, f"view={view}")
             assert page.evaluate("document.documentElement.scrollWidth") == 375
         expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")

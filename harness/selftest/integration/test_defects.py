@@ -10,7 +10,10 @@ from support import (
     RELEASES,
     ROOT,
     WITH_TORCHAO,
+    Run,
     assert_scripts_show,
+    builds,
+    cases,
     known_defects,
     numbers,
     run_scripts,
@@ -42,6 +45,13 @@ def test_each_script_shows_its_defect_until_it_is_fixed(release):
     assert_scripts_show(release, present)
     for script, (code, output) in zip(fixed, run_scripts(release, fixed)):
         assert code == 0, (script, output)
+
+
+@pytest.mark.slow
+def test_each_way_round_passes(tmp_path):
+    ids = {defect["way_round"] for defect in known_defects() if "way_round" in defect}
+    run = Run(tmp_path, *cases(*ids), *builds(NEWEST), "--backend", "gloo")
+    assert {result["case"] for result in run.results if result["status"] == "pass"} == ids
 
 
 def test_the_manual_is_generated_from_the_data():

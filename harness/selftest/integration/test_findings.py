@@ -1,6 +1,8 @@
 """From failing cases to findings, with faults planted in a real build."""
 
 import math
+import re
+import shlex
 import subprocess
 import sys
 
@@ -63,8 +65,22 @@ def test_a_script_runs_by_itself_and_is_in_its_bug_report(two_faults):
         subprocess.run([sys.executable, script], capture_output=True, check=False).returncode == 2
     )  # no torch
     report = (two_faults.folder / finding["bug_report"]).read_text()
-    assert script.read_text() in report
+    folder_of_preloads = str(ROOT / "harness/selftest/detection")
+    assert script.read_text().replace(folder_of_preloads, ".") in report
+    assert str(ROOT) not in report
+    assert re.search(r"(?s)### 🐛 Describe the bug.*expected: .*actual: .*\n> .*### Versions", report)
     assert "- Affected: 2.14.1" in report
+
+
+def test_a_pasted_waiver_lets_through_its_own_finding_and_no_other(two_faults, tmp_path):
+    waived, other = two_faults.unknown()
+    shown = re.search(r"--waive FILE:\n((?: {14}.*\n)+)", two_faults.stdout)[1]
+    (tmp_path / "waivers.toml").write_text(shown)
+    flags = [*shlex.split(two_faults.report["rerun"])[2:], "--waive", tmp_path / "waivers.toml"]
+    again = Run(tmp_path / "again", *flags, "--shrink", 0)
+    assert {result["case"] for result in again.results} == {*waived["case_ids"], *other["case_ids"]}
+    assert {result["case"] for result in again.results if "known" in result} == set(waived["case_ids"])
+    assert again.code == 1
 
 
 def test_diff_groups_as_the_run_did(two_faults):

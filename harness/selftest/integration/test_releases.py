@@ -1,5 +1,6 @@
 """The main job, on three real releases. CI runs all suites on the last, and those that changed on all."""
 
+import re
 import statistics
 
 import pytest
@@ -75,6 +76,61 @@ def test_the_change_in_overflow_is_one_drift_finding(upgrades):
     ]
     assert drift["minimal"] == "cast/from=f32/to=e4m3fn/input=464.00003"
     assert drift["diagnosis"] == "before, f32 464.00003 becomes nan; now f32 464.00003 becomes 448"
+
+
+def test_each_drift_says_what_changed(upgrades):
+    drifts = upgrades.findings("drift")
+    assert [finding["title"] for finding in drifts if "differences" not in finding] == []
+    (of_cast,) = (
+        finding for finding in drifts if finding["minimal"].startswith("cast/from=f32/to=e4m3fn/input")
+    )
+    first = of_cast["differences"][0]
+    assert (first["what"], first["before"][:10], first["after"]) == ("bits", "nan (0x7f)", "448 (0x7e)")
+
+
+def first_suspects(run, defect):
+    (finding,) = (one for one in run.findings("regression", "2.13.0") if one.get("known") == defect)
+    return {suspect["name"]: suspect["diff"] for suspect in finding["suspects"][:3]}
+
+
+def test_the_function_that_calls_the_missing_method_is_a_first_suspect(upgrades):
+    diff = first_suspects(upgrades, "raw_group_all_to_all_single")["all_to_all_single"]
+    assert re.search(r"(?s)\n- +work = group.alltoall_base\(.*\n\+ +work = group.all_to_all_single\(", diff)
+    assert "all_gather_single" in first_suspects(upgrades, "raw_group_all_gather_into_tensor")
+
+
+@pytest.mark.slow
+def test_so_are_those_behind_the_regressions_of_fully_shard_and_of_a_vector_times_a_matrix(upgrades):
+    assert "FSDPState._force_complete_incomplete_states" in first_suspects(
+        upgrades, "fully_shard_group_called_again"
+    )
+    assert "OpDispatcher._dispatch_fast_path_python_tail" in first_suspects(
+        upgrades, "in_place_view_keeps_shape"
+    )
+
+
+def test_coverage_counts_the_changed_functions_that_cases_enter(upgrades):
+    coverage = upgrades.report["coverage"]
+    missed = {function["name"] for function in coverage["missed"]}
+    assert (coverage["trusted"], coverage["build"]) == ("2.12.1", "2.14.1")
+    assert 0 < coverage["entered"] == coverage["changed"] - len(coverage["missed"])
+    assert "all_to_all_single" not in missed
+    assert any("symmetric_memory" in function["file"] for function in coverage["missed"])
+    assert f"cases entered {coverage['entered']} of the {coverage['changed']} functions" in upgrades.stdout
+
+
+def test_each_defect_is_followed_through_the_releases(upgrades):
+    by_id = {
+        upgrades.report["findings"][one["finding"]].get("known"): one for one in upgrades.report["defects"]
+    }
+    raw = by_id["raw_group_all_gather_into_tensor"]
+    assert (raw["states"], raw["began"], raw["fixed"]) == (
+        ["absent", "present", "absent"],
+        "2.13.0",
+        "2.14.1",
+    )
+    assert by_id["backward_dtype_ignored"]["states"] == ["present", "absent", "absent"]
+    assert raw["change"] == "without group=raw"
 
 
 def test_without_torchao_its_suite_is_skipped_with_advice(tmp_path):
