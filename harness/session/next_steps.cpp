@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "cases/model/version.h"
 #include "harness/session/known.h"
 #include "harness/session/waiver.h"
 #include "reports/analysis/earlier_builds.h"
@@ -43,7 +44,8 @@ std::string config_file_of(const Strings& arguments) {
 // A spec means the same build on another day and machine only if it pins a version, and one with a URL may
 // hold a secret. Any other build goes by its interpreter.
 bool is_pinned(const BuildSource& source) {
-  return source.spec && mentions(source.spec->packages.at(0), "==") && !mentions(source.spec->text(), "://");
+  return source.spec && !source.spec->packages.empty() && mentions(source.spec->packages.at(0), "==") &&
+         !mentions(source.spec->text(), "://");
 }
 
 Strings flags_of_build(const BuildSource& source, const std::string& label) {
@@ -101,9 +103,12 @@ class CommandWriter {
         append(words, flags_for(label));
     } else if (!run_.flags.releases.empty() || cell.driver == "torch") {
       append_each(words, "--releases", {run_.flags.releases});
-      if (!finding.unaffected.empty() && finding.kind == FindingKind::regression)
-        append(words, {"--good", bare(passed ? earlier->cell.build.version : finding.unaffected[0])});
-      append(words, {"--bad", bare(cell.build.version)});
+      const std::string bad = bare(cell.build.version);
+      const std::string good = passed                       ? bare(earlier->cell.build.version)
+                               : finding.unaffected.empty() ? bad
+                                                            : bare(finding.unaffected[0]);
+      if (order_of_version(good) < order_of_version(bad)) append(words, {"--good", good});
+      append(words, {"--bad", bad});
     } else {
       return "";
     }

@@ -2,16 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "cases/shrink/neighbours.h"
 #include "cases/suites/catalog.h"
 #include "harness/exec/scheduling/parallel.h"
+#include "harness/triage/nearest.h"
 #include "harness/triage/suspect_ranking.h"
 #include "harness/triage/trial_runner.h"
 #include "matrix/os/interrupt.h"
 #include "reports/analysis/blame.h"
 #include "reports/analysis/coverage.h"
 #include "reports/analysis/earlier_builds.h"
-#include "reports/analysis/nearness.h"
 
 namespace rankdiff {
 namespace {
@@ -30,17 +29,6 @@ std::pair<Status, LineTrace> traced(const Case& c, BuildContext& build, Cell cel
   return {status, LineTrace(read_file(file))};
 }
 
-std::vector<Case> nearest_neighbours(const Case& c) {
-  std::vector<Case> neighbours = is_user_case(c.id()) ? std::vector<Case>() : simpler_neighbours(c);
-  const KeyRoles roles = c.suite().roles();
-  std::ranges::stable_sort(neighbours, {}, [&, own = parse_case_id(c.id())](const Case& other) {
-    return distance_between(own, parse_case_id(other.id()), roles);
-  });
-  if (neighbours.size() > kMostNeighboursTried)
-    neighbours.erase(neighbours.begin() + kMostNeighboursTried, neighbours.end());
-  return neighbours;
-}
-
 void suspect(Finding& finding, const std::vector<SourceChange>& changes, BuildContext& build,
              const Cell& cell, Clock::time_point deadline) {
   const Case c = parse_case(finding.minimal);
@@ -49,7 +37,7 @@ void suspect(Finding& finding, const std::vector<SourceChange>& changes, BuildCo
   const auto [status, failing] = traced(c, build, cell, timeout);
   const TrialRunner limits(build, cell, false);
   std::vector<LineTrace> passing;
-  for (const Case& neighbour : nearest_neighbours(c)) {
+  for (const Case& neighbour : nearest_neighbours(c, kMostNeighboursTried)) {
     if (passing.size() == kMostNeighboursKept || Clock::now() >= deadline) break;
     if (!limits.fits(neighbour)) continue;
     auto [outcome, trace] = traced(neighbour, build, cell, timeout);

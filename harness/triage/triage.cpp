@@ -4,6 +4,7 @@
 
 #include "cases/suites/catalog.h"
 #include "harness/exec/scheduling/parallel.h"
+#include "harness/triage/nearest.h"
 #include "harness/triage/shrink.h"
 #include "harness/triage/trial_runner.h"
 #include "matrix/os/interrupt.h"
@@ -13,6 +14,7 @@ namespace {
 
 // A fault that shows every second time passes for a steady one in one investigation of 64.
 constexpr int kRepeats = 6;
+constexpr std::size_t kMostWaysRoundTried = 3;
 
 class Investigator {
  public:
@@ -78,7 +80,7 @@ class Investigator {
            std::ranges::none_of(build_.defects, had_it);
   }
 
-  // A known defect brings its smallest case along, and a way round it.
+  // A known defect brings its smallest case along, and often a way round it.
   bool take_example() {
     const auto defect = std::ranges::find(build_.defects, found_.known, &KnownDefect::id);
     if (defect == build_.defects.end() || defect->example.empty()) return false;
@@ -87,12 +89,17 @@ class Investigator {
     Result result = bad_.in_new_group(c);
     if (result.known != found_.known || !is_eligible(c)) return false;
     made_.minimal = std::move(result);
-    if (compares_builds_ && !defect->way_round.empty()) {
-      const Case other = parse_case(defect->way_round);
-      if (bad_.fits(other) && bad_.in_new_group(other).status == Status::pass) made_.passing = {other.id()};
-    }
+    if (compares_builds_) find_way_round(c, defect->way_round);
     made_.repeatability = repeatability_once_confirmed();
     return true;
+  }
+
+  void find_way_round(const Case& example, const std::string& on_record) {
+    for (const Case& c : on_record.empty() ? nearest_neighbours(example, kMostWaysRoundTried)
+                                           : std::vector{parse_case(on_record)}) {
+      if (made_.passing.empty() && bad_.fits(c) && bad_.trial(c).status == Status::pass)
+        made_.passing = {c.id()};
+    }
   }
 
   bool take_shrunk() {

@@ -45,7 +45,10 @@ def diff_of(old: Function | None, new: Function) -> str:
 
 def changed_functions(old_root: Path, new_root: Path, parts: list[str]) -> list[dict[str, Any]]:
     """By file and line. A function that has only moved to another file has not changed."""
-    files = sorted({*files_of(old_root, parts), *files_of(new_root, parts)})
+    old_files, new_files = files_of(old_root, parts), files_of(new_root, parts)
+    if not (old_files and new_files):
+        raise FileNotFoundError(f"a build has no Python file in {', '.join(parts)} on this machine")
+    files = sorted({*old_files, *new_files})
     _, unequal, on_one_side = filecmp.cmpfiles(old_root, new_root, files, shallow=False)
     files = sorted(unequal + on_one_side)
     olds: dict[str, list[Function]] = defaultdict(list)

@@ -2,8 +2,13 @@
 
 function featuresInWords({ features, needs = [] }) {
   const others = features.filter((name) => !needs.flat().includes(name));
-  const more = others.length ? `Some of its cases also use ${others.join(", ")}.` : "Its cases use no other.";
-  return `It needs ${needsInWords(needs)}. ${more}`;
+  const builtOnIt = ["FSDP2", "TP"].filter((name) => features.includes("DTensor") && !features.includes(name));
+  return [
+    `It needs ${needsInWords(needs)}. `,
+    others.length ? `Some of its cases also use ${others.join(", ")}.` : "Its cases use no other feature.",
+    builtOnIt.length > 0 &&
+      ` With ${builtOnIt.join(" or ")}, it matters where this call is made on their DTensors.`,
+  ];
 }
 
 function findingSheet(finding) {
