@@ -16,7 +16,11 @@ function suspectsCard({ suspects = [], suspects_note: note }) {
     h(
       "details.fold",
       { open: index === 0 },
-      h("summary", h("code.title", `${index + 1}. ${name}`), h("span.quiet", `${file}:${line} · ${evidence}`)),
+      h(
+        "summary",
+        h("code.title", `${index + 1}. ${name}`),
+        h("span.quiet", `${file}:${line} · ${evidence}`),
+      ),
       diffView(diff),
     );
   const items = suspects.map(item);

@@ -46,7 +46,8 @@ function coverageView({ coverage }) {
     const found = coverage.missed.filter(({ file, name }) =>
       terms.every((term) => `${file} ${name}`.toLowerCase().includes(term)),
     );
-    const [reached, others] = [true, false].map((is) => found.filter((one) => Boolean(one.reached_from) === is));
+    const reached = found.filter((one) => one.reached_from);
+    const others = found.filter((one) => !one.reached_from);
     return h(
       "div.stack",
       missedByFile("Not entered, though your code reaches them", reached, true),
@@ -54,5 +55,8 @@ function coverageView({ coverage }) {
       !found.length && h("section.card", nothing("No function that was missed matches.")),
     );
   };
-  return [coverageCard(coverage), coverage.missed?.length > 0 && filtered("Search, as in: fsdp reduce", [], draw)];
+  return [
+    coverageCard(coverage),
+    coverage.missed?.length > 0 && filtered("Search, as in: fsdp reduce", [], draw),
+  ];
 }

@@ -2,7 +2,7 @@
 
 function featuresInWords({ features, needs = [] }) {
   const others = features.filter((name) => !needs.flat().includes(name));
-  const builtOnIt = ["FSDP2", "TP"].filter((name) => features.includes("DTensor") && !features.includes(name));
+  const builtOnIt = features.includes("DTensor") ? ["FSDP2", "TP"].filter((n) => !features.includes(n)) : [];
   return [
     `It needs ${needsInWords(needs)}. `,
     others.length ? `Some of its cases also use ${others.join(", ")}.` : "Its cases use no other feature.",
@@ -102,6 +102,6 @@ function findingView(run) {
         h("pre.file.wrapped", { tabindex: 0 }, finding.detail),
       ),
     fileCard(run, "Script", finding.repro, howToRun),
-    fileCard(run, "Bug report", finding.bug_report, () => "Its first line is the title of an issue, and the rest fits torch's template."),
+    fileCard(run, "Bug report", finding.bug_report, () => "An issue's title, and then torch's template."),
   ];
 }

@@ -1,6 +1,6 @@
 // The list of findings, with its search and filters.
 
-/** The run has them in order of harm already: those that touch the user's code first, and then by severity. */
+/** Equals keep the run's order: those that touch the user's code first, and then by severity. */
 function byUrgency(run, findings) {
   const rank = (finding) =>
     (finding.blocks ? 0 : run.deciding.includes(finding.build) ? 10 : 20) +
@@ -30,7 +30,12 @@ function featureTags({ features = [], needs = [], yours }) {
       : h("li.feature.is-incidental", { title: "Some of its cases use it" }, `also ${name}`);
   return (
     (yours || features.length > 0) &&
-    h("ul.features", { "aria-label": "Features" }, yours && h("li.feature.is-yours", "your code"), features.map(tag))
+    h(
+      "ul.features",
+      { "aria-label": "Features" },
+      yours && h("li.feature.is-yours", "your code"),
+      features.map(tag),
+    )
   );
 }
 
@@ -60,7 +65,8 @@ function findingList(run, findings) {
       h(
         "div",
         h("a.title", { href: linkTo("finding", { n: finding.index }) }, finding.title),
-        finding.symptom && h("code.symptom", (finding.kind === "drift" && finding.diagnosis) || finding.symptom),
+        finding.symptom &&
+          h("code.symptom", (finding.kind === "drift" && finding.diagnosis) || finding.symptom),
         h("div.about", findingFacts(run, finding), featureTags(finding)),
       ),
     );

@@ -13,7 +13,7 @@ function step(title, hint, text) {
 }
 
 function nextStepsCard({ rerun, bisect, waiver }) {
-  const how = ["Add it to a file, and name that in ", h("code", "--waive"), ". It lets only this finding through."];
+  const how = ["Add it to the file of ", h("code", "--waive"), ". It lets only this finding through."];
   return (
     rerun &&
     card(

@@ -17,6 +17,13 @@ function verdictBanner(run) {
     run.policy?.strict && "strict",
     run.policy?.fail_on.length > 0 && `fails on ${run.policy.fail_on.join(", ")}`,
     moment(run.started),
+    worst &&
+      run.coverage?.changed > 0 &&
+      h(
+        "a",
+        { href: linkTo("coverage") },
+        `${number(run.coverage.entered)} of ${counted(run.coverage.changed, "changed function")} entered`,
+      ),
   ];
   return h(
     `section.verdict.is-${look}`,
@@ -155,7 +162,8 @@ function overviewView(run) {
         run.coverage,
         run.coverage.missed?.length > 0 && h("a", { href: linkTo("coverage") }, "What was not entered ›"),
       ),
-    run.rerun && h("section.card", step("Rerun what failed", "Only the cases behind the new findings.", run.rerun)),
+    run.rerun &&
+      h("section.card", step("Rerun what failed", "Only the cases behind the new findings.", run.rerun)),
     notesCard("Not run", [
       run.undone,
       !run.complete && !run.not_run.length && "The run did not finish; --resume continues it.",
