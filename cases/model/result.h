@@ -46,6 +46,11 @@ struct Result {
   std::string package;
   std::string judged;  // "bits", "bound" or "noise", for a case that is compared with a single process
   Strings dispatched;  // the operator overloads that the call comes down to: "aten.topk.default"
+  std::string
+      layout;  // passes only: "HASH/HASH", of the placements and of the strides that the digest covers
+  // The framework's functions that no earlier case of the run had entered on this build, as "FILE:LINE". The
+  // user's own cases are counted apart.
+  Strings entered;
 
   // For a case of the user's own.
   std::vector<Sketch> sketches;  // one for each line of `returned`

@@ -50,11 +50,9 @@ void describe_own_case(Finding& finding, const Change& first, const ReportContex
                               is_edited ? "was edited since the baseline, and " : "", verb);
 }
 
-std::string entry_behind_change(const Change& change, const Cell& cell, const ReportContext& context) {
-  if (!is_user_case(change.after->case_id) || !is_between_passes(change) || !context.defect_behind) return "";
-  Result shown = *change.after;
-  shown.symptom = movement_between(*change.before, *change.after).example;
-  return context.defect_behind(shown, cell);
+std::string changed_value_in(const Change& change) {
+  const bool has_one = is_user_case(change.after->case_id) && is_between_passes(change);
+  return has_one ? movement_between(*change.before, *change.after).example : "";
 }
 
 void note_own_case(Run& run, const Cell& cell, const Result& result, const EarlierBuilds& earlier) {

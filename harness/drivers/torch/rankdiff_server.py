@@ -12,6 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))  # PYTHONSAFEPATH would leave it out
 
+import rankdiff_coverage as coverage
 import rankdiff_fork as fork
 import rankdiff_gpu as gpu
 import rankdiff_wire as wire
@@ -73,6 +74,13 @@ def usable_gpus() -> int:
     return int(torch.cuda.device_count()) if torch.cuda.is_available() else 0
 
 
+def hide_from_dynamo() -> None:
+    """torch.compile would otherwise take the callbacks for frames of the function that it compiles."""
+    with contextlib.suppress(ImportError, AttributeError):
+        for code in coverage.CALLBACKS:
+            importlib.import_module("torch._dynamo.eval_frame").skip_code(code)
+
+
 def load() -> tuple[wire.Header, Framework]:
     try:
         import torch
@@ -94,10 +102,12 @@ def load() -> tuple[wire.Header, Framework]:
     for name in (*WARM_MODULES, *(WARM_FOR_TORCHAO if packages else ()), *program_modules()):
         with contextlib.suppress(Exception):  # a case that needs the module will report the error
             importlib.import_module(name)
+    hide_from_dynamo()
 
     backends = {"gloo": dist.is_gloo_available(), "nccl": dist.is_nccl_available()}
     return {
         **facts,
+        **coverage.watch(torch, "distributed/", "nn/parallel/distributed.py"),
         "user_cases": own_cases(),
         "version": str(torch.__version__),
         "commit": torch.version.git_version or "",

@@ -98,6 +98,7 @@ Probe decode_hello(const Frame& frame) {
     probe.build.loaded_code = hello.value("loaded_code", "");
     if (Strings rules = hello.value("sharding_rules", Strings()); !rules.empty())
       probe.build.sharding_rules = std::make_shared<const Strings>(std::move(rules));
+    probe.build.source = {hello.value("source_root", ""), hello.value("source_parts", Strings())};
     const json own_cases = hello.value("user_cases", json::object());
     for (const auto& entry : own_cases.items())
       probe.user_cases[entry.key()] = decode_own_case(entry.value());
@@ -118,6 +119,8 @@ Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store)
                {"world", cell.world},
                {"backend", cell.backend},
                {"store", store},
+               {"trace_functions", cell.tracing.functions},
+               {"trace_lines", cell.tracing.lines_file},
                {"gpu", cell.sharing.empty() ? gpu : 0},
                {"environment", environment}}
               .dump()};
@@ -185,6 +188,7 @@ Reply decode_reply(const Driver& driver, const Frame& frame) {
                 header.value("declared_refusal", false),
                 header.value("dispatched", Strings())};
     if (header.contains("account")) reply.account = decode_account(header["account"]);
+    reply.entered = header.value("entered", Strings());
     std::string_view block = frame.block;
     std::size_t position = 0;
     for (const json& entry : header.value("values", json::array()))

@@ -17,7 +17,9 @@ Result CaseRunner::run_beside_whole_model(const Case& c, const Plan& plan, doubl
     if (function != "parallel") cell.world = 1;
     Program program = driver.program({c, driver.conventions(cell_.backend), {{"dtype", dtype}}});
     program.function = function;
-    replies = CaseRunner(build_, cell).exchange(c, program, plan, timeout, start);
+    CaseRunner apart(build_, cell);
+    replies = apart.exchange(c, program, plan, timeout, start);
+    entered_.merge(apart.entered_);
     const auto has_returned = [](const Reply& reply) { return reply.outcome == Outcome::returned; };
     if (std::ranges::all_of(replies, has_returned)) return std::nullopt;
     Result failure = judge(plan, replies, nullptr).result;

@@ -114,10 +114,7 @@ def test_only_noise_passes_as_noise(run, name, kind, title, extent):
 
 def test_a_change_is_waived_and_an_edit_is_named(run, project, tmp_path):
     (far,) = of_case(run, "moves_far")
-    (tmp_path / "waive.toml").write_text(
-        '[[defect]]\nid = "mine"\nreason = "Expected."\nwhen = "suite=user"\nstatuses = "changed"\n'
-        f"symptoms = {json.dumps(far['symptom'])}\n"
-    )
+    (tmp_path / "waive.toml").write_text(far["waiver"])
     edited = CASES.replace("nudged(1.0)", "nudged(2.0)").replace(
         "def moves_far", "# A remark.\ndef moves_far"
     )
