@@ -141,7 +141,8 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies, const 
   Result pass{.status = Status::pass,
               .digest = digest_of(plan, replies),
               .order = reduction_order(plan, replies),
-              .choice = choice_made(plan, replies), .layout = layout_of(plan, replies)};
+              .choice = choice_made(plan, replies),
+              .layout = layout_of(plan, replies)};
   if (!plan.checks.empty() && std::holds_alternative<UserCheck>(plan.checks[0].what))
     keep_returned(pass, replies, "");
   return {pass};

@@ -143,8 +143,10 @@ std::string waiver_for_changed_values(const Finding& finding) {
   Strings patterns;
   for (const std::string& change : finding.changed_values) add_once(patterns, pattern_for(change));
   const std::string name = parse_case(finding.minimal).subject();
-  return fmt::format("[[defect]]\nid = \"{0}_{1:06x}\"\n{2}when = \"suite=user name={0}\"\nstatuses = \"changed\"\nsymptoms = {3}\n",
-                     name, stable_hash(join(patterns, "")) >> 40, kReasonLine, toml_list(patterns));
+  return fmt::format(
+      "[[defect]]\nid = \"{0}_{1:06x}\"\n{2}when = \"suite=user name={0}\"\nstatuses = \"changed\"\nsymptoms "
+      "= {3}\n",
+      name, stable_hash(join(patterns, "")) >> 40, kReasonLine, toml_list(patterns));
 }
 
 }  // namespace

@@ -83,7 +83,8 @@ void explain_drift(Run& run, const Contexts& contexts, double seconds) {
   const Clock::time_point deadline = seconds_from_now(seconds);
   std::multimap<std::string, Finding*> by_cell;  // so that most cases find their ranks up
   for (Finding& finding : run.findings) {
-    if (finding.kind == FindingKind::drift && !finding.case_ids.empty() && finding.differences.empty() && !is_user_case(finding.minimal))
+    if (finding.kind == FindingKind::drift && !finding.case_ids.empty() && finding.differences.empty() &&
+        !is_user_case(finding.minimal))
       by_cell.emplace(finding.cells.at(0), &finding);
   }
   ValueReader before(contexts);

@@ -104,7 +104,8 @@ class BuildAnalysis {
     if (const std::string value = changed_value_in(change); !value.empty()) {
       changed_values_[change.after] = value;
       if (context_.defect_behind)
-        part.entry = context_.defect_behind({.case_id = id, .status = Status::pass, .symptom = value}, entry.cell);
+        part.entry =
+            context_.defect_behind({.case_id = id, .status = Status::pass, .symptom = value}, entry.cell);
     }
     changes_[part].push_back(change);
   }

@@ -23,17 +23,17 @@ struct RankSet {
 
 class Mistakes {
  public:
-  explicit Mistakes(const Suspect& suspect)
-      : suspect_(suspect), pieces_(suspect.alignment), error_(error_of(pieces_)) {
-    for (int dim = 0; dim < std::ssize(suspect.mesh.shape); ++dim) {
-      if (suspect.mesh.shape[dim] == 1) continue;
+  explicit Mistakes(const WrongTensor& wrong)
+      : wrong_(wrong), pieces_(wrong.alignment), error_(error_of(pieces_)) {
+    for (int dim = 0; dim < std::ssize(wrong.mesh.shape); ++dim) {
+      if (wrong.mesh.shape[dim] == 1) continue;
       const std::string name =
-          suspect.mesh_names.empty() ? fmt::format("mesh dimension {}", dim) : suspect.mesh_names.at(dim);
+          wrong.mesh_names.empty() ? fmt::format("mesh dimension {}", dim) : wrong.mesh_names.at(dim);
       for (RankSet set : std::vector(sets_)) {
         set.dims.push_back(dim);
-        sets_.push_back({set.dims, set.size * suspect.mesh.shape[dim], set.name + " and " + name});
+        sets_.push_back({set.dims, set.size * wrong.mesh.shape[dim], set.name + " and " + name});
       }
-      sets_.push_back({{dim}, suspect.mesh.shape[dim], name});
+      sets_.push_back({{dim}, wrong.mesh.shape[dim], name});
     }
     std::ranges::stable_sort(sets_, {}, [](const RankSet& set) { return set.dims.size(); });
   }
@@ -50,7 +50,7 @@ class Mistakes {
  private:
   // An error that is only just too large must not fit by chance.
   [[nodiscard]] bool explains(const Alignment& mended) const {
-    return error_of(mended) <= std::min(suspect_.allowed, error_ / 3);
+    return error_of(mended) <= std::min(wrong_.allowed, error_ / 3);
   }
 
   [[nodiscard]] double total(std::vector<double> AlignedPiece::*one,
@@ -103,7 +103,7 @@ class Mistakes {
 
   [[nodiscard]] std::string missing_reduction() const {
     for (const RankSet& set : sets_) {
-      const std::optional<Alignment> sum = summed_over(pieces_, suspect_.mesh, set.dims);
+      const std::optional<Alignment> sum = summed_over(pieces_, wrong_.mesh, set.dims);
       if (!sum) continue;
       const bool is_sum = explains(*sum);
       if (is_sum || explains(scaled(*sum, 1 / static_cast<double>(set.size))))
@@ -114,8 +114,8 @@ class Mistakes {
   }
 
   [[nodiscard]] std::string bias() const {
-    if (!suspect_.bias) return "";
-    const std::vector<double>& added = suspect_.bias->values;
+    if (!wrong_.bias) return "";
+    const std::vector<double>& added = wrong_.bias->values;
     const auto fits_with = [&](std::int64_t times) {
       Alignment mended = pieces_;
       for (AlignedPiece& piece : mended) {
@@ -148,7 +148,7 @@ class Mistakes {
     std::ranges::sort(all.actual);
     std::ranges::sort(all.expected);
     // Any two large samples of one distribution are close once they are sorted.
-    return has_many_elements() && error_of(all) <= std::min(suspect_.allowed, error_ / 1000)
+    return has_many_elements() && error_of(all) <= std::min(wrong_.allowed, error_ / 1000)
                ? "the right values in another order, as after a split or a gather along the wrong dimension"
                : "";
   }
@@ -163,13 +163,13 @@ class Mistakes {
       };
       if (has_many_elements() && are_narrow(&AlignedPiece::actual) && !are_narrow(&AlignedPiece::expected) &&
           error_ * error_ < 1e-3 * total(&AlignedPiece::expected, &AlignedPiece::expected) &&
-          suspect_.allowed * 10 < error_)
+          wrong_.allowed * 10 < error_)
         return fmt::format("it was rounded to {} on the way", format_of(narrow).name);
     }
     return "";
   }
 
-  const Suspect& suspect_;
+  const WrongTensor& wrong_;
   const Alignment& pieces_;
   double error_;
   std::vector<RankSet> sets_;
@@ -177,6 +177,6 @@ class Mistakes {
 
 }  // namespace
 
-std::string mistake_behind(const Suspect& suspect) { return Mistakes(suspect).first_that_fits(); }
+std::string mistake_behind(const WrongTensor& wrong) { return Mistakes(wrong).first_that_fits(); }
 
 }  // namespace rankdiff

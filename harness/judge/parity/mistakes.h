@@ -5,7 +5,7 @@
 
 namespace rankdiff {
 
-struct Suspect {
+struct WrongTensor {
   const Alignment& alignment;
   const Mesh& mesh;
   const Strings& mesh_names;    // empty if its dimensions have none
@@ -14,6 +14,6 @@ struct Suspect {
 };
 
 // One that leaves no more than noise unexplained, in words; or empty.
-std::string mistake_behind(const Suspect& suspect);
+std::string mistake_behind(const WrongTensor& wrong);
 
 }  // namespace rankdiff
