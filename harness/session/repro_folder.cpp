@@ -54,7 +54,8 @@ std::vector<QuotedRule> rules_broken_by(const Finding& finding, const Cell& cell
                                                                           : split(plan.must_refuse, ':')[0]});
   }
   std::vector<QuotedRule> quoted;
-  for (const Rule& rule : rules) quoted.push_back({rule.statement, rule.source});
+  for (const Rule& rule : rules)
+    quoted.push_back({rule.statement, rule.source == "docs" ? "the function's docstring" : rule.source});
   return quoted;
 }
 

@@ -77,7 +77,7 @@ void find_suspects(Run& run, const Contexts& contexts, SourceReader& reader, int
   bool on_gpus = false;
   for (Finding& finding : run.findings) {
     if (finding.kind != FindingKind::regression || finding.case_ids.empty() || finding.blame == kPatch ||
-        !finding.suspects_note.empty())
+        finding.blame == kEnvironment || !finding.suspects_note.empty())
       continue;
     regressions.push_back(&finding);
     on_gpus = on_gpus || run.cell(finding.cells.at(0))->cell.on_gpu();

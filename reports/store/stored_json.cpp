@@ -321,6 +321,10 @@ Run run_from(const Json& report) {
     run.rule_coverage.push_back(rule_coverage_from(json));
   if (report.contains("coverage")) run.coverage = report["coverage"].get<ChangeCoverage>();
   run.defects = report.value("defects", run.defects);
+  // They are derived from the findings, and go with them if a script has taken those out.
+  std::erase_if(run.defects, [&, builds = run.builds().size()](const DefectHistory& defect) {
+    return defect.finding >= run.findings.size() || defect.states.size() != builds;
+  });
   run.flags = report.value("flags", run.flags);
   run.rerun = report.value("rerun", "");
   run.machine = report.value("machine", run.machine);
@@ -349,10 +353,6 @@ void check_references(const Run& run) {
       throw UsageError(fmt::format("'{}' is given for a cell that the run lacks", case_id));
   };
   for (const Finding& finding : run.findings) check(finding.cells, finding.minimal);
-  for (const DefectHistory& defect : run.defects) {
-    if (defect.finding >= run.findings.size() || defect.states.size() != run.builds().size())
-      throw UsageError("'defects' names a finding or a build that the run lacks");
-  }
   for (const Investigation& made : run.investigations) {
     check({made.cell}, made.minimal.case_id);
     static_cast<void>(CellId(made.minimal.cell));

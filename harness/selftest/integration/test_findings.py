@@ -56,7 +56,7 @@ def test_two_unrelated_faults_are_two_small_findings(two_faults):
 
 
 def test_a_script_runs_by_itself_and_is_in_its_bug_report(two_faults):
-    finding = two_faults.unknown()[0]
+    (finding,) = (one for one in two_faults.unknown() if one["minimal"].startswith("collective/"))
     script = two_faults.folder / finding["repro"]
     done = subprocess.run([python_of("2.14.1"), script], capture_output=True, text=True, check=False)
     assert done.returncode == 1

@@ -81,9 +81,7 @@ def test_the_change_in_overflow_is_one_drift_finding(upgrades):
 def test_each_drift_says_what_changed(upgrades):
     drifts = upgrades.findings("drift")
     assert [finding["title"] for finding in drifts if "differences" not in finding] == []
-    (of_cast,) = (
-        finding for finding in drifts if finding["minimal"].startswith("cast/from=f32/to=e4m3fn/input")
-    )
+    of_cast = next(one for one in drifts if one["minimal"] == "cast/from=f32/to=e4m3fn/input=464.00003")
     first = of_cast["differences"][0]
     assert (first["what"], first["before"][:10], first["after"]) == ("bits", "nan (0x7f)", "448 (0x7e)")
 
