@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cases/core/plan.h"
+#include "cases/core/random.h"
 #include "cases/core/space.h"
 #include "cases/model/condition.h"
 #include "cases/model/key_roles.h"
@@ -84,6 +85,8 @@ struct Suite {
   // Clauses on the derived traits without which little can go wrong, so that a title needs no more evidence
   // for them.
   Strings preconditions;
+  // For a search in a suite without a space: a random case, if possible of the same call as the parent.
+  std::function<std::optional<CaseId>(int world, const Case* parent, Random&)> draw;
 
   // Throws UsageError if there is no such key.
   [[nodiscard]] const Key& key(std::string_view key_name) const;

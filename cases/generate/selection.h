@@ -64,6 +64,10 @@ class Selection {
   // Cases that share a set-up come together, and compiled ones that need ranks of their own come last.
   void for_each(int world, const std::function<void(const Case&)>& visit) const;
 
+  // Whether the selectors take in the suite, and whether they and the shard would take such a case.
+  [[nodiscard]] bool wants(const Suite& suite) const;
+  [[nodiscard]] bool admits(const Case& c) const { return is_selected(c) && request_.share.holds(c.id()); }
+
  private:
   struct Selector {
     std::string text;
@@ -73,7 +77,6 @@ class Selection {
   };
 
   void for_each_exhaustive(int world, const std::function<void(const Case&)>& visit) const;
-  [[nodiscard]] bool wants(const Suite& suite) const;
   [[nodiscard]] bool is_selected(const Case& c) const;
   void count_cases();
 

@@ -26,8 +26,9 @@ struct SourceTree {
 
 // What the ranks record of that source while they run.
 struct Tracing {
-  bool functions = false;  // each reply names the functions that the rank has entered for the first time
-  std::string lines_file;  // if set, the ranks add each line to this file when they first run it
+  bool functions = false;   // each reply names the functions that the rank has entered for the first time
+  std::string lines_file;   // if set, the ranks add each line to this file when they first run it
+  bool with_lines = false;  // the replies name lines too, where the build's Python can tell at little cost
 };
 
 struct Build {

@@ -107,6 +107,9 @@ struct Finding {
   std::map<std::string, std::map<std::string, std::size_t>> spread;  // its cases, by cell and suite
   Picture picture;                                                   // of the minimal case, if a mismatch
 
+  bool searched = false;  // only the search has found it
+  bool advisory = false;  // and no earlier build could be asked, so it does not fail the run
+
   Strings changed_values;          // of a case of the user's own, in each of its cells; they are not stored
   std::vector<LayerError> layers;  // of a parity case
   std::string logs;                // of a case of the user's own: a folder within the run directory

@@ -22,6 +22,9 @@ constexpr std::string_view name_of(Status status) {
 constexpr bool is_failure(Status status) { return status >= Status::mismatch && status <= Status::timeout; }
 std::optional<Status> status_named(std::string_view name);
 
+// In `Result::entered`, a line that a search has seen run is "FILE:+LINE".
+inline constexpr std::string_view kLineMark = ":+";
+
 struct Result {
   std::string case_id;
   std::string cell;
@@ -58,6 +61,8 @@ struct Result {
   std::string source;              // a fingerprint of its code
   std::string logs;                // the folder of its ranks' output, within the run directory
   std::vector<LayerError> layers;  // of a parity case
+
+  bool searched = false;  // the search drew it, and the tier does not have it
 
   bool operator==(const Result&) const = default;
 };

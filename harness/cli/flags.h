@@ -95,6 +95,10 @@ class Flags {
         ->type_name("N");
     replace("--shrink", &Config::shrink, "The time for shrinking findings; default: 120; 0 turns it off")
         ->type_name("SECONDS");
+    on(command_
+           .add_option("--for", duration_, "After the tier, search for new defects this long: 90s, 20m, 8h")
+           ->type_name("DURATION"),
+       [this](Config& config) { config.search = parse_duration(duration_); });
     add_user_cases();
     command_.add_flag("--blame", blame_,
                       "Also run without the preloads, and say whether they or the framework are at fault");
@@ -291,6 +295,7 @@ class Flags {
   std::string config_file_ = "rankdiff.toml";
   Strings selectors_, cases_, pythons_, specs_, libraries_, preloads_, user_cases_, ungated_, worlds_;
   std::string rerun_;
+  std::string duration_;
   std::optional<int> skip_code_;
   const CLI::Option* python_ = nullptr;
   const CLI::Option* build_ = nullptr;

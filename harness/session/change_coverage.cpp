@@ -7,9 +7,7 @@
 #include "reports/analysis/coverage.h"
 
 namespace rankdiff {
-namespace {
 
-// Only some of a build's drivers have any.
 SourceTree source_of(const Run& run, const std::string& label) {
   for (const CellResults& entry : run.cells) {
     if (entry.cell.build.label == label && !entry.cell.build.source.root.empty())
@@ -17,8 +15,6 @@ SourceTree source_of(const Run& run, const std::string& label) {
   }
   return {};
 }
-
-}  // namespace
 
 std::string newest_python(const Run& run, const std::vector<Provided>& builds) {
   const std::vector<Build> row = run.builds();

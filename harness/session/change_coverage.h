@@ -7,6 +7,9 @@
 
 namespace rankdiff {
 
+// Only some of a build's drivers have any.
+SourceTree source_of(const Run& run, const std::string& label);
+
 // The interpreter of the build with the newest Python, which reads the most syntax.
 std::string newest_python(const Run& run, const std::vector<Provided>& builds);
 

@@ -83,6 +83,7 @@ void take_over(Run& run, Run earlier, const fs::path& folder) {
     throw UsageError(fmt::format("'{}' was started with {}; repeat that, or choose another --out",
                                  folder.string(), other));
   if (!earlier.started.empty()) run.started = earlier.started;
+  run.searched_for = earlier.searched_for;
   for (std::size_t i = 0; i < run.cells.size(); ++i) {
     const Results results = std::move(earlier.cells[i].results);
     for (const auto& [id, result] : results) {

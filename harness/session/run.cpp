@@ -16,6 +16,7 @@
 #include "harness/session/repro_folder.h"
 #include "harness/session/resume.h"
 #include "harness/session/run.h"
+#include "harness/session/search_order.h"
 #include "harness/session/skip_code.h"
 #include "harness/session/slurm/slurm.h"
 #include "harness/session/start.h"
@@ -124,6 +125,8 @@ ExitCode run_command(const Invocation& invocation) {
   run.machine = describe_machine();
   SourceReader reader(newest_python(run, provided));
   start_coverage(run, reader);
+  const bool searches = config.search > 0 && !config.on_slurm() && has_a_build;  // there, the tasks do
+  if (searches) trace_for_search(run);
   RunWriter writer(folder, run);
   try {
     if (config.on_slurm()) {
@@ -131,6 +134,9 @@ ExitCode run_command(const Invocation& invocation) {
       writer = RunWriter(folder, run);
     }
     execution.run(run, contexts, writer);
+    if (searches)
+      search_for_defects(run, contexts, *selection, writer,
+                         search_order_of(invocation, run, baseline, reader));
     run.complete = true;
   } catch (const Interrupted& interruption) {
     tell(interruption.what());

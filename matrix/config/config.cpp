@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -45,6 +46,19 @@ std::vector<int> parse_worlds(const Strings& texts, const std::string& what) {
     sizes.push_back(static_cast<int>(*size));
   }
   return sizes;
+}
+
+double parse_duration(const std::string& text) {
+  static const std::regex form(
+      R"(\s*(?:(\d{1,6}(?:\.\d+)?)\s*h\s*)?(?:(\d{1,6}(?:\.\d+)?)\s*m(?:in)?\s*)?(?:(\d{1,8}(?:\.\d+)?)\s*s\s*)?)",
+      std::regex::icase);
+  double seconds = 0;
+  if (std::smatch parts; std::regex_match(text, parts, form)) {
+    for (const int unit : {1, 2, 3})
+      seconds = 60 * seconds + (parts[unit].matched ? std::stod(parts[unit]) : 0);
+  }
+  if (seconds <= 0) throw UsageError(fmt::format("'{}' is no duration such as 90s, 20m or 8h", text));
+  return seconds;
 }
 
 void normalize(Config& config) {

@@ -53,6 +53,7 @@ struct Config {
   Strings known;  // files of known defects
   Strings waive;
   double shrink = 120;  // seconds
+  double search = 0;    // seconds, after the tier
   std::string executor = "local";
   int split = 1;  // into how many Slurm tasks each backend and world size is cut
   Strings slurm_options;
@@ -76,6 +77,9 @@ BuildSource with_shared_settings(const Config& config, BuildSource build);
 
 // The numbers in such texts as "2,4" and "2 4". Throws UsageError, which names them as `what`.
 std::vector<int> parse_worlds(const Strings& texts, const std::string& what);
+
+// The seconds in "90s", "20m", "8h" or "1h30m". Throws UsageError.
+double parse_duration(const std::string& text);
 
 // A preload is MODULE or FILE, with or without ":FUNCTION". A file comes back with an absolute path.
 std::string resolve_preload(const std::string& given, const fs::path& base);

@@ -58,6 +58,10 @@ class Reader {
             {"waive", [&](const toml::node& node) { config.waive = paths(node); }},
             {"shrink",
              [&](const toml::node& node) { config.shrink = value<double>(node, "a number of seconds"); }},
+            {"for",
+             [&](const toml::node& node) {
+               config.search = parse_duration(value<std::string>(node, "a duration such as \"20m\""));
+             }},
             {"executor",
              [&](const toml::node& node) { config.executor = value<std::string>(node, "a name"); }},
             {"split", [&](const toml::node& node) { config.split = value<int>(node, "a whole number"); }},

@@ -58,7 +58,9 @@ Run accepted_after(const Run& night, const Baseline& baseline, const Run& known,
     if (!entry.cell.build.gates || entry.cell.driver == kScan) continue;
     const EarlierBuilds earlier(night, entry.cell.build, baseline, context);
     for (const auto& [id, result] : entry.results) {
-      if (result.status == Status::skipped) continue;
+      // Of the many cases of a search, only failures that are not on record are worth keeping.
+      const bool is_kept = !result.searched || (is_failure(result.status) && result.known.empty());
+      if (result.status == Status::skipped || !is_kept) continue;
       const Comparison change = earlier.compare(entry.cell, result);
       const bool is_new_failure =
           change.kind == FindingKind::failure && !change.inherited && result.known.empty();

@@ -87,6 +87,7 @@ class BuildAnalysis {
     Partition part{entry.cell.driver, "", "", before ? before->owner : earlier_.previous()};
     std::optional<Result> stock_before;
     if (before) {
+      compared_.insert(change.after);
       if (kind != FindingKind::failure || before->result.status == Status::pass)
         change.before = &before->cell->results.keep(id);
       if (const CellResults* cell = before->owner->run->stock_cell(before->cell->cell))
@@ -122,6 +123,10 @@ class BuildAnalysis {
       finding.known = part.entry;
       finding.waived = context_.defects.at(part.entry).waived && finding.kind == FindingKind::regression;
     }
+    finding.searched = std::ranges::all_of(group.results, &Result::searched);
+    finding.advisory =
+        finding.searched && finding.kind == FindingKind::failure && part.blame != kPatch &&
+        std::ranges::none_of(group.results, [&](const Result* one) { return compared_.contains(one); });
     finding.blame = part.blame;
     explain_blame(finding, *group.shown, finding.kind == FindingKind::fixed ? part.before->build : build_,
                   context_);
@@ -160,6 +165,7 @@ class BuildAnalysis {
   std::map<Partition, std::vector<Change>> changes_;
   std::map<const Result*, std::string> began_;
   std::map<const Result*, std::string> changed_values_;
+  std::set<const Result*> compared_;  // those that an earlier build has a result for
 };
 
 // One finding for each driver that the build keeps from starting.

@@ -17,6 +17,7 @@ Strings entered_on(const Run& run, const std::string& build, bool only_user_case
       if (!only_user_cases || is_user_case(id)) entered.insert(result.entered.begin(), result.entered.end());
     }
   }
+  std::erase_if(entered, [](const std::string& place) { return mentions(place, kLineMark); });
   return {entered.begin(), entered.end()};
 }
 

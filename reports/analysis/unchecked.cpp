@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "reports/analysis/environment.h"
 #include "reports/analysis/own_cases.h"
@@ -58,6 +59,7 @@ void note_unchecked_on(Run& run, const Build& build, const EarlierBuilds& earlie
     if (entry.cell.build.label != build.label || entry.cell.driver == kScan) continue;
     const CellResults* before = previous != nullptr ? previous->cell_like(entry.cell) : nullptr;
     for (const auto& [id, result] : entry.results) {
+      if (result.searched) continue;
       const bool is_own = is_user_case(id) && entry.cell.skip_reason.empty();
       if (is_own) note_own_case(run, entry.cell, result, earlier);
       if (result.status == Status::skipped) {
@@ -84,6 +86,29 @@ void note_unchecked_on(Run& run, const Build& build, const EarlierBuilds& earlie
   if (const Strings others = differences_between(previous->build, build); paired > 0 && !others.empty())
     run.caveats.push_back(
         fmt::format("{} and {} also differ in {}", previous->build.label, build.label, join(others, ", ")));
+}
+
+void note_search(Run& run) {
+  const std::string build = run.deciding_builds().back().label;
+  std::size_t cases = 0;
+  std::set<std::string> by_search;
+  std::set<std::string> by_tier;  // of a shard or a resumed run, which a search may have entered anew
+  for (const CellResults& entry : run.cells) {
+    if (entry.cell.build.label != build) continue;
+    for (const auto& [id, result] : entry.results) {
+      cases += result.searched ? 1 : 0;
+      (result.searched ? by_search : by_tier).insert(result.entered.begin(), result.entered.end());
+    }
+  }
+  std::erase_if(by_search, [&](const std::string& place) { return by_tier.contains(place); });
+  const auto lines = static_cast<std::size_t>(
+      std::ranges::count_if(by_search, [](const std::string& place) { return mentions(place, kLineMark); }));
+  const bool has_lines =
+      std::ranges::any_of(by_tier, [](const std::string& place) { return mentions(place, kLineMark); });
+  run.caveats.push_back(fmt::format(
+      "in {:.0f} s the search ran {} on {}, and entered {}{} that the tier did not", run.searched_for,
+      counted(cases, "case"), build, counted(by_search.size() - lines, "function"),
+      has_lines ? " and " + counted(lines, "line") : ""));
 }
 
 void note_limits_of_baseline(Run& run, const Baseline& baseline) {
@@ -125,6 +150,7 @@ void note_unchecked(Run& run, const Baseline& baseline, const ReportContext& con
   run.caveats.clear();
   note_skipped_companions(run);
   for (const Build& build : run.builds()) note_unchecked_on(run, build, {run, build, baseline, context});
+  if (run.searched_for > 0) note_search(run);
   if (baseline.run != nullptr) note_limits_of_baseline(run, baseline);
   if (!run.missing_shards.empty())
     run.not_run.push_back(fmt::format("the merge lacks {}: {}", counted(run.missing_shards.size(), "shard"),

@@ -113,6 +113,7 @@ void absorb(Run& run, const Run& part) {
   run.investigations.insert(run.investigations.end(), part.investigations.begin(), part.investigations.end());
   run.findings.insert(run.findings.end(), part.findings.begin(), part.findings.end());
   take_coverage(run, part.coverage);
+  run.searched_for = std::max(run.searched_for, part.searched_for);
   if (!part.machine.empty()) run.machine = part.machine;  // that which ran cases
 }
 

@@ -55,6 +55,10 @@ std::size_t Results::count(Status status) const {
   return std::ranges::count(sorted(), status, [](const Entry& entry) { return entry.rest->status; });
 }
 
+std::size_t Results::count_of_tier() const {
+  return std::ranges::count(sorted(), false, [](const Entry& entry) { return entry.rest->searched; });
+}
+
 std::optional<Result> Results::find(std::string_view case_id) const {
   const Entry* entry = entry_of(case_id);
   std::optional<Result> result;

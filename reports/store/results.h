@@ -34,6 +34,8 @@ class Results {
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] bool contains(std::string_view case_id) const { return entry_of(case_id) != nullptr; }
   [[nodiscard]] std::size_t count(Status status) const;
+  // Without those that a search added.
+  [[nodiscard]] std::size_t count_of_tier() const;
   [[nodiscard]] std::optional<Result> find(std::string_view case_id) const;
 
   // The result, which must be there, at an address that stays the same for as long as the table lives.

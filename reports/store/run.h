@@ -133,7 +133,8 @@ struct Run {
   std::optional<ChangeCoverage> coverage;   // if there is a trusted build
   std::vector<DefectHistory> defects;       // if there are several builds
   RunFlags flags;
-  std::string rerun;  // the command that runs the cases behind its new findings, if it has any
+  std::string rerun;        // the command that runs the cases behind its new findings, if it has any
+  double searched_for = 0;  // seconds; of shards, the longest
   std::map<std::string, std::string> machine;  // for bug reports: "OS", "Libc version", "CPU"
 
   [[nodiscard]] int revision_of(const std::string& suite) const;

@@ -55,6 +55,7 @@ Json to_json(const Result& result) {
   set_if_given(line, "logs", result.logs);
   set_if_given(line, "layers", result.layers);
   if (result.allows_noise) line["allows_noise"] = true;
+  if (result.searched) line["searched"] = true;
   if (result.absent) line["absent"] = true;
   return line;
 }
@@ -88,7 +89,8 @@ Result result_from(const Json& line) {
           line.value("allows_noise", false),
           line.value("source", ""),
           line.value("logs", ""),
-          line.value("layers", std::vector<LayerError>())};
+          line.value("layers", std::vector<LayerError>()),
+          line.value("searched", false)};
 }
 
 Json to_json(const Investigation& investigation) {
@@ -223,6 +225,8 @@ Json to_json(const Finding& finding, bool with_cases) {
   if (with_cases) set_if_given(json, "case_ids", finding.case_ids);
   if (finding.inherited) json["inherited"] = true;
   if (finding.confirmed) json["confirmed"] = *finding.confirmed;
+  if (finding.searched) json["searched"] = true;
+  if (finding.advisory) json["advisory"] = true;
   if (finding.waived) json["waived"] = true;
   return json;
 }
@@ -247,6 +251,8 @@ Finding finding_from(const Json& json) {
   finding.spread = json.value("spread", finding.spread);
   finding.picture = json.value("picture", Picture());
   finding.layers = json.value("layers", finding.layers);
+  finding.searched = json.value("searched", false);
+  finding.advisory = json.value("advisory", false);
   finding.logs = json.value("logs", "");
   const auto* severity = std::ranges::find(kSeverityNames, json.value("severity", ""));
   finding.severity = severity != kSeverityNames.end()
@@ -342,6 +348,7 @@ Run run_from(const Json& report) {
   });
   run.flags = report.value("flags", run.flags);
   run.rerun = report.value("rerun", "");
+  run.searched_for = report.value("searched_for", 0.0);
   run.machine = report.value("machine", run.machine);
   return run;
 }
@@ -424,6 +431,7 @@ std::string report_of(const Run& run) {
   set_if_given(report, "defects", run.defects);
   if (!run.flags.builds.empty()) report["flags"] = run.flags;
   set_if_given(report, "rerun", run.rerun);
+  if (run.searched_for > 0) report["searched_for"] = run.searched_for;
   set_if_given(report, "machine", run.machine);
   for (const Investigation& investigation : run.investigations)
     report["investigations"].push_back(to_json(investigation));

@@ -23,7 +23,7 @@ bool blocks(const Run& run, const Finding& finding, const Policy& policy) {
   };
   if (std::ranges::none_of(run.cells, gates)) return false;
   if (finding.kind == FindingKind::failure)
-    return policy.strict || (finding.known.empty() && !finding.inherited);
+    return policy.strict || (finding.known.empty() && !finding.inherited && !finding.advisory);
   if (finding.kind == FindingKind::regression)
     return !finding.waived || (policy.strict && finding.status != name_of(Status::unsupported));
   return contains(policy.fail_on, name_of(finding.kind));

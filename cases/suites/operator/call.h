@@ -27,6 +27,7 @@ std::string source_of(const Case& c, std::string_view form);
 Case case_before(const Case& c);
 
 // The cases of the tiers.
+std::optional<CaseId> draw_operator_case(int world, const Case* parent, Random& random);
 void list_operator_cases(const Listing& listing, const std::function<void(const CaseId&)>& visit);
 
 }  // namespace rankdiff

@@ -261,6 +261,20 @@ Wishes wishes_for(const Operator& op, const std::string& form, const CallDrawer&
 }  // namespace
 }  // namespace operator_cases
 
+std::optional<CaseId> draw_operator_case(int world, const Case* parent, Random& random) {
+  constexpr int kEagerForOneCompiled = 300;
+  if (world > 8) return std::nullopt;
+  const Operator* op = &operators()[random.below(std::ssize(operators()))];
+  for (const Operator& other : operators()) {
+    if (parent != nullptr && other.name == (*parent)["op"] && other.variant == (*parent)["variant"])
+      op = &other;
+  }
+  const Strings forms = op->forms();
+  const std::string& form = forms[random.below(std::ssize(forms))];
+  const bool compiles = op->is('c') && form != "out" && world <= 4 && random.one_in(kEagerForOneCompiled);
+  return CallDrawer(*op, form, world, std::to_string(random.bits())).sample(compiles ? "aot_eager" : "");
+}
+
 void list_operator_cases(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
   using namespace operator_cases;
   if (listing.world > 8) return;

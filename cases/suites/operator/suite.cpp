@@ -219,7 +219,8 @@ Suite operator_suite() {
                             {"empty=1", "a shard is empty"},
                             {"along_dim=1", "the first operand is sharded along dim"},
                             {"along_first=1", "the first operand is sharded along its first dimension"},
-                            {"along_last=1", "the first operand is sharded along its last dimension"}}};
+                            {"along_last=1", "the first operand is sharded along its last dimension"}},
+          .draw = draw_operator_case};
 }
 
 }  // namespace rankdiff

@@ -83,6 +83,11 @@ class SequenceDrawer {
 
 }  // namespace
 
+std::optional<CaseId> draw_sequence(int world, const Case* /*parent*/, Random& random) {
+  if (world > 4) return std::nullopt;
+  return SequenceDrawer({Listing::Part::seeded, world, random.bits()}).draw();
+}
+
 void list_sequences(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
   if (listing.world > 4) return;
   const bool is_nightly = listing.part == Listing::Part::nightly;

@@ -26,6 +26,7 @@ const SequenceStep& step_named(std::string_view name);
 bool take_step(const SequenceStep& step, std::vector<Shape>& live);
 
 // The cases of the tiers.
+std::optional<CaseId> draw_sequence(int world, const Case* parent, Random& random);
 void list_sequences(const Listing& listing, const std::function<void(const CaseId&)>& visit);
 
 }  // namespace rankdiff

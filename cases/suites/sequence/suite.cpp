@@ -105,7 +105,8 @@ Suite sequence_suite() {
           .variations = variations,
           .list = list_sequences,
           .calls = calls,
-          .layer = 3};
+          .layer = 3,
+          .draw = draw_sequence};
 }
 
 }  // namespace rankdiff

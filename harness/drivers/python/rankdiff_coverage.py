@@ -20,9 +20,13 @@ import rankdiff_wire as wire
 # Returns the code that has started to run since it was last called. It may repeat itself.
 Source = Callable[[], list[CodeType]]
 
+MONITORING: Any = getattr(sys, "monitoring", None)
+
 _root = ""
 _prefixes: tuple[str, ...] = ()
 _started: list[CodeType] = []
+_lines_run: list[tuple[str, int]] = []
+_line_tool: int | None = None  # set if lines are recorded too
 _seen_lines: set[str] = set()
 _lines_file = -1
 
@@ -38,15 +42,25 @@ def watch(package: ModuleType, *parts: str) -> wire.Header:
 
 def _on_start(code: CodeType, _offset: int) -> Any:
     _started.append(code)
-    return sys.monitoring.DISABLE  # type: ignore[attr-defined, unused-ignore]
+    if _line_tool is not None and code.co_filename.startswith(_prefixes):
+        MONITORING.set_local_events(_line_tool, code, MONITORING.events.LINE)
+    return MONITORING.DISABLE
 
 
-def _by_monitoring(monitoring: Any) -> Source:
-    """Each function costs one callback, and then runs at full speed."""
-    tool = next(number for number in (4, 3, 5, 2, 1, 0) if monitoring.get_tool(number) is None)
-    monitoring.use_tool_id(tool, "rankdiff")
-    monitoring.register_callback(tool, monitoring.events.PY_START, _on_start)
-    monitoring.set_events(tool, monitoring.events.PY_START)
+def _on_line(code: CodeType, line: int) -> Any:
+    _lines_run.append((code.co_filename, line))
+    return MONITORING.DISABLE
+
+
+def _by_monitoring(with_lines: bool) -> Source:
+    """Each function or line costs one callback, and then runs at full speed."""
+    global _line_tool
+    tool = next(number for number in (4, 3, 5, 2, 1, 0) if MONITORING.get_tool(number) is None)
+    _line_tool = tool if with_lines else None
+    MONITORING.use_tool_id(tool, "rankdiff")
+    MONITORING.register_callback(tool, MONITORING.events.LINE, _on_line)
+    MONITORING.register_callback(tool, MONITORING.events.PY_START, _on_start)
+    MONITORING.set_events(tool, MONITORING.events.PY_START)
 
     def take() -> list[CodeType]:
         codes = _started[:]
@@ -72,11 +86,10 @@ def _by_profiling() -> Source:
 
 
 class Functions:
-    """The functions that this process enters from now on."""
+    """The functions that this process enters from now on; on request also their lines, as "FILE:+LINE"."""
 
-    def __init__(self) -> None:
-        monitoring = getattr(sys, "monitoring", None)
-        self.take = _by_monitoring(monitoring) if monitoring else _by_profiling()
+    def __init__(self, with_lines: bool) -> None:
+        self.take = _by_monitoring(with_lines) if MONITORING else _by_profiling()
         self.told: set[tuple[str, int]] = set()
 
     def newly_entered(self) -> list[str]:
@@ -87,7 +100,11 @@ class Functions:
             if code.co_filename.startswith(_prefixes) and not code.co_name.startswith("<")
         } - self.told
         self.told |= new
-        return [f"{file[len(_root) :]}:{line}" for file, line in new]
+        lines = [_lines_run.pop() for _ in range(len(_lines_run))]
+        return [
+            *(f"{file[len(_root) :]}:{line}" for file, line in new),
+            *(f"{file[len(_root) :]}:+{line}" for file, line in lines),
+        ]
 
 
 def _on_event(frame: FrameType, event: str, _argument: Any) -> Any:
@@ -111,4 +128,4 @@ def trace_lines(path: str) -> None:
 
 
 # They run inside the framework's calls, where a compiler of Python frames must leave them alone.
-CALLBACKS = (_on_start.__code__, _on_event.__code__)
+CALLBACKS = (_on_start.__code__, _on_line.__code__, _on_event.__code__)

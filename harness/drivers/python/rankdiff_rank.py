@@ -163,7 +163,7 @@ class Rank:
 
 def serve(channel: socket.socket, request: wire.Header, parent: int, framework: Framework) -> None:
     prepare_process(parent)
-    functions = coverage.Functions() if request["trace_functions"] else None
+    functions = coverage.Functions(request["with_lines"]) if request["trace_functions"] else None
     if request["trace_lines"]:
         coverage.trace_lines(request["trace_lines"])
     try:

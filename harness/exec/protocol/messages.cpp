@@ -120,6 +120,7 @@ Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store)
                {"backend", cell.backend},
                {"store", store},
                {"trace_functions", cell.tracing.functions},
+               {"with_lines", cell.tracing.with_lines},
                {"trace_lines", cell.tracing.lines_file},
                {"gpu", cell.sharing.empty() ? gpu : 0},
                {"environment", environment}}

@@ -33,13 +33,13 @@ void Execution::run(Run& run, const Contexts& contexts, RunWriter& writer) const
   std::size_t left = 0;
   for (const CellResults& entry : run.cells) {
     if (entry.cell.skip_reason.empty() && entry.cell.driver != kScan)
-      left += count_for(entry.cell) - entry.results.size();
+      left += count_for(entry.cell) - entry.results.count_of_tier();
   }
   Progress progress(left);
 
   for (CellResults& entry : run.cells) {
     Cell& cell = entry.cell;
-    if (cell.driver == kScan || entry.results.size() == count_for(cell)) continue;
+    if (cell.driver == kScan || entry.results.count_of_tier() == count_for(cell)) continue;
     const Results done = entry.results;  // a copy, since the workers add to the results
     const auto cases = [&, &driver = driver_named(cell.driver)](const CaseVisitor& visit) {
       selection_.for_each(cell.world, [&](const Case& c) {

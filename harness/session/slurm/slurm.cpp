@@ -142,7 +142,7 @@ void run_on_slurm(Run& run, const Invocation& invocation, const std::vector<Prov
   }
   for (CellResults* entry : submitted) {
     Cell& cell = entry->cell;
-    if (entry->results.size() == execution.count_for(cell)) continue;
+    if (entry->results.count_of_tier() == execution.count_for(cell)) continue;
     const std::string& trouble = refusal.empty() ? troubles[{cell.backend, cell.world}] : refusal;
     cell.skip_reason = trouble.empty() ? "its Slurm tasks did not run all of its cases" : trouble;
     cell.required = true;

@@ -31,6 +31,7 @@ function findingSheet(finding) {
     ["Smallest case", !finding.change && finding.status !== "skipped" && caseId(finding.minimal)],
     ["Its cases share", finding.condition && h("code", finding.condition)],
     ["The ranks' logs", finding.logs && h("code", finding.logs)],
+    ["Found by", finding.searched && `The search${finding.advisory ? "; no earlier build ran it" : ""}`],
     ["Repeats", repeats[finding.repeatability]],
     ["Your code calls", finding.used?.join(", ")],
     ["Affected", finding.affected?.join(", ")],

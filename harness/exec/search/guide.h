@@ -1,0 +1,45 @@
+// Decides where a search looks next, by where cases have entered code that none had entered before.
+#pragma once
+
+#include <set>
+
+#include "cases/core/random.h"
+#include "cases/model/result.h"
+
+namespace rankdiff {
+
+// An area is one suite in one cell. The caller numbers them.
+class Guide {
+ public:
+  // `changed` names the places that differ from the trusted build, as `Result::entered` does.
+  Guide(std::size_t areas, std::set<std::string> changed) : areas_(areas), changed_(std::move(changed)) {}
+
+  // Keeps the case as a parent if it entered anything new.
+  void learn(std::size_t area, const Result& result);
+
+  // Where the next stretch of time goes. Nothing once every area is given up.
+  std::optional<std::size_t> next_area(Random& random);
+
+  // The id of the case to mutate, or empty to draw a new one.
+  std::string next_parent(std::size_t area, Random& random);
+
+  // No new case could be drawn there.
+  void give_up(std::size_t area) { areas_.at(area).is_given_up = true; }
+
+ private:
+  struct Parent {
+    std::string id;
+    double worth = 0;
+    int uses = 0;
+  };
+  struct Area {
+    std::vector<Parent> parents;
+    double recent_worth = 0;  // of what it has entered, less with each stretch that it gets
+    bool is_given_up = false;
+  };
+
+  std::vector<Area> areas_;
+  std::set<std::string> changed_;
+};
+
+}  // namespace rankdiff
