@@ -82,8 +82,9 @@ void find_suspects(Run& run, const Contexts& contexts, SourceReader& reader, int
     regressions.push_back(&finding);
     on_gpus = on_gpus || run.cell(finding.cells.at(0))->cell.on_gpu();
   }
-  std::ranges::stable_partition(
-      regressions, [&](const Finding* finding) { return run.cell(finding->cells[0])->cell.build.gates; });
+  std::stable_partition(regressions.begin(), regressions.end(), [&](const Finding* finding) {
+    return run.cell(finding->cells[0])->cell.build.gates;
+  });
   const Clock::time_point deadline = seconds_from_now(seconds);
   for_each_in_parallel(regressions.size(), on_gpus ? 1 : jobs, [&](std::size_t i) {
     std::string lack;

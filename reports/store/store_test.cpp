@@ -105,5 +105,26 @@ TEST(StoredRun, Schema1WithOperatorsOpensWhole) {
   EXPECT_EQ(run.findings.at(0).operators.size(), 1U);
 }
 
+TEST(StoredRun, Schema1WithCoverageOpensWhole) {
+  const rankdiff::Run run = load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-coverage");
+  EXPECT_EQ(run.coverage.value_or(ChangeCoverage()).changed, 410U);
+  EXPECT_EQ(run.coverage.value_or(ChangeCoverage()).entered(), 3U);
+  const Finding& regression = run.findings.at(0);
+  EXPECT_EQ(regression.suspects.at(0).name, "all_to_all_single");
+  EXPECT_THAT(regression.next.waiver, HasSubstr("raw_group_all_to_all_single"));
+  EXPECT_THAT(run.cells.back().results.keep(regression.case_ids.at(0)).entered,
+              testing::Not(testing::IsEmpty()));
+  EXPECT_EQ(run.findings.at(1).differences.at(0).after, "448 (0x7e)");
+  EXPECT_EQ(run.defects.at(0).change, "without group=raw");
+  EXPECT_THAT(run.flags.builds.at("2.13.0"), testing::Contains("--python"));
+}
+
+TEST(StoredRun, AFindingFromBeforeSeveritiesGetsThatOfItsStatus) {
+  EXPECT_EQ(load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1-shrunk").findings.at(0).severity,
+            Severity::silent);
+  EXPECT_EQ(load_run(RANKDIFF_SOURCE_DIR "/reports/samples/schema-1").findings.at(0).severity,
+            Severity::exception);
+}
+
 }  // namespace
 }  // namespace rankdiff
