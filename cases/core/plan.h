@@ -165,6 +165,8 @@ struct Plan {
   double timeout = 0;   // if set, the seconds that it may take instead
   bool keeps_logs = false;
 
+  [[nodiscard]] bool crosses_builds() const { return std::ranges::count(steps, Step::on_earlier_build) > 0; }
+
   void may_refuse_if(bool condition, const std::string& reason, const std::string& after = "") {
     if (condition) allowed_refusals.push_back({reason, after});
   }

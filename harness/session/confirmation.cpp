@@ -52,7 +52,7 @@ void confirm(Finding& finding, const Run& run, const fs::path& run_folder,
   const Driver& driver = driver_named(cell.driver);
   const Case c = parse_case(finding.minimal);
   const bool crosses_builds =
-      c.suite().plan(c, driver.conventions(cell.backend)).steps[0] == Step::on_earlier_build;
+      c.suite().plan(c, driver.conventions(cell.backend)).crosses_builds();
   const TemporaryFolder shared;
   const auto run_on = [&](std::ptrdiff_t position) {
     return run_script(fs::absolute(run_folder / finding.repro), driver, builds.at(position).source,

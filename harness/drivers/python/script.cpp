@@ -205,7 +205,7 @@ json request_json(const Driver& driver, const ScriptRequest& request) {
           {"watches_memory", !plan.buffers.back().empty() && (!shown || mentions(shown->detail, "M1: "))},
           {"refusals", refusals_json(request)},
           {"tells_refusals", !shown || shown->status == Status::error},
-          {"crosses_builds", plan.steps[0] == Step::on_earlier_build},
+          {"crosses_builds", plan.crosses_builds()},
           {"only_the_call", request.only_the_call}};
 }
 

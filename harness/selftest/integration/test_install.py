@@ -79,7 +79,7 @@ def test_the_wheel_installs_a_build_and_finds_its_fault_with_no_uv_on_the_path(t
     assert wheel.name.startswith(f"rankdiff-{version}-py3-none-linux_")
     with zipfile.ZipFile(wheel) as archive:
         metadata = archive.read(f"rankdiff-{version}.dist-info/METADATA").decode()
-    assert re.findall(r"^Requires-Dist: (.*)", metadata, re.MULTILINE) == ["uv"]
+    assert re.findall(r"^Requires-Dist: (.*)", metadata, re.MULTILINE) == ["uv>=0.9.8"]
 
     publish(tmp_path / "index", "2.13.0", faulty=True)
     call(UV, "venv", "--no-project", "--python", sys.executable, tmp_path / "venv")

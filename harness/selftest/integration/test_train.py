@@ -73,6 +73,7 @@ def test_training_goes_on_from_the_checkpoint_of_the_build_before(tmp_path):
     run = Run(tmp_path, *cases(case), *builds("2.13.0", "2.14.1"), *ON_GLOO)
     assert [result["status"] for result in run.results] == ["pass", "pass"]
     assert "the checkpoint was saved by 2.13.0" in run.results[1]["detail"]
+    assert "RANKDIFF_CHECKPOINT" in rankdiff("repro", case).stdout
 
 
 def test_programs_that_the_docs_of_torch_forbid_are_not_generated():
