@@ -11,8 +11,8 @@ namespace {
 // Each number is held against its own size, or against the median where it is smaller than that.
 double relative_move(const std::vector<double>& before, const std::vector<double>& after) {
   std::vector<double> sizes;
-  for (const double number : before) {
-    if (number != 0) sizes.push_back(std::abs(number));
+  for (std::size_t i = 1; i < before.size(); ++i) {  // the first is the largest magnitude
+    if (before[i] != 0) sizes.push_back(std::abs(before[i]));
   }
   if (sizes.empty()) return before == after ? 0 : 1;
   const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;

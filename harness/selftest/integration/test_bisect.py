@@ -32,7 +32,7 @@ def wheels(tmp_path, monkeypatch):
     return tmp_path / "index/torch"
 
 
-@pytest.mark.parametrize("source", ["--wheels", "--releases"])
+@pytest.mark.parametrize("source", [pytest.param("--wheels", marks=pytest.mark.slow), "--releases"])
 def test_it_searches_nightlies_and_removes_them(tmp_path, wheels, source):
     where = wheels if source == "--wheels" else f"torch --pre --index-url {wheels.parent.as_uri()}"
     done = rankdiff(

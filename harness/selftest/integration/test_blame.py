@@ -69,6 +69,7 @@ def test_a_replaced_function_that_changed_upstream_is_named(stale):
     )
 
 
+@pytest.mark.slow
 def test_a_patch_that_is_no_longer_needed_and_a_silent_fault(tmp_path):
     (tmp_path / "fix.py").write_text(WORKAROUND)
     (tmp_path / "rankdiff.toml").write_text('patches = "fix.py"\nbackends = "gloo"\nshrink = 0\n')

@@ -59,6 +59,7 @@ def test_pre_releases_count_on_request(index):
     assert installed_version(f"torch --pre {index}") == "2.0.dev1"
 
 
+@pytest.mark.slow
 def test_the_latest_is_new_when_only_its_local_part_is(tmp_path):
     for build in ("1.0+corp.9", "1.0+corp.10"):
         make_wheel(tmp_path / "index/torch", build)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 
+@pytest.mark.slow
 def test_no_fault_wedges_a_run_loses_a_result_or_passes_falsely():
     if subprocess.run(["unshare", "--mount", "--net", "--map-root-user", "true"], check=False).returncode:
         pytest.skip("this user cannot make namespaces")

@@ -9,6 +9,7 @@ from support import (
     NEWEST,
     RELEASES,
     ROOT,
+    RUNS_ALL,
     WITH_TORCHAO,
     Run,
     assert_scripts_show,
@@ -42,6 +43,8 @@ def test_each_script_shows_its_defect_until_it_is_fixed(release):
         present = [d for d in known_defects() if "package" not in d and not is_fixed_in(d, release)]
     fixed = [SCRIPTS / f"{d['id']}.py" for d in known_defects() if is_fixed_in(d, release)]
     assert present or fixed
+    if not RUNS_ALL:  # CI takes every fifth, counted from the newest
+        present, fixed = present[::-5], fixed[::-5]
     assert_scripts_show(release, present)
     for script, (code, output) in zip(fixed, run_scripts(release, fixed)):
         assert code == 0, (script, output)

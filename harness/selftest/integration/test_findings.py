@@ -89,6 +89,7 @@ def test_diff_groups_as_the_run_did(two_faults):
     assert all(finding["minimal"] in stdout for finding in two_faults.unknown())
 
 
+@pytest.mark.slow
 def test_a_crash_and_a_hang_are_located_and_reproduced(tmp_path):
     ids = ["collective/world=3/op=all_to_all/dtype=i8", "collective/op=reduce/shape=1"]
     faults = planted("all_to_all_i8_crashes", "reduce_of_one_element_hangs")

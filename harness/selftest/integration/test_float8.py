@@ -45,6 +45,7 @@ def test_every_other_case_passes_or_is_known(smoke):
     assert smoke.report["cells"][0]["build"]["packages"] == {"torchao": "0.18.0"}
 
 
+@pytest.mark.slow
 def test_scripts_show_the_defects_and_pass_without_one(smoke, tmp_path):
     passing = [
         "float8_linear/parallel=colwise/bias=1/autocast=f16",

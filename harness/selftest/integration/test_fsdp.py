@@ -60,6 +60,7 @@ def test_a_checkpoint_that_only_the_build_before_can_read_is_a_regression(upgrad
     assert finding["minimal"] == "fsdp/mesh=2/shape=1x1x1/wrapper=fully_shard/checkpoint=builds"
 
 
+@pytest.mark.slow
 def test_the_scripts_show_the_faults_and_hand_a_checkpoint_over(faulty, upgrade, tmp_path, monkeypatch):
     monkeypatch.setenv("RANKDIFF_CHECKPOINT", str(tmp_path / "checkpoint"))
     across = upgrade.scripts(upgrade.findings("regression"))

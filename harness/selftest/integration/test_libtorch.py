@@ -61,6 +61,7 @@ def test_both_layers_give_the_same_bits(layers):
     assert [case for case, seen in digests.items() if len(seen) > 1] == []
 
 
+@pytest.mark.slow
 def test_a_folder_needs_no_python_and_no_second_compilation(layers, tmp_path):
     alone = Run(tmp_path / "run", "--library", folder_of("2.13.0"), *cases(STRIDED), "--backend", "gloo")
     assert [cell["id"].split("/", 1)[1] for cell in alone.report["cells"]] == ["libtorch/gloo/w2"]

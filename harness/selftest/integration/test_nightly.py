@@ -100,6 +100,7 @@ def test_a_good_a_broken_and_a_fixed_night_exit_with_0_1_and_0(index):
     assert [entry["verdict"] for entry in trend()["nights"]] == ["ok", "ok"]
 
 
+@pytest.mark.slow
 def test_a_nightly_that_does_not_gate_does_not_excuse_the_next_release(index):
     source = f"--index-url {index.as_uri()}"
     inputs = {"history": "history", "args": " ".join(CASE) + " --preload 'nightly_patch'"}

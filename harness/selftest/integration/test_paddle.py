@@ -92,6 +92,7 @@ def test_the_scripts_of_the_findings_show_them(smoke):
     assert scripts_that_fail(PADDLE, smoke.scripts(findings)) == [True] * len(findings)
 
 
+@pytest.mark.slow
 def test_each_known_defect_has_a_script_that_shows_it():
     assert_scripts_show(PADDLE, known_defects("paddle"))
 

@@ -2,9 +2,12 @@
 
 import os
 
+import pytest
+
 from support import PRELOADS, Run, builds, cases, python_of, rankdiff
 
 
+@pytest.mark.slow
 def test_a_patch_that_outlives_the_internals_it_reads_is_a_regression(tmp_path):
     patch = f"{PRELOADS}/stale_backward.py:apply"
     selector = "redistribute/mesh=2/shape=12x12/order=2/backward_dtype=none/forward_dtype=none"

@@ -22,6 +22,7 @@ def test_a_single_rounding_is_one_drift_that_says_what_changed(casts, tmp_path, 
     assert [(f["kind"], f["diagnosis"]) for f in run.report["findings"]] == [("drift", ROUNDS_ONCE)]
 
 
+@pytest.mark.slow
 def test_a_pass_under_the_first_rules_can_still_regress(tmp_path):
     """The entry makes the failure known, so only a comparison with the baseline can fail the run."""
     flags = [*cases("cast/from=f64/to=bf16"), *builds("2.14.1"), "--backend", "gloo", "--shrink", 0]

@@ -180,6 +180,7 @@ def test_no_file_of_a_slurm_run_holds_a_token(login):
     assert {path.stat().st_mode & 0o777 for path in Path("run/tasks").glob("*.sh")} == {0o600}
 
 
+@pytest.mark.slow
 def test_a_merge_names_the_missing_shard_and_resume_makes_up_for_it(matrix, local):
     Run(Path("first"), *matrix, "--shard", "1/2", "--shrink", 0)
     merged = rankdiff("merge", "first", "--out", "merged")

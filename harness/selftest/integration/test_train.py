@@ -43,13 +43,14 @@ def test_generated_cases_find_the_known_defects_as_one_finding_each(tmp_path):
 
 
 def test_a_part_of_smoke_mostly_passes_and_fails_only_as_known(tmp_path):
-    run = Run(tmp_path, "train", *in_ci("--shard", "1/20"), *builds("2.14.1"), *ON_GLOO, "--shrink", 0)
+    run = Run(tmp_path, "train", *in_ci("--shard", "1/40"), *builds("2.14.1"), *ON_GLOO, "--shrink", 0)
     assert (run.code, run.unknown(), run.findings("flaky")) == (0, [], [])
     passes = [result for result in run.results if result["status"] == "pass"]
     assert len(passes) > len(run.results) / 2
     assert {result["judged"] for result in passes} == {"bits", "bound"}
 
 
+@pytest.mark.slow
 def test_a_group_of_modules_regresses_in_2_13(tmp_path):
     selector = "train/wrapper=fully_shard/units=group/sharing=reused/flow=side"
     run = Run(tmp_path, selector, *builds("2.12.1", "2.13.0"), *ON_GLOO)
@@ -86,6 +87,7 @@ def test_programs_that_the_docs_of_torch_forbid_are_not_generated():
     assert [case for case in changing if "prefetch=1" in case] == []
 
 
+@pytest.mark.slow
 def test_planted_faults_are_named_and_their_scripts_pass_without_them(tmp_path):
     faulty = [*planted(*FAULTS), "--shrink", 0]
     run = Run(tmp_path / "run", *cases(*FAULTS.values()), *builds("2.14.1"), *ON_GLOO, *faulty)

@@ -123,7 +123,7 @@ def test_a_change_is_waived_and_an_edit_is_named(run, project, tmp_path):
     ids = cases(*(f"user/mesh=1/name={name}" for name in ["moves_far", "becomes_nan"]))
     old = Run(tmp_path / "old", *ids, *flags, cwd=tmp_path)
     compared = rankdiff("diff", old.folder, run.folder, "--waive", tmp_path / "waive.toml").stdout
-    assert compared.count("waived") == 1 and "edited" not in compared
+    assert compared.count(", waived") == 1 and "edited" not in compared
 
     (tmp_path / "checks.py").write_text(CASES.replace("linspace(1, 2", "linspace(1, 3"))
     again = Run(tmp_path / "again", *ids, *flags, "--baseline", old.folder, cwd=tmp_path)

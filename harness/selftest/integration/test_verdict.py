@@ -149,6 +149,7 @@ def test_a_suite_whose_api_is_absent_is_not_a_pass(tmp_path):
     assert run.report["not_run"][0].startswith("no redistribute case could be checked")
 
 
+@pytest.mark.slow
 def test_a_checkpoint_that_another_python_cannot_read_is_blamed_on_the_environment(tmp_path):
     case = "fsdp/mesh=2/shape=1x1x1/wrapper=fully_shard/checkpoint=builds"
     run = Run(tmp_path, *builds("2.14.1", "2.12.1"), *cases(case), *QUICK)

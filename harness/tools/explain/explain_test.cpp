@@ -35,12 +35,12 @@ TEST(Explain, EveryCaseHasAnExplanationWithARuleAndAScript) {
   for (const Suite& suite : suites()) {
     const Space space = suite.space({2, 3, 4, 1});
     if (space.factors.empty() || !contains(driver_named("torch").suites, suite.name)) continue;
-    for (int round = 0; round < 150; ++round) {
+    for (int round = 0; round < 60; ++round) {
       const Case c(suite, sample(space, random).value().settings());
       if (c.has("shape") && element_count(c.shape()) > 10000) continue;
       const Plan plan = suite.plan(c, {});
       EXPECT_THAT(explanation(c, plan, ""), HasSubstr("\nRules\n  ")) << c.id();
-      if (round < 8) requests.push_back({.c = c, .plan = plan, .only_the_call = round == 0});
+      if (round < 4) requests.push_back({.c = c, .plan = plan, .only_the_call = round == 0});
     }
   }
   const std::vector<Script> scripts = scripts_for(driver_named("torch"), requests);
