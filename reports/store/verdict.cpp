@@ -72,6 +72,12 @@ RunVerdict verdict_of(const Run& run, const Policy& policy) {
   if (gates.empty()) return {"ok", "no build gates this run"};
   const std::string entered =
       run.coverage && run.coverage->changed > 0 ? "; " + entered_in_words(*run.coverage) : "";
+  const auto advisory = static_cast<std::size_t>(std::ranges::count_if(
+      run.findings, [](const Finding& finding) { return finding.advisory && finding.known.empty(); }));
+  if (advisory > 0)
+    return {"ok",
+            fmt::format("the tier found nothing new in {}; the search found {} that no earlier build ran{}",
+                        join(gates, ", "), counted(advisory, "failure"), limit)};
   return {"ok", "nothing new is wrong in " + join(gates, ", ") + entered + limit};
 }
 

@@ -86,6 +86,10 @@ EntryLines opening_of(const Run& run, const Finding& finding, std::size_t most_d
   std::erase(differences, finding.diagnosis);
   lines.add_all("changed", differences);
   if (finding.kind == FindingKind::drift && finding.differences.empty()) lines.add("changed", finding.detail);
+  if (finding.searched)
+    lines.add("found by", finding.advisory
+                              ? "the search; no earlier build ran it, so it does not fail the run"
+                              : "the search");
   return lines;
 }
 
@@ -153,10 +157,6 @@ std::string finding_in_words(const Run& run, const Finding& finding, const std::
   if (finding.status != name_of(Status::skipped)) lines.add("smallest", finding.minimal);
   if (finding.repeatability == kFlaky) lines.add("repeats", "only some of the time");
   if (finding.repeatability == kAfter) lines.add("only after", finding.after);
-  if (finding.searched)
-    lines.add("found by", finding.advisory
-                              ? "the search; no earlier build ran it, so it does not fail the run"
-                              : "the search");
   lines.add("known as", finding.known);
   if (!finding.repro.empty())
     lines.add("reproduce",

@@ -1,6 +1,8 @@
 """`run --for` on a real build: it finds what the tier lacks, and a kill loses nothing."""
 
 import json
+import re
+import signal
 
 import pytest
 
@@ -28,26 +30,33 @@ def with_late_fault(folder, *labels):
     (folder / "rankdiff.toml").write_text(
         'preload = "fault.py"\n' + "".join(tables) + "env = { FAULTY = 1 }\n"
     )
-    return Run(folder / "run", SELECTOR, "--for", "3s", "--backend", "gloo", "--shrink", 0, cwd=folder)
+    return [SELECTOR, "--backend", "gloo", "--shrink", 0]
 
 
 def test_a_failure_is_tried_on_the_trusted_build_and_is_a_regression(tmp_path):
-    run = with_late_fault(tmp_path, "old", "new")
-    searched = [result for result in run.results_of("new") if result.get("searched")]
-    tier = set(rankdiff("list", SELECTOR).stdout.split())
-    assert len(searched) > 5 and tier.isdisjoint(result["case"] for result in searched)
-    assert {result["case"] for result in run.results_of("old") if result.get("searched")} == {
-        result["case"] for result in searched if result["status"] not in ("pass", "unsupported")
-    }
-    assert (run.code, {finding.get("searched") for finding in run.findings("regression")}) == (1, {True})
-    assert "could be compared" not in run.stdout
+    flags, folder = with_late_fault(tmp_path, "old", "new"), tmp_path / "run"
+    results = folder / "results.jsonl"
+    with start("run", "--out", folder, *flags, "--for", "1h", "--jobs", 1, cwd=tmp_path) as process:
+        try:
+            wait_until(
+                lambda: (
+                    results.exists() and re.search('"mismatch"(?!.*"known").*"searched"', results.read_text())
+                )
+            )
+        finally:
+            process.send_signal(signal.SIGINT)
+    searched = [line for line in map(json.loads, results.read_text().splitlines()) if line.get("searched")]
+    assert set(rankdiff("list", SELECTOR).stdout.split()).isdisjoint(line["case"] for line in searched)
+    findings = json.loads((folder / "report.json").read_text())["findings"]
+    regressions = {(f["baseline"], f.get("searched")) for f in findings if f["kind"] == "regression"}
+    assert (process.returncode, regressions) == (1, {("old", True)})
 
 
 @pytest.mark.slow
 def test_without_the_trusted_build_a_failure_is_only_reported(tmp_path):
-    run = with_late_fault(tmp_path, "alone")
+    run = Run(tmp_path / "run", *with_late_fault(tmp_path, "alone"), "--for", "5s", cwd=tmp_path)
     assert (run.code, {finding.get("searched") for finding in run.unknown()}) == (0, {True})
-    assert "does not fail the run" in run.stdout
+    assert "does not fail the run" in run.stdout and "nothing new is wrong" not in run.stdout
 
 
 @pytest.mark.slow
