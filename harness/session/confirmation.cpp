@@ -51,8 +51,7 @@ void confirm(Finding& finding, const Run& run, const fs::path& run_folder,
   const Cell& cell = run.cell(finding.cells.at(0))->cell;
   const Driver& driver = driver_named(cell.driver);
   const Case c = parse_case(finding.minimal);
-  const bool crosses_builds =
-      c.suite().plan(c, driver.conventions(cell.backend)).crosses_builds();
+  const bool crosses_builds = c.suite().plan(c, driver.conventions(cell.backend)).crosses_builds();
   const TemporaryFolder shared;
   const auto run_on = [&](std::ptrdiff_t position) {
     return run_script(fs::absolute(run_folder / finding.repro), driver, builds.at(position).source,

@@ -51,8 +51,9 @@ SearchOrder search_order_of(const Invocation& invocation, const Run& run, const 
                             SourceReader& reader) {
   const Config& config = invocation.config;
   const std::string origin = config.seed ? std::to_string(*config.seed) : run.started;
-  return {config.search, stable_hash(fmt::format("{} {}", origin, invocation.share.index)), jobs_of(config),
-          changed_places(run, reader), ids_from_earlier_searches(baseline)};
+  return {config.search,          stable_hash(fmt::format("{} {}", origin, invocation.share.index)),
+          jobs_of(config),        changed_places(run, reader),
+          invocation.share.count, ids_from_earlier_searches(baseline)};
 }
 
 }  // namespace rankdiff

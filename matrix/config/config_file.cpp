@@ -160,7 +160,10 @@ class Reader {
       Command command{.folder = fs::absolute(base_ / ".").lexically_normal().string()};
       const auto read_run = [&](const toml::node& item) {
         Strings words = list<std::string>(item, "a string or a list of strings");
-        if (item.is_array()) std::ranges::transform(words, words.begin(), shell_word);
+        for (std::string& word : words) {
+          if (item.is_array() && (word.empty() || word.find_first_of(" \t\r\n'\"\\") != std::string::npos))
+            word = shell_word(word);
+        }
         command.run = join(words, " ");
       };
       read_keys(

@@ -142,6 +142,25 @@ def serve(control: socket.socket, load: Load) -> None:
     fork_on_request(control, lambda: framework)
 
 
+def descendants_of(pid: int) -> list[int]:
+    children = []
+    with contextlib.suppress(OSError):  # it has just ended
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            children += map(int, listing.read_text().split())
+    return [found for child in children for found in (child, *descendants_of(child))]
+
+
+def end_rank(pid: int) -> None:
+    """Only a rank that runs a command leads a process group. Some of what it started may have left that."""
+    if os.getpgid(pid) != pid:
+        os.kill(pid, signal.SIGKILL)
+        return
+    for other in descendants_of(pid):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(other, signal.SIGKILL)
+    os.killpg(pid, signal.SIGKILL)
+
+
 def fork_on_request(control: socket.socket, framework: Callable[[], rankdiff_rank.Framework]) -> NoReturn:
     while True:
         request, _ = wire.receive(control)
@@ -149,9 +168,7 @@ def fork_on_request(control: socket.socket, framework: Callable[[], rankdiff_ran
             wire.send(control, {"pid": fork_rank(control, request, framework)})
         else:
             for pid in request["pids"]:
-                os.kill(pid, signal.SIGKILL)
-                with contextlib.suppress(ProcessLookupError):  # only a rank that runs a command has a group
-                    os.killpg(pid, signal.SIGKILL)
+                end_rank(pid)
             wire.send(control, {"statuses": [os.waitpid(pid, 0)[1] for pid in request["pids"]]})
 
 

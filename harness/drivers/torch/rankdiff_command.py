@@ -22,6 +22,7 @@ from rankdiff import CASES
 from rankdiff_program import CannotJudgeError, ChildError
 from rankdiff_rank import PR_SET_PDEATHSIG
 
+PR_SET_CHILD_SUBREAPER = 36
 SECONDS_TO_FOLLOW = 5  # what the other ranks get to end by themselves, once one has failed
 LAST_BYTES = 6000
 EXCEPTION = re.compile(r"^(?:\[rank\d+\]: |E +)?((?:\w+\.)*\w*(?:Error|Exception)(?:: .*)?)$", re.MULTILINE)
@@ -57,9 +58,11 @@ def add_commands(arguments: list[str]) -> None:
 
 
 def _start(command: Command, backend: str) -> subprocess.Popen[bytes]:
-    os.setpgid(0, 0)  # the fork server ends the whole group, with whatever the command has started
+    # The fork server ends all that descends from a rank with a group of its own. Orphans stay below the rank.
+    os.setpgid(0, 0)
     hidden = {"CUDA_VISIBLE_DEVICES": ""} if backend == "gloo" else {}
     prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
     child = subprocess.Popen(
         [sys.executable, "-B", "-u", "-X", "faulthandler", *command.words],
         cwd=command.folder,
@@ -69,6 +72,8 @@ def _start(command: Command, backend: str) -> subprocess.Popen[bytes]:
 
     def show_stack(*_: object) -> None:
         """The harness asks a rank that hangs for its stack, and waits for as long as the rank is busy."""
+        if child.returncode is not None:
+            return
         resource.prlimit(child.pid, resource.RLIMIT_CORE, (0, 0))
         os.kill(child.pid, signal.SIGABRT)
         while True:

@@ -28,6 +28,8 @@ def _span(statement: ast.stmt) -> range:
 def _names_set_by(statement: ast.stmt) -> set[str]:
     if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         return {statement.name}
+    if isinstance(statement, (ast.Import, ast.ImportFrom)):
+        return {alias.asname or alias.name.partition(".")[0] for alias in statement.names}
     changed = [node for node in ast.walk(statement) if isinstance(getattr(node, "ctx", None), ast.Store)]
     defined = {node.name for node in ast.walk(statement) if isinstance(node, (ast.FunctionDef, ast.ClassDef))}
     return defined | {name.id for node in changed for name in ast.walk(node) if isinstance(name, ast.Name)}
@@ -45,6 +47,16 @@ def _project_file_of(value: object) -> str:
     return file if module and is_in_project and is_users(module.__name__, file) else ""
 
 
+def _modules_imported_by(statement: ast.stmt) -> list[object]:
+    names = []
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return [sys.modules.get(name) for name in names]
+
+
 def fingerprint_of(function: Callable[..., Any]) -> str:
     """Of its definition, of what that names in its file, and of the project's files that those come from."""
     function = inspect.unwrap(function)
@@ -55,8 +67,11 @@ def fingerprint_of(function: Callable[..., Any]) -> str:
     for statement in used:  # it grows on the way
         names |= {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
         used.extend(other for other in statements if other not in used and _names_set_by(other) & names)
-    lines = [linecache.getline(file, line) for statement in used for line in _span(statement)]
-    files = [_project_file_of(function.__globals__.get(name)) for name in sorted(names)]
-    for other in dict.fromkeys(files):
+    # An import that gains a name for another case is no edit of this one.
+    code = [statement for statement in used if not isinstance(statement, (ast.Import, ast.ImportFrom))]
+    lines = [linecache.getline(file, line) for statement in code for line in _span(statement)]
+    origins = [function.__globals__.get(name) for name in sorted(names)]
+    origins += [module for statement in used for module in _modules_imported_by(statement)]
+    for other in dict.fromkeys(map(_project_file_of, origins)):
         lines += linecache.getlines(other) if other not in ("", file) else []
     return digest_of(lines)

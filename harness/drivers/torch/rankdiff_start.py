@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from rankdiff import Training
+from rankdiff_program import CannotJudgeError
 from rankdiff_recording import tensors_in
 
 DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout")
@@ -96,15 +97,23 @@ def load_start(training: Training, file: Path, dtype: str, device: torch.device)
 
 def hold_statistics(model: nn.Module, training: Training) -> bool:
     """Those of BatchNorm are each rank's own, so they are no part of what a split batch must keep."""
-    norms = [m for m in model.modules() if isinstance(m, nn.modules.batchnorm._BatchNorm) and m.training]
+
+    def hold(norm: nn.Module, _inputs: Any) -> None:
+        norm.training = False
+
+    norms = [module for module in model.modules() if isinstance(module, nn.modules.batchnorm._BatchNorm)]
     for norm in norms if training.data else ():
-        norm.eval()
+        if norm.running_mean is None and not isinstance(norm, nn.SyncBatchNorm):
+            raise CannotJudgeError("a BatchNorm has no running statistics; turn on track_running_stats")
+        norm.register_forward_pre_hook(hold)  # the loss may call train()
     return bool(norms and training.data)
 
 
 def part_of(batch: Any, index: int, count: int) -> Any:
     """A tensor with one row, beside others with more, is for all samples."""
     rows = max((len(tensor) for _, tensor in tensors_in(batch) if tensor.ndim), default=0)
+    if count > 1 and rows == 0:  # every rank would train on all of it, and agree without any reduction
+        raise TypeError("to be split, batch() must return a tensor, or a tuple, list or dict of tensors")
 
     def part(tensor: torch.Tensor) -> torch.Tensor:
         if count == 1 or tensor.ndim == 0 or len(tensor) == 1 < rows:

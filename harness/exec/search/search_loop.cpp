@@ -147,7 +147,7 @@ class SearchLoop {
       area.first.pop_back();
       if (is_new(c)) return c;
     }
-    for (int i = 0; i < kTriesForANewCase; ++i) {
+    for (std::uint64_t i = 0; i < kTriesForANewCase * order_.shards; ++i) {
       const std::string parent_id = guide_.next_parent(index, random);
       const std::optional<Case> parent =
           parent_id.empty() ? std::nullopt : std::optional(parse_case(parent_id));

@@ -10,7 +10,8 @@ struct SearchOrder {
   std::uint64_t seed = 0;
   int jobs = 1;
   std::set<std::string> changed;  // see Guide
-  Strings first;                  // ids from earlier runs, which get up to half of the time
+  std::uint64_t shards = 1;
+  Strings first;  // ids from earlier runs, which get up to half of the time
 };
 
 // A case that fails is also run on the run's other builds. Throws Interrupted.

@@ -161,7 +161,7 @@ std::vector<LayerError> layers_of(const std::vector<Measure>& measures, const St
 double sensitivity_of(const std::vector<Measure>& measures) {
   std::vector<double> allowed;
   for (const Measure& measure : measures) {
-    if (measure.key.kind == "gradient" && measure.size > 0)
+    if (measure.key.kind == "gradient" && measure.is_matched && measure.size > 0)
       allowed.push_back(measure.allowed() / measure.size);
   }
   std::ranges::sort(allowed);

@@ -24,7 +24,7 @@ struct TrialReport {
   std::size_t compared = 0;
   std::size_t parameters_compared = 0;
   Strings unmatched;       // the layers and parameters of which some tensor was not compared
-  double sensitivity = 0;  // the smallest relative error that shows in the median gradient
+  double sensitivity = 0;  // the smallest relative error that shows in the median gradient; 0 without one
 };
 
 TrialReport report_on(const ParityTrial& trial);

@@ -154,11 +154,15 @@ class ParityVerdict {
     for (const TrialReport& report : reports_) {
       if (!report.divergence) add_once(precisions, precision_of(report));
     }
-    pass_.detail = with_notes(
-        {fmt::format("{} agree with the whole model in {}; an error of {} in a typical gradient would show",
-                     counted(widest.compared, "tensor"), join(precisions, " and "),
-                     as_percentage(widest.sensitivity))},
-        widest);
+    const std::string reach =
+        widest.sensitivity > 0
+            ? fmt::format("an error of {} in a typical gradient would show",
+                          as_percentage(widest.sensitivity))
+            : "no gradient could be compared, so a mistake shows only if it changes the update";
+    pass_.detail =
+        with_notes({fmt::format("{} agree with the whole model in {}; {}", counted(widest.compared, "tensor"),
+                                join(precisions, " and "), reach)},
+                   widest);
     pass_.layers = widest.layers;
     return std::move(pass_);
   }

@@ -169,6 +169,22 @@ def wrong_slightly(model, mesh):
     return DistributedDataParallel(model)
 
 
+@parity({"dp": 2}, batch=lambda: np.arange(24).reshape(4, 6), loss=lambda m, x: m(torch.tensor(x)).mean())
+def cannot_be_split(model, mesh):
+    return model
+
+
+def normalised():
+    model = Model()
+    model.blocks[0].norm = nn.BatchNorm1d(6)
+    return model
+
+
+@parity({"dp": 2}, model=normalised, loss=lambda model, batch: mean_loss(model.train(), batch))
+def batch_norm(model, mesh):
+    return DistributedDataParallel(model)
+
+
 def noisy():
     model = Model()
     model.blocks[1].up.register_forward_hook(lambda _, __, output: output + torch.randn_like(output))

@@ -12,7 +12,7 @@ SCRIPTS = {
 import os, subprocess, sys, time
 if os.environ["RANK"] == "1":
     raise ValueError(f"a bad {sys.argv[1]}")
-subprocess.run([sys.executable, "-c", "import time; time.sleep(600)", os.getcwd() + "/grandchild"])
+subprocess.run([sys.executable, "-c", "import time; time.sleep(600)", os.getcwd() + "/grandchild"], start_new_session=True)
 """,
     "hangs.py": """
 import time
@@ -33,7 +33,7 @@ dist.destroy_process_group()
 CONFIG = """
 command = [
   { name = "train", run = "python train.py 'two words' $HOME" },
-  { name = "fails", run = ["fails.py", "it's"] },
+  { name = "fails", run = ["python", "fails.py", "it's"] },
   { name = "hangs", run = "hangs.py", world = 1, timeout = 1.5 },
   { name = "alone", run = "-m alone" },
 ]

@@ -28,6 +28,7 @@ def result_of(run, name):
         ("tp_and_fsdp", "bf16 and f32"),
         ("ddp_with_adam", "f32"),
         ("fsdp1", "f32"),
+        ("batch_norm", "f32"),
         ("mixed_precision", "mixed precision"),
         ("split_by_hand", "f32"),
     ],
@@ -59,6 +60,10 @@ def test_a_mistake_is_found_where_it_is_made(run, name, start, words):
     assert (result["status"], run.code) == ("mismatch", 1)
     assert result["detail"].startswith(start)
     assert words in result["detail"]
+
+
+def test_a_batch_that_every_rank_would_get_whole_is_refused(run):
+    assert "to be split, batch(...) must return a tensor" in result_of(run, "cannot_be_split")["symptom"]
 
 
 def test_randomness_is_named_and_is_no_pass(run):

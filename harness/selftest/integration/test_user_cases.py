@@ -11,6 +11,7 @@ CASES = """
 import os
 import torch
 import rankdiff
+from sizes import END
 
 NEW = torch.__version__ >= "2.13"
 DRAWN_ON_IMPORT = os.urandom(8)
@@ -39,7 +40,7 @@ def as_under_torchrun(rank, mesh, device):
     return seen == [rank, mesh["tp"].get_local_rank(), 2]
 
 def nudged(last):
-    values = torch.linspace(1, 2, 1000)
+    values = torch.linspace(1, END, 1000)
     return {"many": values.nextafter(values + 1) if NEW else values, "last": last if NEW else 1.0}
 
 @rankdiff.case(mesh=1, noise=True)
@@ -64,6 +65,7 @@ def raises(rank, mesh, device):
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a project")
     (folder / "checks.py").write_text(CASES)
+    (folder / "sizes.py").write_text("END = 2")
     (folder / "lib").mkdir()
     (folder / "lib/comm.py").write_text("import torch.distributed as d\nd.reduce_scatter_tensor(a, b)\n")
     (folder / "example.py").write_text((ROOT / "examples/tensor_parallel.py").read_text())
@@ -119,13 +121,14 @@ def test_a_change_is_waived_and_an_edit_is_named(run, project, tmp_path):
         "def moves_far", "# A remark.\ndef moves_far"
     )
     (tmp_path / "checks.py").write_text(edited)
+    (tmp_path / "sizes.py").write_text("END = 2")
     flags = ["--user-cases", "checks.py", "--waive", "waive.toml", *builds("2.12.1"), "--backend", "gloo"]
     ids = cases(*(f"user/mesh=1/name={name}" for name in ["moves_far", "becomes_nan"]))
     old = Run(tmp_path / "old", *ids, *flags, cwd=tmp_path)
     compared = rankdiff("diff", old.folder, run.folder, "--waive", tmp_path / "waive.toml").stdout
     assert compared.count(", waived") == 1 and "edited" not in compared
 
-    (tmp_path / "checks.py").write_text(CASES.replace("linspace(1, 2", "linspace(1, 3"))
+    (tmp_path / "sizes.py").write_text("END = 3")
     again = Run(tmp_path / "again", *ids, *flags, "--baseline", old.folder, cwd=tmp_path)
     assert (again.code, [finding["kind"] for finding in again.report["findings"]]) == (3, ["drift"] * 2)
     assert all("was edited since the baseline" in finding["title"] for finding in again.report["findings"])
