@@ -12,7 +12,8 @@ SCRIPTS = {
 import os, subprocess, sys, time
 if os.environ["RANK"] == "1":
     raise ValueError(f"a bad {sys.argv[1]}")
-subprocess.run([sys.executable, "-c", "import time; time.sleep(600)", os.getcwd() + "/grandchild"], start_new_session=True)
+sleeper = [sys.executable, "-c", "import time; time.sleep(600)", os.getcwd() + "/grandchild"]
+subprocess.run(sleeper, start_new_session=True)
 """,
     "hangs.py": """
 import time
