@@ -143,7 +143,7 @@ def serve(control: socket.socket, load: Load) -> None:
 
 
 def descendants_of(pid: int) -> list[int]:
-    children = []
+    children: list[int] = []
     with contextlib.suppress(OSError):  # it has just ended
         for listing in Path(f"/proc/{pid}/task").glob("*/children"):
             children += map(int, listing.read_text().split())
