@@ -60,7 +60,8 @@ std::optional<CaseId> Mutator::from_space(const Case* parent, Random& random) co
       std::swap(order[0], order[random.below(std::ssize(order))]);
     } else {
       const std::string own = value_in(*parent, id, factor);
-      std::ranges::stable_partition(order, [&](std::size_t value) { return factor.values[value] == own; });
+      std::stable_partition(order.begin(), order.end(),
+                            [&](std::size_t value) { return factor.values[value] == own; });
     }
     return order;
   };
