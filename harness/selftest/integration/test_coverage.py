@@ -123,7 +123,7 @@ def test_a_rank_names_each_function_once(trees, release):
     program = """
         import json, pkg, pkg.dist.a as a, rankdiff_coverage as coverage
         coverage.watch(pkg, "dist/")
-        functions = coverage.Functions()
+        functions = coverage.Functions(with_lines=False)
         for call in (a.outer, lambda: (a.outer()(), pkg.outside()), a.outer):
             call()
             print(json.dumps(functions.newly_entered()))
@@ -132,6 +132,24 @@ def test_a_rank_names_each_function_once(trees, release):
     output = subprocess.check_output([python_of(release), "-Bc", textwrap.dedent(program)], env=path)
     outer, inner = ([f"pkg/dist/a.py:{line_of(text)}"] for text in ("def outer", "def inner"))
     assert [json.loads(line) for line in output.splitlines()] == [outer, inner, []]
+
+
+def test_for_a_search_it_also_names_each_line_once(trees):
+    program = """
+        import pkg, pkg.dist.a as a, rankdiff_coverage as coverage
+        coverage.watch(pkg, "dist/")
+        functions = coverage.Functions(with_lines=True)
+        for _ in range(2):
+            a.outer(), pkg.outside()
+            print(*sorted(place for place in functions.newly_entered() if "+" in place))
+    """
+    path = {"PYTHONPATH": f"{trees / 'new'}:{ROOT / 'harness/drivers/python'}"}
+    command = [python_of("2.14.1"), "-Bc", textwrap.dedent(program)]
+    first, second = subprocess.check_output(command, env=path, text=True).splitlines()
+    assert (set(first.split()), second) == (
+        {f"pkg/dist/a.py:+{line_of(text)}" for text in ("def inner", "return inner")},
+        "",
+    )
 
 
 def test_rerun_says_why_it_cannot_start(tmp_path):

@@ -97,6 +97,7 @@ def test_each_known_defect_has_a_script_that_shows_it():
     assert_scripts_show(PADDLE, known_defects("paddle"))
 
 
+@pytest.mark.slow
 def test_a_gradient_that_is_labelled_like_its_input_is_caught(build, smoke, tmp_path):
     """Incident 2."""
     fault = ["--preload", PRELOADS / "paddle_deaf_to_local.py", "--baseline", smoke.folder]

@@ -68,7 +68,7 @@ def test_a_stray_write_is_a_mismatch(results):
     assert (results[18]["status"], results[18]["symptom"]) == ("mismatch", "write outside inputs")
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGKILL])
 def test_a_stopped_run_leaves_nothing_behind_and_resumes(tmp_path, ending):
     scratch, out = tmp_path / "scratch", tmp_path / "run"
     scratch.mkdir()
