@@ -32,7 +32,8 @@ def load_user_code(specs: list[str]) -> None:
         if target.startswith("/"):
             sys.path.append(str(Path(target).parent))
             target = Path(target).stem
-        names = vars(importlib.import_module(target)) if target.isidentifier() else runpy.run_path(spec)
+        is_importable = target.isidentifier() or not spec.startswith("/")
+        names = vars(importlib.import_module(target)) if is_importable else runpy.run_path(spec)
         if function:
             names[function]()
 

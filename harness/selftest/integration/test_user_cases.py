@@ -146,6 +146,16 @@ def test_list_repro_and_bisect_take_a_case_of_ones_own(project, tmp_path):
     assert [subprocess.call([python_of(release), "-B", script]) for release in RELEASES[:2]] == [0, 1]
 
 
+@pytest.mark.slow
+def test_the_script_of_a_case_imports_its_module_from_a_package(tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/checks.py").write_text("import rankdiff\n@rankdiff.case(mesh=1)\ndef f(*_): return 7\n")
+    script = rankdiff("repro", "user/mesh=1/name=f", "--user-cases", "mine.checks", cwd=tmp_path).stdout
+    (tmp_path / "script.py").write_text(script)
+    output = subprocess.check_output([python_of("2.14.1"), "-B", "script.py"], cwd=tmp_path, text=True)
+    assert "rank 0 returns 7" in output
+
+
 def test_a_case_that_is_not_repeatable_is_no_regression(run):
     assert [finding["kind"] for finding in of_case(run, "not_repeatable")] == ["flaky", "flaky"]
 
