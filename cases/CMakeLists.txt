@@ -19,6 +19,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/suites.cpp PROPERTIES SK
 rankdiff_embed(rankdiff_suites suite_tables ${CMAKE_CURRENT_SOURCE_DIR}/suites/operator/operators.txt
                ${CMAKE_CURRENT_SOURCE_DIR}/suites/sequence/steps.txt)
 rankdiff_library(generate FOLDER generate EXCEPT write_pair_covers[.]cpp USES rankdiff::suites)
+rankdiff_embed(rankdiff_generate smoke_choice_files ${CMAKE_CURRENT_SOURCE_DIR}/generate/left_to_nightly.txt)
 rankdiff_library(shrink FOLDER shrink USES rankdiff::suites)
 rankdiff_library(known FOLDER known USES rankdiff::suites PRIVATE tomlplusplus::tomlplusplus)
 file(GLOB known_defects CONFIGURE_DEPENDS known/*.toml)

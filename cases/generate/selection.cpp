@@ -8,6 +8,7 @@
 
 #include "cases/core/notation.h"
 #include "cases/core/random.h"
+#include "cases/generate/smoke_choice.h"
 #include "cases/model/error.h"
 #include "cases/suites/catalog.h"
 
@@ -102,7 +103,7 @@ Selection::Selection(const Request& request) : request_(request) {
   for (const Suite& suite : suites()) {
     if (!wants(suite)) continue;
     for (Case& c : listed_cases(suite, request.tier, tier_worlds_, request.seed, request.pair_covers)) {
-      if (is_selected(c)) keep(std::move(c));
+      if (is_selected(c) && !is_spared(c)) keep(std::move(c));
     }
   }
 
@@ -157,12 +158,21 @@ void Selection::count_cases() {
                                  request_.share.count));
 }
 
+bool Selection::is_due(const Case& c) const {
+  return request_.share.holds(c.id()) && is_covered(c, request_.drivers);
+}
+
+void Selection::for_each_listed(int world, const std::function<void(const Case&)>& visit) const {
+  for (const Case& c : listed_.at(world)) {
+    if (is_due(c)) visit(c);
+  }
+}
+
 void Selection::for_each(int world, const std::function<void(const Case&)>& visit) const {
-  const auto visit_share = [&](const Case& c) {
-    if (request_.share.holds(c.id()) && is_covered(c, request_.drivers)) visit(c);
-  };
-  std::ranges::for_each(listed_.at(world), visit_share);
-  for_each_exhaustive(world, visit_share);
+  for_each_listed(world, visit);
+  for_each_exhaustive(world, [&](const Case& c) {
+    if (is_due(c)) visit(c);
+  });
 }
 
 void Selection::for_each_exhaustive(int world, const std::function<void(const Case&)>& visit) const {
@@ -191,6 +201,13 @@ bool Selection::is_selected(const Case& c) const {
   const bool usual = !request_.worlds.empty() || std::ranges::count(worlds_of(request_.tier), c.world()) > 0;
   return selectors_.empty() || std::ranges::any_of(selectors_, [&](const Selector& selector) {
            return selector.matches(c) && (usual || world_named_by(selector.pattern));
+         });
+}
+
+bool Selection::is_spared(const Case& c) const {
+  return request_.tier == Tier::smoke && is_left_to_nightly(c.id()) &&
+         std::ranges::none_of(selectors_, [&](const Selector& selector) {
+           return !selector.pattern.settings.empty() && selector.matches(c);
          });
 }
 

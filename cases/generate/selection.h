@@ -64,6 +64,9 @@ class Selection {
   // Cases that share a set-up come together, and compiled ones that need ranks of their own come last.
   void for_each(int world, const std::function<void(const Case&)>& visit) const;
 
+  // The same, without the exhaustive part of `full`.
+  void for_each_listed(int world, const std::function<void(const Case&)>& visit) const;
+
   // Whether the selectors take in the suite, and whether they and the shard would take such a case.
   [[nodiscard]] bool wants(const Suite& suite) const;
   [[nodiscard]] bool admits(const Case& c) const { return is_selected(c) && request_.share.holds(c.id()); }
@@ -78,6 +81,9 @@ class Selection {
 
   void for_each_exhaustive(int world, const std::function<void(const Case&)>& visit) const;
   [[nodiscard]] bool is_selected(const Case& c) const;
+  // A selector that names a key also takes the cases that `smoke` leaves to `nightly`.
+  [[nodiscard]] bool is_spared(const Case& c) const;
+  [[nodiscard]] bool is_due(const Case& c) const;
   void count_cases();
 
   Request request_;

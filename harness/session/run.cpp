@@ -120,6 +120,10 @@ ExitCode run_command(const Invocation& invocation) {
   Run run = plan_run(invocation, execution, started);
   if (invocation.resume && holds_a_run(folder)) take_over(run, load_run(folder), folder);
   match_again(run, defects);
+  for (const CellResults& entry : run.cells) {
+    if (contexts.contains(entry.cell.server()))
+      contexts.at(entry.cell.server())->recall_entered(entry.results);
+  }
   if (scan) scan->add_to(run, labelled_builds(started));
   run.flags = flags_of(invocation, run, provided);
   run.machine = describe_machine();
@@ -128,14 +132,15 @@ ExitCode run_command(const Invocation& invocation) {
   const bool searches = config.search > 0 && !config.on_slurm() && has_a_build;  // there, the tasks do
   if (searches) trace_for_search(run);
   RunWriter writer(folder, run);
+  Herald herald(run, defects.defects);
   try {
     if (config.on_slurm()) {
       run_on_slurm(run, invocation, provided, *selection, execution, folder);
       writer = RunWriter(folder, run);
     }
-    execution.run(run, contexts, writer);
+    execution.run(run, contexts, writer, herald);
     if (searches)
-      search_for_defects(run, contexts, *selection, writer,
+      search_for_defects(run, contexts, *selection, writer, herald,
                          search_order_of(invocation, run, baseline, reader));
     run.complete = true;
   } catch (const Interrupted& interruption) {

@@ -89,6 +89,16 @@ void RunWriter::append(const Result& result) {
   check_written(results_ << line_of(result) << std::flush, folder_ / kResultsFile);
 }
 
+std::uintmax_t RunWriter::length() const { return fs::file_size(folder_ / kResultsFile); }
+
+void RunWriter::read_back(Run& run, std::uintmax_t from) const {
+  std::ifstream file(folder_ / kResultsFile);
+  if (!file.seekg(static_cast<std::streamoff>(from)))
+    throw RunError(fmt::format("cannot read {} again", (folder_ / kResultsFile).string()));
+  std::size_t line = 0;
+  read_results(file, run, line);
+}
+
 void RunWriter::write_report(const Run& run) const { replace_file(folder_ / kReportFile, report_of(run)); }
 
 }  // namespace rankdiff

@@ -19,13 +19,18 @@ bool holds_only_a_beginning(const std::filesystem::path& folder);
 // run left half-written is passed over.
 Run load_run(const std::filesystem::path& folder);
 
-// All three throw RunError if they cannot write.
+// It throws RunError if it cannot write.
 class RunWriter {
  public:
   // Starts the folder, which must exist, afresh with what `run` holds so far.
   RunWriter(std::filesystem::path folder, const Run& run);
 
   void append(const Result& result);
+
+  // How many bytes of results it has written.
+  [[nodiscard]] std::uintmax_t length() const;
+  // Adds the results after so many bytes to the run. So a long search need not hold them while it runs.
+  void read_back(Run& run, std::uintmax_t from) const;
 
   // Replaces report.json in one step.
   void write_report(const Run& run) const;

@@ -1,5 +1,7 @@
 #include "harness/exec/scheduling/build_context.h"
 
+#include "cases/model/case_id.h"
+
 namespace rankdiff {
 
 bool BuildContext::is_sporadic(const Result& result) const {
@@ -48,6 +50,13 @@ Strings BuildContext::first_entered(const std::set<std::string>& functions, bool
     if (entered_.emplace(by_user_case, function).second) first.push_back(function);
   }
   return first;
+}
+
+void BuildContext::recall_entered(const Results& results) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, result] : results) {
+    for (const std::string& function : result.entered) entered_.emplace(is_user_case(id), function);
+  }
 }
 
 }  // namespace rankdiff

@@ -6,6 +6,7 @@
 #include "cases/model/picture.h"
 #include "harness/exec/ranks/fork_server.h"
 #include "harness/exec/scheduling/attempts.h"
+#include "reports/store/results.h"
 
 namespace rankdiff {
 
@@ -43,6 +44,8 @@ class BuildContext {
 
   // Those of the functions that it has not been given before. The user's own cases are counted apart.
   Strings first_entered(const std::set<std::string>& functions, bool by_user_case);
+  // For a run that resumes.
+  void recall_entered(const Results& results);
 
  private:
   mutable std::mutex mutex_;

@@ -19,6 +19,9 @@ namespace {
 // NCCL a new group costs seconds, and meshes share their communicators.
 constexpr std::size_t kMostSetups = 4;
 
+// The framework's caches grow with every case, and so does the history that a failure may have to replay.
+constexpr int kMostCasesOnAGroup = 4000;
+
 constexpr double kKnownHangSeconds = 1;
 
 bool is_attempt(Step step) { return step != Step::twin && step != Step::on_earlier_build; }
@@ -48,6 +51,7 @@ Result CaseRunner::run(const Case& c) {
 }
 
 Result CaseRunner::run_until_settled(const Case& c) {
+  if (!cell_.on_gpu() && cases_on_group_ >= kMostCasesOnAGroup) group_.reset();
   const Plan plan = plan_of(c);
   Result result = carry_out(c, plan, build_.timeout);
   if (std::ranges::count_if(plan.steps, is_attempt) > 1) return result;  // it has been repeated already

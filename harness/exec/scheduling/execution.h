@@ -1,7 +1,8 @@
-// Runs a selection in the cells of a run, one cell after another.
+// Runs a selection in the cells of a run: the leading cases first, and then one cell after another.
 #pragma once
 
 #include "harness/exec/scheduling/case_runner.h"
+#include "harness/exec/scheduling/herald.h"
 #include "reports/store/store.h"
 
 namespace rankdiff {
@@ -28,7 +29,7 @@ class Execution {
   [[nodiscard]] std::size_t count_for(const Cell& cell) const;
 
   // Adds the results that the run lacks.  Throws Interrupted.
-  void run(Run& run, const Contexts& contexts, RunWriter& writer) const;
+  void run(Run& run, const Contexts& contexts, RunWriter& writer, Herald& herald) const;
 
  private:
   const Selection& selection_;

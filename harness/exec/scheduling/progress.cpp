@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "cases/model/text.h"
 #include "matrix/os/process.h"
@@ -34,7 +35,7 @@ Progress::Progress(std::size_t total)
     : on_terminal_(is_terminal()),
       total_(total),
       start_(steady_clock::now()),
-      cell_start_(start_),
+      counted_(start_),
       shown_(start_) {}
 
 Progress::~Progress() {
@@ -42,22 +43,27 @@ Progress::~Progress() {
 }
 
 void Progress::count(const Result& result) {
+  Tally& cell = cells_[result.cell];
+  cell.seconds += seconds_since(std::exchange(counted_, steady_clock::now()));
   ++done_;
-  ++cell_done_;
+  ++cell.done;
   if (is_failure(result.status)) {
     ++failed_;
-    ++cell_failed_;
+    ++cell.failed;
   }
-  if (seconds_since(shown_) < (!on_terminal_ ? 30 : cell_done_ > 1 ? 0.1 : 0)) return;
+  if (seconds_since(shown_) < (!on_terminal_ ? 30 : cell.done > 1 ? 0.1 : 0)) return;
   shown_ = steady_clock::now();
   show(result.cell);
 }
 
+void Progress::tell(const std::string& line) const {
+  if (!line.empty()) fmt::print(stderr, "{}{}\n", on_terminal_ ? kClearLine : "", line);
+}
+
 void Progress::finish_cell(const std::string& cell) {
-  fmt::print(stderr, "{}{}: {}, {} failed, {:.1f} s\n", on_terminal_ ? kClearLine : "", cell,
-             counted(cell_done_, "case"), cell_failed_, seconds_since(cell_start_));
-  cell_done_ = cell_failed_ = 0;
-  cell_start_ = shown_ = steady_clock::now();
+  const auto& [done, failed, seconds] = cells_[cell];
+  tell(fmt::format("{}: {}, {} failed, {:.1f} s", cell, counted(done, "case"), failed, seconds));
+  shown_ = steady_clock::now();
 }
 
 void Progress::show(const std::string& cell) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
 
 #include "cases/model/result.h"
@@ -16,10 +17,18 @@ class Progress {
   ~Progress();
 
   void count(const Result& result);
+  // Prints the line, unless it is empty.
+  void tell(const std::string& line) const;
   void finish_cell(const std::string& cell);
 
  private:
   using Time = std::chrono::steady_clock::time_point;
+
+  struct Tally {
+    std::size_t done = 0;
+    std::size_t failed = 0;
+    double seconds = 0;
+  };
 
   void show(const std::string& cell) const;
 
@@ -27,10 +36,9 @@ class Progress {
   std::size_t total_;
   std::size_t done_ = 0;
   std::size_t failed_ = 0;
-  std::size_t cell_done_ = 0;
-  std::size_t cell_failed_ = 0;
+  std::map<std::string, Tally> cells_;
   Time start_;
-  Time cell_start_;
+  Time counted_;
   Time shown_;
 };
 

@@ -10,6 +10,7 @@ namespace {
 constexpr double kWorthOfAChangedPlace = 5;
 constexpr double kWorthLeftByAKnownDefect = 0.25;
 constexpr double kWorthLeftAfterAStretch = 0.7;
+constexpr double kSecondsOfAUse = 0.05;
 constexpr int kMutantsForANewCase = 3;
 
 // Nothing if all weights are zero.
@@ -53,6 +54,12 @@ std::string Guide::next_parent(std::size_t area, Random& random) {
   if (!next || random.one_in(kMutantsForANewCase + 1)) return "";
   ++parents[*next].uses;
   return parents[*next].id;
+}
+
+void Guide::charge(std::size_t area, const std::string& parent, double seconds) {
+  std::vector<Parent>& parents = areas_.at(area).parents;
+  const auto found = std::ranges::find(parents, parent, &Parent::id);
+  if (found != parents.end()) found->uses += seconds / kSecondsOfAUse;
 }
 
 }  // namespace rankdiff

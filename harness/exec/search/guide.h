@@ -23,6 +23,9 @@ class Guide {
   // The id of the case to mutate, or empty to draw a new one.
   std::string next_parent(std::size_t area, Random& random);
 
+  // A mutant has taken so long. Those of a slow case are slow too, and get no more time than others.
+  void charge(std::size_t area, const std::string& parent, double seconds);
+
   // No new case could be drawn there.
   void give_up(std::size_t area) { areas_.at(area).is_given_up = true; }
 
@@ -30,7 +33,7 @@ class Guide {
   struct Parent {
     std::string id;
     double worth = 0;
-    int uses = 0;
+    double uses = 0;
   };
   struct Area {
     std::vector<Parent> parents;

@@ -29,6 +29,21 @@ TEST(SearchGuide, LeansTowardsChangedCodeAndAwayFromKnownDefects) {
   EXPECT_EQ(uses["nothing new"], 0);
 }
 
+TEST(SearchGuide, GivesASlowParentNoMoreTimeThanAQuickOne) {
+  Guide guide(1, {});
+  guide.learn(0, case_that_enters("slow", {"a.py:+1"}));
+  guide.learn(0, case_that_enters("quick", {"a.py:+2"}));
+  Random random(1);
+  std::map<std::string, int> uses;
+  for (int i = 0; i < 1000; ++i) {
+    const std::string parent = guide.next_parent(0, random);
+    ++uses[parent];
+    guide.charge(0, parent, parent == "slow" ? 10 : 0.01);
+  }
+  EXPECT_GT(uses["quick"], 8 * uses["slow"]);
+  EXPECT_GT(uses["slow"], 0);
+}
+
 TEST(SearchGuide, SpendsMoreWhereItFindsNewCodeAndEndsWhenNothingIsLeft) {
   Guide guide(2, {});
   Random random(1);

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <unordered_set>
-
 #include "cases/generate/mutation.h"
 #include "cases/suites/catalog.h"
 #include "harness/exec/scheduling/parallel.h"
 #include "harness/exec/search/guide.h"
+#include "harness/exec/search/seen_cases.h"
 #include "matrix/os/interrupt.h"
 
 namespace rankdiff {
@@ -24,6 +23,13 @@ struct SearchArea {
   Mutator mutator;
   Strings first;
 };
+
+struct Drawn {
+  Case c;
+  std::string parent;
+};
+
+using Runners = std::map<const Cell*, CaseRunner>;
 
 std::vector<SearchArea> areas_of(Run& run, const Contexts& contexts, const Selection& selection) {
   const std::string build = run.deciding_builds().back().label;
@@ -47,11 +53,12 @@ std::vector<SearchArea> areas_of(Run& run, const Contexts& contexts, const Selec
 class SearchLoop {
  public:
   SearchLoop(Run& run, const Contexts& contexts, const Selection& selection, RunWriter& writer,
-             SearchOrder order)
+             Herald& herald, SearchOrder order)
       : run_(run),
         contexts_(contexts),
         selection_(selection),
         writer_(writer),
+        herald_(herald),
         order_(std::move(order)),
         areas_(areas_of(run, contexts, selection)),
         guide_(areas_.size(), order_.changed),
@@ -63,6 +70,7 @@ class SearchLoop {
     const bool on_gpus =
         std::ranges::any_of(areas_, [](const SearchArea& area) { return area.entry->cell.on_gpu(); });
     const int jobs = on_gpus ? 1 : order_.jobs;
+    const std::uintmax_t before = writer_.length();
     for_each_in_parallel(jobs, jobs, [&](std::size_t worker) {
       try {
         work(Random(order_.seed + stable_hash(fmt::format("{} {}", worker, resumed_after_))));
@@ -71,6 +79,7 @@ class SearchLoop {
         error_ = std::current_exception();
       }
     });
+    writer_.read_back(run_, before);
     save_progress();
     if (error_) std::rethrow_exception(error_);
   }
@@ -79,13 +88,12 @@ class SearchLoop {
   [[nodiscard]] double seconds_spent() const {
     return std::chrono::duration<double>(Clock::now() - start_).count();
   }
-  static std::uint64_t key_of(const Cell& cell, const std::string& id) { return stable_hash(cell.id() + id); }
 
   void recall(std::size_t index) {
     SearchArea& area = areas_[index];
     for (const auto& [id, result] : area.entry->results) {
       if (suite_of(id) != area.suite->name) continue;
-      seen_.insert(key_of(area.entry->cell, id));
+      seen_.add(area.entry->cell.id() + id);
       take_note(index, result);
     }
     std::ranges::copy_if(order_.first.rbegin(), order_.first.rend(), std::back_inserter(area.first),
@@ -106,19 +114,25 @@ class SearchLoop {
 
   void work(Random random) {
     std::optional<CaseRunner> runner;
+    Runners others;
     const Cell* cell = nullptr;
     while (const std::optional<std::size_t> area = next_area(random)) {
-      if (std::exchange(cell, &areas_[*area].entry->cell) != &areas_[*area].entry->cell)
+      if (std::exchange(cell, &areas_[*area].entry->cell) != &areas_[*area].entry->cell) {
+        others.clear();
         runner.emplace(*contexts_.at(cell->server()), *cell);
+      }
       for (const double end = seconds_spent() + kStretchSeconds; runner && seconds_spent() < end;) {
         throw_if_interrupted();
-        const std::optional<Case> c = next_case(*area, random);
-        if (!c) break;
-        Result result = runner->run(*c);
+        const std::optional<Drawn> drawn = next_case(*area, random);
+        if (!drawn) break;
+        const double began = seconds_spent();
+        Result result = runner->run(drawn->c);
         if (is_failure(result.status)) {
           if (cell->on_gpu()) runner->retire_group();  // groups never share a GPU
-          run_on_other_builds(*c, *cell);
+          run_on_other_builds(drawn->c, *cell, result, others);
         }
+        const std::lock_guard lock(mutex_);
+        guide_.charge(*area, drawn->parent, seconds_spent() - began);
         if (result.status != Status::skipped) record(*area, std::move(result));
       }
     }
@@ -133,19 +147,18 @@ class SearchLoop {
     return guide_.next_area(random);
   }
 
-  std::optional<Case> next_case(std::size_t index, Random& random) {
+  std::optional<Drawn> next_case(std::size_t index, Random& random) {
     const std::lock_guard lock(mutex_);
     if (seconds_spent() >= order_.seconds) return std::nullopt;
     SearchArea& area = areas_[index];
     const Cell& cell = area.entry->cell;
     const auto is_new = [&](const Case& c) {
-      return selection_.admits(c) && driver_named(cell.driver).covers(c) &&
-             seen_.insert(key_of(cell, c.id())).second;
+      return selection_.admits(c) && driver_named(cell.driver).covers(c) && seen_.add(cell.id() + c.id());
     };
     while (!area.first.empty() && seconds_spent() < order_.seconds / 2) {
       Case c = parse_case(area.first.back());
       area.first.pop_back();
-      if (is_new(c)) return c;
+      if (is_new(c)) return Drawn{std::move(c), ""};
     }
     for (std::uint64_t i = 0; i < kTriesForANewCase * order_.shards; ++i) {
       const std::string parent_id = guide_.next_parent(index, random);
@@ -154,7 +167,7 @@ class SearchLoop {
       std::optional<Case> c = area.mutator.draw(parent ? &*parent : nullptr, random);
       if (c && (!is_under_a_known_defect(*c, cell) || random.one_in(kDrawsForOneUnderAKnownDefect)) &&
           is_new(*c))
-        return c;
+        return Drawn{std::move(*c), parent_id};
     }
     guide_.give_up(index);
     return std::nullopt;
@@ -168,25 +181,31 @@ class SearchLoop {
   }
 
   // They are recorded before the failure itself, so that a run that is killed never has that alone.
-  void run_on_other_builds(const Case& c, const Cell& cell) {
-    for (CellResults& entry : run_.cells) {
+  void run_on_other_builds(const Case& c, const Cell& cell, const Result& failure, Runners& runners) {
+    bool is_earlier = true;
+    for (const CellResults& entry : run_.cells) {
       const Cell& other = entry.cell;
+      is_earlier = is_earlier && &other != &cell;
       if (&other == &cell || other.setting() != cell.setting() || !other.skip_reason.empty()) continue;
-      Result result = CaseRunner(*contexts_.at(other.server()), other).run(c);
+      CaseRunner& runner = runners.try_emplace(&other, *contexts_.at(other.server()), other).first->second;
+      Result result = runner.run(c);
+      if (cell.on_gpu()) runner.retire_group();
       const std::lock_guard lock(mutex_);
-      if (result.status != Status::skipped) store(entry, result);
+      if (result.status != Status::skipped) store(result);
+      if (const std::string line = is_earlier ? herald_.line_for(cell, failure, other, result) : "";
+          !line.empty())
+        fmt::print(stderr, "{}\n", line);
     }
   }
 
-  void store(CellResults& entry, Result& result) {
+  // Only the file has it until the search ends.
+  void store(Result& result) {
     result.searched = true;
     writer_.append(result);
-    entry.results.put(result);
   }
 
   void record(std::size_t area, Result result) {
-    const std::lock_guard lock(mutex_);
-    store(*areas_[area].entry, result);
+    store(result);
     take_note(area, result);
     if (seconds_spent() >= run_.searched_for + kProgressSeconds) save_progress();
   }
@@ -203,6 +222,7 @@ class SearchLoop {
   const Contexts& contexts_;
   const Selection& selection_;
   RunWriter& writer_;
+  Herald& herald_;
   SearchOrder order_;
   std::vector<SearchArea> areas_;
   Guide guide_;
@@ -210,7 +230,7 @@ class SearchLoop {
   double resumed_after_ = run_.searched_for;
 
   std::mutex mutex_;  // for all that follows, and for the run and the guide
-  std::unordered_set<std::uint64_t> seen_;
+  SeenCases seen_;
   std::size_t cases_ = 0;
   std::size_t places_ = 0;
   std::set<std::string> new_failures_;
@@ -220,8 +240,8 @@ class SearchLoop {
 }  // namespace
 
 void search_for_defects(Run& run, const Contexts& contexts, const Selection& selection, RunWriter& writer,
-                        SearchOrder order) {
-  SearchLoop(run, contexts, selection, writer, std::move(order)).finish();
+                        Herald& herald, SearchOrder order) {
+  SearchLoop(run, contexts, selection, writer, herald, std::move(order)).finish();
 }
 
 }  // namespace rankdiff

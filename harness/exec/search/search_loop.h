@@ -16,6 +16,6 @@ struct SearchOrder {
 
 // A case that fails is also run on the run's other builds. Throws Interrupted.
 void search_for_defects(Run& run, const Contexts& contexts, const Selection& selection, RunWriter& writer,
-                        SearchOrder order);
+                        Herald& herald, SearchOrder order);
 
 }  // namespace rankdiff
