@@ -14,6 +14,7 @@
 #include "reports/analysis/layers.h"
 #include "reports/analysis/own_cases.h"
 #include "reports/analysis/rule_coverage.h"
+#include "reports/analysis/thinning.h"
 #include "reports/analysis/unchecked.h"
 
 namespace rankdiff {
@@ -43,9 +44,13 @@ Strings operators_of(const Group& group) {
 // The findings of one build.
 class BuildAnalysis {
  public:
-  BuildAnalysis(const Run& run, const Build& build, const EarlierBuilds& earlier,
+  BuildAnalysis(const Run& run, const Build& build, const EarlierBuilds& earlier, const Run* baseline,
                 const ReportContext& context)
-      : run_(run), build_(build), earlier_(earlier), context_(context) {}
+      : run_(run),
+        build_(build),
+        earlier_(earlier),
+        context_(context),
+        thinning_({&run, baseline}, context) {}
 
   std::vector<Group> groups() && {
     for (const CellResults& entry : run_.cells) {
@@ -82,14 +87,12 @@ class BuildAnalysis {
                   const Comparison& comparison, const std::optional<Result>& stock) {
     const std::string id = result.case_id;
     const std::optional<EarlierResult>& before = comparison.before;
-    Change change{kind, nullptr, &entry.results.keep(id),
-                  kind == FindingKind::failure && comparison.inherited};
+    Change change{kind, nullptr, &result, kind == FindingKind::failure && comparison.inherited};
     Partition part{entry.cell.driver, "", "", before ? before->owner : earlier_.previous()};
     std::optional<Result> stock_before;
     if (before) {
-      compared_.insert(change.after);
       if (kind != FindingKind::failure || before->result.status == Status::pass)
-        change.before = &before->cell->results.keep(id);
+        change.before = &before->result;
       if (const CellResults* cell = before->owner->run->stock_cell(before->cell->cell))
         stock_before = cell->ran(id);
     }
@@ -101,6 +104,12 @@ class BuildAnalysis {
       part.evidence_against_environment =
           evidence_against_environment(*change.after, before->owner->build, build_);
     }
+    const std::string earlier = part.before != nullptr ? part.before->build.label : "";
+    if (!thinning_.keeps(change, join({part.blame, part.evidence_against_environment, earlier}, " "))) return;
+    change.after = &entry.results.keep(id);
+    thinning_.kept_as(change.after);
+    if (before) compared_.insert(change.after);
+    if (before && change.before != nullptr) change.before = &before->cell->results.keep(id);
     if (kind == FindingKind::regression) began_[change.after] = comparison.began;
     if (const std::string value = changed_value_in(change); !value.empty()) {
       changed_values_[change.after] = value;
@@ -113,6 +122,7 @@ class BuildAnalysis {
 
   Group described(Group group, const Partition& part) {
     Finding& finding = group.finding;
+    thinning_.add_counted(group);
     finding.build = build_.label;
     if (part.before != nullptr) finding.baseline = part.before->build.label;
     if (finding.kind == FindingKind::regression) finding.began = began_[group.shown];
@@ -162,6 +172,7 @@ class BuildAnalysis {
   const Build& build_;
   const EarlierBuilds& earlier_;
   const ReportContext& context_;
+  Thinning thinning_;
   std::map<Partition, std::vector<Change>> changes_;
   std::map<const Result*, std::string> began_;
   std::map<const Result*, std::string> changed_values_;
@@ -225,7 +236,7 @@ std::vector<Representative> analyse(Run& run, const Baseline& baseline, const Re
     note_faults(run, build, earlier.previous());
     if (std::optional<RuleCoverage> coverage = rule_coverage_of(run, build.label, earlier.all()))
       run.rule_coverage.push_back(std::move(*coverage));
-    for (Group& group : BuildAnalysis(run, build, earlier, context).groups()) {
+    for (Group& group : BuildAnalysis(run, build, earlier, baseline.run, context).groups()) {
       if (group.finding.kind != FindingKind::drift && group.finding.kind != FindingKind::flaky &&
           group.shown->status != Status::pass)
         note_versions(group.finding, *group.shown, run, baseline.run);

@@ -54,6 +54,26 @@ TEST(Analysis, AFailureIsNewUnlessKnownOrInherited) {
   EXPECT_EQ(outcome({with(Status::error, "k")}, {.strict = true}), "failure 1");
 }
 
+TEST(Analysis, CountsAFloodOfLikeFailuresWithoutKeepingThemAndStillShowsARareOne) {
+  std::map<std::string, Result> before;
+  std::map<std::string, Result> after;
+  const auto regress = [&](const std::string& id, const Result& result) {
+    before[id] = with(Status::pass);
+    after[id] = result;
+  };
+  for (int i = 0; i < 30000; ++i) regress("s/op=x/seed=" + std::to_string(i), with(Status::error, "old"));
+  regress("s/op=x/seed=9999x", with(Status::crash, "new"));
+  Runs run{.complete = true, .cells = {cell_of("a", before), cell_of("b", after)}};
+  analyse(run, {}, {{{"old", {"An old defect"}}, {"new", {"A new defect"}}}});
+
+  ASSERT_EQ(run.findings.size(), 2U);
+  const Finding& flood = *std::ranges::find(run.findings, "old", &Finding::known);
+  EXPECT_EQ(flood.cases, 30000U);
+  EXPECT_EQ(flood.spread.at("b/torch/gloo/w2").at("s"), 30000U);
+  EXPECT_LT(flood.case_ids.size(), 16000U);
+  EXPECT_EQ(std::ranges::find(run.findings, "new", &Finding::known)->minimal, "s/op=x/seed=9999x");
+}
+
 TEST(Analysis, LosingAPassOrChangingTheKindOfFailureIsARegression) {
   EXPECT_EQ(outcome({with(Status::pass), with(Status::mismatch, "k")}), "regression 1");
   EXPECT_EQ(outcome({with(Status::pass), with(Status::unsupported)}), "regression 1");

@@ -1,6 +1,7 @@
 // Decides where a search looks next, by where cases have entered code that none had entered before.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "cases/core/random.h"
@@ -8,11 +9,20 @@
 
 namespace rankdiff {
 
-// An area is one suite in one cell. The caller numbers them.
 class Guide {
  public:
+  // One suite in one cell. Those of a suite share their parents.
+  struct Area {
+    std::string suite;
+    int world = 2;
+    double recent_worth = 0;  // of what it has entered, less with each stretch that it gets
+    int dry_stretches = 0;    // since it last entered anything new
+    bool is_given_up = false;
+  };
+
   // `changed` names the places that differ from the trusted build, as `Result::entered` does.
-  Guide(std::size_t areas, std::set<std::string> changed) : areas_(areas), changed_(std::move(changed)) {}
+  Guide(std::vector<Area> areas, std::set<std::string> changed)
+      : areas_(std::move(areas)), changed_(std::move(changed)) {}
 
   // Keeps the case as a parent if it entered anything new.
   void learn(std::size_t area, const Result& result);
@@ -35,14 +45,12 @@ class Guide {
     double worth = 0;
     double uses = 0;
   };
-  struct Area {
-    std::vector<Parent> parents;
-    double recent_worth = 0;  // of what it has entered, less with each stretch that it gets
-    bool is_given_up = false;
-  };
+
+  std::vector<Parent>& parents_in(std::size_t area) { return parents_[areas_.at(area).suite]; }
 
   std::vector<Area> areas_;
   std::set<std::string> changed_;
+  std::map<std::string, std::vector<Parent>> parents_;  // by suite
 };
 
 }  // namespace rankdiff

@@ -15,7 +15,7 @@ Result case_that_enters(const std::string& id, const Strings& places, const std:
 }
 
 TEST(SearchGuide, LeansTowardsChangedCodeAndAwayFromKnownDefects) {
-  Guide guide(1, {"a.py:+1"});
+  Guide guide({{"a"}}, {"a.py:+1"});
   guide.learn(0, case_that_enters("changed", {"a.py:+1"}));
   guide.learn(0, case_that_enters("plain", {"a.py:+2"}));
   guide.learn(0, case_that_enters("known", {"a.py:+3"}, "a_defect"));
@@ -30,7 +30,7 @@ TEST(SearchGuide, LeansTowardsChangedCodeAndAwayFromKnownDefects) {
 }
 
 TEST(SearchGuide, GivesASlowParentNoMoreTimeThanAQuickOne) {
-  Guide guide(1, {});
+  Guide guide({{"a"}}, {});
   guide.learn(0, case_that_enters("slow", {"a.py:+1"}));
   guide.learn(0, case_that_enters("quick", {"a.py:+2"}));
   Random random(1);
@@ -45,7 +45,7 @@ TEST(SearchGuide, GivesASlowParentNoMoreTimeThanAQuickOne) {
 }
 
 TEST(SearchGuide, SpendsMoreWhereItFindsNewCodeAndEndsWhenNothingIsLeft) {
-  Guide guide(2, {});
+  Guide guide({{"a", 2}, {"a", 3}}, {});
   Random random(1);
   std::array<int, 2> stretches = {};
   for (int i = 0; i < 300; ++i) {

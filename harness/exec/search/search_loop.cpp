@@ -1,6 +1,7 @@
 #include "harness/exec/search/search_loop.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include "cases/generate/mutation.h"
 #include "cases/suites/catalog.h"
@@ -12,7 +13,7 @@
 namespace rankdiff {
 namespace {
 
-constexpr double kStretchSeconds = 3;  // in one area, since another needs new ranks
+constexpr double kStretchSeconds = 4;  // in one area, since another needs new ranks
 constexpr double kProgressSeconds = 30;
 constexpr int kTriesForANewCase = 300;
 constexpr int kDrawsForOneUnderAKnownDefect = 10;
@@ -50,6 +51,12 @@ std::vector<SearchArea> areas_of(Run& run, const Contexts& contexts, const Selec
   return areas;
 }
 
+std::vector<Guide::Area> for_the_guide(const std::vector<SearchArea>& areas) {
+  std::vector<Guide::Area> all;
+  for (const SearchArea& area : areas) all.push_back({area.suite->name, area.entry->cell.world});
+  return all;
+}
+
 class SearchLoop {
  public:
   SearchLoop(Run& run, const Contexts& contexts, const Selection& selection, RunWriter& writer,
@@ -61,7 +68,7 @@ class SearchLoop {
         herald_(herald),
         order_(std::move(order)),
         areas_(areas_of(run, contexts, selection)),
-        guide_(areas_.size(), order_.changed),
+        guide_(for_the_guide(areas_), order_.changed),
         start_(seconds_from_now(-run.searched_for)) {
     for (std::size_t i = 0; i < areas_.size(); ++i) recall(i);
   }
@@ -135,6 +142,7 @@ class SearchLoop {
         guide_.charge(*area, drawn->parent, seconds_spent() - began);
         if (result.status != Status::skipped) record(*area, std::move(result));
       }
+      ::malloc_trim(0);  // or the process would keep what its largest case took
     }
   }
 

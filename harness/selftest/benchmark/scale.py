@@ -18,11 +18,12 @@ from measure import PROGRAM, Cost, cost_of
 SHARDS = 4
 
 
-def write_run(real: Path, folder: Path, size: int, shard: int | None = None) -> Path:
+def write_run(real: Path, folder: Path, size: int, failures: int, shard: int | None = None) -> Path:
     report = json.loads((real / "report.json").read_text())
     lines = (real / "results.jsonl").read_text().splitlines()
     # In this suite another seed is another module tree, which the result would not fit.
     lines = [line for line in lines if not json.loads(line)["case"].startswith("names/")]
+    lines += (failures - 1) * [line for line in lines if json.loads(line)["status"] in ("mismatch", "error")]
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     folder.mkdir()
     with (folder / "results.jsonl").open("w") as file:
@@ -49,11 +50,11 @@ def write_run(real: Path, folder: Path, size: int, shard: int | None = None) -> 
     return folder
 
 
-def measure(real: Path, size: int) -> dict[str, Cost]:
+def measure(real: Path, size: int, failures: int) -> dict[str, Cost]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        run = write_run(real, folder / "run", size)
-        shards = [write_run(real, folder / str(shard), size, shard) for shard in range(SHARDS)]
+        run = write_run(real, folder / "run", size, failures)
+        shards = [write_run(real, folder / str(shard), size, failures, shard) for shard in range(SHARDS)]
         return {
             "diff": cost_of(PROGRAM, "diff", run, run),
             "merge": cost_of(PROGRAM, "merge", *shards, "--out", folder / "merged"),
@@ -64,8 +65,9 @@ def measure(real: Path, size: int) -> dict[str, Cost]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="a run directory of one build, whose exit code was 0")
-    stored = parser.parse_args().run
-    small, large = measure(stored, 100_000), measure(stored, 1_000_000)
+    parser.add_argument("--failures", type=int, default=1, help="take each failure so many times as often")
+    options = parser.parse_args()
+    small, large = (measure(options.run, size, options.failures) for size in (100_000, 1_000_000))
     for command, cost in large.items():
         print(
             f"{command}: {small[command].own_cpu:.1f} s, then {cost.own_cpu:.1f} s of CPU time "

@@ -28,11 +28,13 @@ class Outcome:
     proved: bool
     tier: str  # the first that catches it, if any
     findings: list[dict[str, Any]]
+    case: str = ""  # the shortest of that tier that catches it
 
 
 class Scorer:
     def __init__(self, program: str, folder: Path, shrink: bool) -> None:
         self.program, self.folder, self.shrink = program, folder, shrink
+        self.smoke = set(self.listed())  # a selector alone would also take what smoke leaves to nightly
 
     def listed(self, *arguments: str) -> list[str]:
         """A selector that matches nothing gives no cases."""
@@ -75,10 +77,14 @@ class Scorer:
         results, _ = self.run("stock", *(f"--case={case}" for case in cases))
         return {result["case"] for result in results if result["status"] == "pass"}
 
-    def plant(self, fault: Fault, witness: str, stock_passes: set[str]) -> Outcome:
+    def plant(self, fault: Fault, witness: str, stock_passes: set[str], tiers: list[str]) -> Outcome:
         outcome = Outcome(False, "", [])
-        for tier in TIERS:
+        for tier in tiers:
             cases = set(self.listed(fault.selector, "--tier", tier))
+            selection = [fault.selector] if cases else []
+            if tier == "smoke":
+                cases &= self.smoke
+                selection = [f"--case={case}" for case in sorted(cases)]
             arguments = [
                 "--tier",
                 tier,
@@ -89,9 +95,7 @@ class Scorer:
                 "--timeout",
                 "5" if "hangs" in fault.name else "30",
             ]
-            results, findings = self.run(
-                f"{fault.name}-{tier}", *([fault.selector] if cases else []), *arguments
-            )
+            results, findings = self.run(f"{fault.name}-{tier}", *selection, *arguments)
             failed = {
                 r["case"]
                 for r in results
@@ -100,7 +104,7 @@ class Scorer:
             outcome.proved = witness in failed and witness in stock_passes
             outcome.findings = [finding for finding in findings if "known" not in finding]
             if failed & cases:
-                outcome.tier = tier
+                outcome.tier, outcome.case = tier, min(sorted(failed & cases), key=len)
                 break
         return outcome
 
@@ -112,7 +116,9 @@ def main() -> int:
     parser.add_argument(
         "--findings", action="store_true", help="also shrink, and print what each fault is reported as"
     )
+    parser.add_argument("--only-smoke", action="store_true", help="do not try nightly on what smoke misses")
     options = parser.parse_args()
+    tiers = ["smoke"] if options.only_smoke else list(TIERS)
     if unknown := set(options.names) - {fault.name for fault in FAULTS}:
         parser.error(f"there is no fault called {', '.join(sorted(unknown))}")
     faults = [fault for fault in FAULTS if fault.name in options.names or not options.names]
@@ -124,11 +130,11 @@ def main() -> int:
         witnesses = [scorer.listed("--case", fault.witness)[0] for fault in faults]
         stock_passes = scorer.passing_on_stock(witnesses)
         for fault, outcome in zip(
-            faults, pool.map(lambda f, w: scorer.plant(f, w, stock_passes), faults, witnesses)
+            faults, pool.map(lambda f, w: scorer.plant(f, w, stock_passes, tiers), faults, witnesses)
         ):
             outcomes.append(outcome)
             verdict = (outcome.tier or "SURVIVES") + ("" if outcome.proved else "  NOT PROVED")
-            print(f"{fault.name:<48}{fault.dimension:<13}{verdict}", flush=True)
+            print(f"{fault.name:<48}{fault.dimension:<13}{verdict}  {outcome.case}", flush=True)
             for finding in outcome.findings if options.findings else []:
                 print(
                     f"    {finding['title']}\n        {finding['minimal']}  {finding.get('model', '')}",
@@ -136,11 +142,11 @@ def main() -> int:
                 )
 
     shares = []
-    for count, tier in enumerate(TIERS, 1):
+    for count, tier in enumerate(tiers, 1):
         caught = sum(outcome.proved and outcome.tier in TIERS[:count] for outcome in outcomes)
         shares.append(caught / len(faults))
         print(f"{tier} catches {caught} of {len(faults)} ({shares[-1]:.1%})")
-    return 0 if shares[0] >= 0.95 and shares[1] == 1 else 1
+    return 0 if shares[0] >= 0.95 and all(share == 1 for share in shares[1:]) else 1
 
 
 if __name__ == "__main__":
