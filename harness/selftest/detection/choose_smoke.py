@@ -1,8 +1,8 @@
 """Prints cases/generate/left_to_nightly.txt. CONTRIBUTING.md says how to make the runs that it reads.
 
-A case stays in smoke if it is cheap, or if it is the cheapest way to something that smoke must have: a line of
-the framework, an operator overload, a kind of failure or refusal, a change between builds, a value of a key,
-or a planted fault. The time that is left goes to the cases with the most new pairs of values a second.
+A case stays in smoke if it is cheap, or if it is the cheapest way to something that smoke must have: a line
+of the framework, an operator overload, a kind of failure or refusal, a change between builds, a value of a
+key, or a planted fault. Further cases stay if they add enough pairs of values for their time.
 """
 
 from __future__ import annotations
