@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "cases/generate/smoke_choice.h"
 #include "cases/model/testing.h"
 #include "cases/suites/catalog.h"
 
@@ -39,6 +40,17 @@ TEST(Selection, FullHoldsNightlyAndRepeatsNothing) {
   EXPECT_GT(full.size(), nightly.size());
   EXPECT_TRUE(std::ranges::includes(full, nightly));
   EXPECT_EQ(std::ranges::adjacent_find(full), full.end());
+}
+
+TEST(Selection, WhatSmokeLeavesOutIsInNightlyAndUnderASelectorWithAKey) {
+  const auto left_out = [](const Request& request) {
+    return std::ranges::count_if(ids_of(request), [](const auto& id) { return is_left_to_nightly(id); });
+  };
+  EXPECT_EQ(left_out({.worlds = {2}}), 0);
+  EXPECT_EQ(left_out({.selectors = {"collective"}, .worlds = {2}}), 0);
+  const auto by_key = left_out({.selectors = {"collective/world=2"}});
+  EXPECT_GT(by_key, 0);
+  EXPECT_EQ(left_out({.selectors = {"collective"}, .tier = Tier::nightly, .worlds = {2}}), by_key);
 }
 
 TEST(Selection, ASelectorMatchesDefaults) {

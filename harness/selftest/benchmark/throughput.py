@@ -25,7 +25,7 @@ def passes_in(run: Path) -> list[str]:
 
 
 def selection_for(world: int, seeds: int, folder: Path) -> list[str]:
-    selection = ["redistribute/order=1", "--world", str(world), "--tier", "nightly"]
+    selection = ["redistribute/order=1/compile=none", "--world", str(world), "--tier", "nightly"]
     if seeds == 1:
         return selection
     listed = subprocess.check_output([PROGRAM, "list", *selection], text=True).split()
@@ -45,18 +45,8 @@ def compare_operators(python: str, world: int, folder: Path) -> None:
     (folder / "cases.toml").write_text(
         f"cases = {json.dumps(plain[:: -(-len(plain) // MOST_OPERATOR_CASES)])}"
     )
-    run = [
-        PROGRAM,
-        "run",
-        "--config",
-        folder / "cases.toml",
-        "--backend",
-        "gloo",
-        "--python",
-        python,
-        "--shrink",
-        "0",
-    ]
+    run: list[object] = [PROGRAM, "run", "--config", folder / "cases.toml", "--backend", "gloo"]
+    run += ["--python", python, "--shrink", "0"]
     os.environ["CALL_LOG"] = str(folder)
     cost_of(*run, "--preload", HERE / "call_log.py", "--out", folder / "logged", allowed=(0, 1))
     ours = cost_of(*run, "--out", folder / "run", allowed=(0, 1))
@@ -64,8 +54,9 @@ def compare_operators(python: str, world: int, folder: Path) -> None:
     (folder / "all").write_text("\n".join(cases))
     loop = cost_of(python, "-B", HERE / "bare_operators.py", world, folder, folder / "all")
     print(
-        f"{world} ranks, {len(cases)} passes. Cases a second: rankdiff {len(cases) / ours.seconds:.0f}, bare loop "
-        f"{len(cases) / loop.seconds:.0f} ({loop.seconds / ours.seconds:.2f}x). {share_of_harness(ours)}",
+        f"{world} ranks, {len(cases)} passes. Cases a second: rankdiff {len(cases) / ours.seconds:.0f}, "
+        f"bare loop {len(cases) / loop.seconds:.0f} ({loop.seconds / ours.seconds:.2f}x). "
+        f"{share_of_harness(ours)}",
         flush=True,
     )
 
