@@ -95,8 +95,8 @@ class Refusals {
   std::map<std::string, std::pair<int, std::uint32_t>> tallies_;
 };
 
-// A suite's refusals.txt pins which cases of smoke may be refused, so that a wider permission shows in a
-// diff.
+// A suite's refusals.txt pins which cases of the base set may be refused, so that a wider permission shows in
+// a diff.
 void expect_pinned(const Suite& suite, const Refusals& refusals) {
   const std::string path = RANKDIFF_SOURCE_DIR "/cases/suites/" + suite.name + "/refusals.txt";
   std::ostringstream pinned;
