@@ -78,7 +78,9 @@ class Bounds {
         !note(are_reduced_from_elsewhere(error_), "elements reduced from other places"))
       note(is_floating(dtype_) && are_reduced_from_elsewhere(0x1p-7),
            "elements rounded and reduced from other places");
-    note(!only_moved && are_small_products(), "elements no larger than a product of inputs");
+    if (!only_moved && !note(are_small_products(), "elements no larger than a product of inputs"))
+      note(has_views_ && are_products_in_memory(), "elements a product of values in memory");
+    note(is_integral(dtype_) && are_close_in_f32(), "elements within the precision of f32");
     if (!is_floating(dtype_)) return found;
     note(are_close(), "elements off by a rounding");
     note(all([&](Bits bits) { return std::isinf(decode(dtype_, bits)); }), "elements infinite");
@@ -347,6 +349,39 @@ class Bounds {
                                  : std::fmod(value * 64 * world * world, 1) == 0;
       return fits && value <= limit;
     });
+  }
+
+  // G1's 2 * y * g, where either factor may have been read from the gaps of a view.
+  [[nodiscard]] bool are_products_in_memory() const {
+    if (dtype_ != DType::f32 && dtype_ != DType::f64) return false;
+    std::set<double> factors = {0};
+    for (const std::vector<Buffer>& buffers : plan_.buffers) {
+      for (const Buffer& buffer : buffers) {
+        if (buffer.view.dtype != dtype_) continue;
+        for (const std::optional<Tensor>& held : {read(buffer.view), read_densely(buffer.view)}) {
+          for (const Bits bits : held.value_or(Tensor{}).elements) {
+            if (std::isfinite(decode(dtype_, bits))) factors.insert(decode(dtype_, bits));
+          }
+        }
+      }
+    }
+    return factors.size() <= 512 && all([&](Bits bits) {
+             return std::ranges::any_of(factors, [&](double y) {
+               return std::ranges::any_of(factors,
+                                          [&](double g) { return encode(dtype_, 2 * y * g) == bits; });
+             });
+           });
+  }
+
+  // Each rounding of a sum and of its quotient costs half a unit in the last place.
+  [[nodiscard]] bool are_close_in_f32() const {
+    const Tensor& right = discrepancy_.expected.alternatives[0];
+    return right.dtype == dtype_ && right.shape == discrepancy_.actual.shape &&
+           std::ranges::all_of(positions_, [&](std::int64_t i) {
+             const Number wanted = number_of(dtype_, right.elements[i]);
+             const Number seen = number_of(dtype_, discrepancy_.actual.elements[i]);
+             return std::abs(seen - wanted) <= 0x1p-22 * std::abs(wanted);
+           });
   }
 
   const Discrepancy& discrepancy_;

@@ -34,6 +34,25 @@ TEST(Bounds, ASumInTheOrderOfMemoryMayHoldGuardBytes) {
   EXPECT_THAT(bounds_on_sum(numbers({101, 201}), Layout::strided), testing::Not(in_order));
 }
 
+TEST(Bounds, AGradientMayBeAProductWithGuardBytes) {
+  const Tensor gap = read_densely(lay_out(numbers({0, 0}), Layout::strided, 0)).value_or(Tensor{});
+  const double guard = decode(DType::f32, gap.elements[1]);
+  const auto product = testing::Contains("elements a product of values in memory");
+  EXPECT_THAT(bounds_on_sum(numbers({101, 2 * guard * 100}), Layout::strided), product);
+  EXPECT_THAT(bounds_on_sum(numbers({101, 2 * guard * 99}), Layout::strided), testing::Not(product));
+}
+
+TEST(Bounds, OnlyALargeIntegerCanBeOffByThePrecisionOfF32) {
+  const auto bounds = [](std::int64_t seen, std::int64_t right) {
+    const auto whole = [](std::int64_t n) { return filled(DType::i32, {1}, from_integer(DType::i32, n)); };
+    return bounds_of({whole(seen), {{whole(right)}}}, {}, {0}, false);
+  };
+  const auto close = testing::Contains("elements within the precision of f32");
+  EXPECT_THAT(bounds(58485380, 58485382), close);
+  EXPECT_THAT(bounds(58485300, 58485382), testing::Not(close));
+  EXPECT_THAT(bounds(380, 381), testing::Not(close));
+}
+
 TEST(Bounds, AWrongGlobalShapeHidesNoWrongValue) {
   const Plan plan{
       {{}}, {}, {{"output", "L5", LogicalCheck{ascending_mesh({1}), {Shard{0}}, {false}, {{numbers({3})}}}}}};

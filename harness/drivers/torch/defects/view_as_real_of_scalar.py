@@ -1,0 +1,37 @@
+"""view_as_real fails on a complex DTensor without dimensions.
+
+Exits with 1 if the build has the defect, and then prints:
+    IndexError: tuple index out of range
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Replicate
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = DTensor.from_local(torch.tensor(1 + 2j), mesh, [Replicate()])
+    assert torch.view_as_real(x).full_tensor().tolist() == [1.0, 2.0]
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")
