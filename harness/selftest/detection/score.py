@@ -134,7 +134,7 @@ def main() -> int:
         ):
             outcomes.append(outcome)
             verdict = (outcome.tier or "SURVIVES") + ("" if outcome.proved else "  NOT PROVED")
-            print(f"{fault.name:<48}{fault.dimension:<13}{verdict}  {outcome.case}", flush=True)
+            print(f"{fault.name:<52}{fault.dimension:<13}{verdict}  {outcome.case}", flush=True)
             for finding in outcome.findings if options.findings else []:
                 print(
                     f"    {finding['title']}\n        {finding['minimal']}  {finding.get('model', '')}",

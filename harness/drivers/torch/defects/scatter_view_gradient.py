@@ -20,10 +20,8 @@ def show(rank: int, store: str) -> None:
     pieces = [memory[::2].requires_grad_() for _ in range(2)]
     mine = dist_nn.scatter(pieces, 0)
     (mine * mine).sum().backward()
-    seen, right = (
-        [piece.grad.tolist() for piece in pieces if piece.grad is not None],
-        [[2.0, 4.0], [2.0, 4.0]],
-    )
+    seen = [piece.grad.tolist() for piece in pieces if piece.grad is not None]
+    right = [[2.0, 4.0], [2.0, 4.0]]
     dist.barrier()
     assert rank > 0 or seen == right, f"wrong gradient: {seen}, not {right}"
     dist.barrier()

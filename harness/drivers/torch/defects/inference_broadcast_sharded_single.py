@@ -1,0 +1,39 @@
+"""In inference mode, broadcast_tensors fails on a sharded dimension of size 1.
+
+Exits with 1 if the build has the defect, and then prints:
+    != strategies
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    with torch.inference_mode():
+        row = distribute_tensor(torch.ones(4), mesh, [Replicate()])
+        single = distribute_tensor(torch.ones(1), mesh, [Shard(0)])
+        assert torch.broadcast_tensors(row, single)[1].full_tensor().tolist() == [1.0] * 4
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")
