@@ -37,9 +37,12 @@ TEST(Bounds, ASumInTheOrderOfMemoryMayHoldGuardBytes) {
 TEST(Bounds, AGradientMayBeAProductWithGuardBytes) {
   const Tensor gap = read_densely(lay_out(numbers({0, 0}), Layout::strided, 0)).value_or(Tensor{});
   const double guard = decode(DType::f32, gap.elements[1]);
+  const auto bounds = [&](double factor) {
+    return bounds_on_sum(filled(DType::f32, {2}, encode(DType::f32, 2 * guard * factor)), Layout::strided);
+  };
   const auto product = testing::Contains("elements a product of values in memory");
-  EXPECT_THAT(bounds_on_sum(numbers({101, 2 * guard * 100}), Layout::strided), product);
-  EXPECT_THAT(bounds_on_sum(numbers({101, 2 * guard * 99}), Layout::strided), testing::Not(product));
+  EXPECT_THAT(bounds(100), product);
+  EXPECT_THAT(bounds(99), testing::Not(product));
 }
 
 TEST(Bounds, OnlyALargeIntegerCanBeOffByThePrecisionOfF32) {

@@ -81,8 +81,11 @@ class Trial:
 
     def reach(self, process, condition):
         """False if the run has ended first."""
+        count, moved = self.done(), time.monotonic()
         while process.poll() is None and not condition():
-            assert time.monotonic() < self.began + MOST_SECONDS, "it is wedged"
+            if time.monotonic() > moved + MOST_SECONDS:
+                assert self.done() != count, "it is wedged"
+                count, moved = self.done(), time.monotonic()
             time.sleep(0.003)
         return process.poll() is None
 
