@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 
 #include "cases/model/error.h"
+#include "matrix/os/process.h"
 
 namespace rankdiff {
 namespace {
@@ -42,10 +44,33 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
+// A shell that removes the folder once its input ends, which is when this process does.
+class TemporaryFolder::Janitor {
+ public:
+  explicit Janitor(const fs::path& folder) : Janitor(folder, new_pipe()) {}
+
+ private:
+  static std::array<int, 2> new_pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw failure("open a pipe");
+    return ends;
+  }
+
+  Janitor(const fs::path& folder, const std::array<int, 2>& ends)
+      : lifeline_(ends[1], "open a pipe"),
+        shell_({"/bin/sh", "-c", R"(read -r _; command -p rm -rf -- "$0")", folder},
+               Descriptor(ends[0], "open a pipe").get(),
+               Descriptor(::open("/dev/null", O_WRONLY | O_CLOEXEC), "open /dev/null").get()) {}
+
+  Descriptor lifeline_;
+  Child shell_;
+};
+
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {
   std::string name = parent.empty() ? temporary_name() : (parent / ".rankdiff-XXXXXX").string();
   if (::mkdtemp(name.data()) == nullptr) throw failure("create " + name);
   path_ = name;
+  janitor_ = std::make_unique<Janitor>(path_);
 }
 
 TemporaryFolder::~TemporaryFolder() {

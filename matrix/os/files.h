@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -24,6 +25,7 @@ class Descriptor {
   int number_;
 };
 
+// It is removed even if this process is killed.
 class TemporaryFolder {
  public:
   explicit TemporaryFolder(const fs::path& parent = {});  // by default, under $TMPDIR
@@ -34,7 +36,10 @@ class TemporaryFolder {
   [[nodiscard]] const fs::path& path() const { return path_; }
 
  private:
+  class Janitor;
+
   fs::path path_;
+  std::unique_ptr<Janitor> janitor_;
 };
 
 // A nameless file for a child's output. Unlike a pipe, it never makes the child wait.

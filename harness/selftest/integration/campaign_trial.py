@@ -152,7 +152,8 @@ class Trial:
 
     def server(self):
         self.midway(process := self.start())
-        os.kill(children_of(process.pid)[0], signal.SIGKILL)
+        servers = set(children_of(process.pid)) & set(processes_naming("rankdiff_server"))
+        os.kill(min(servers), signal.SIGKILL)
         self.injected["the fork server is killed"] += 1
         self.judge(process)
         self.resume()

@@ -27,6 +27,12 @@ class Search(Trial):
         self.seconds = 10 + 2 * self.repeats * int(self.timeout)  # some faults cost a timeout
         super().ranks()
 
+    def midway(self, process):
+        """On a busy machine, the search may end within a few cases."""
+        self.warm_up(process)
+        time.sleep(self.draw.uniform(0, self.seconds / 2))
+        assert process.poll() is None, "it ended before the fault"
+
     def warm_up(self, process):
         self.reach(process, lambda: self.done() > len(self.expected))
 
