@@ -15,7 +15,7 @@ from torch.distributed.checkpoint.state_dict import get_model_state_dict
 from torch.distributed.fsdp import FullyShardedDataParallel
 
 
-class Layer(nn.Linear):
+class Layer(nn.Linear):  # type: ignore[misc]
     def get_extra_state(self) -> int:
         return 1
 

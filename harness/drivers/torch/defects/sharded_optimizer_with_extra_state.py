@@ -12,7 +12,7 @@ import torch.distributed.checkpoint as dcp
 from torch import nn
 
 
-class Layer(nn.Linear):
+class Layer(nn.Linear):  # type: ignore[misc]
     def get_extra_state(self) -> int:
         return 1
 
