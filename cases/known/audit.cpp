@@ -31,7 +31,7 @@ void Audit::count(const Result& result, const Traits& traits) {
   }
 }
 
-Strings Audit::notes(const std::string& build) const {
+Strings Audit::notes(const std::string& build, bool is_thinned) const {
   Strings notes;
   for (const auto& [defect, explained, passed] : tallies_) {
     const bool shipped = defect->file.empty();
@@ -42,7 +42,7 @@ Strings Audit::notes(const std::string& build) const {
     if (explained == 0) {
       notes.push_back(fmt::format("{} is stale on {}: it explains no failure, and covers {}", name, build,
                                   counted(passed, "passing case")));
-    } else if (passed > kMostPassesAFailure * explained && !defect->sparse) {
+    } else if (passed > kMostPassesAFailure * explained && !defect->sparse && !(shipped && is_thinned)) {
       notes.push_back(fmt::format("{} is over-broad on {}: it explains {}, and covers {}", name, build,
                                   counted(explained, "failure"), counted(passed, "passing case")));
     }

@@ -12,8 +12,9 @@ class Audit {
   // `traits` include the cell's backend.
   void count(const Result& result, const Traits& traits);
 
-  // One line an entry. `build` is the label to name.
-  [[nodiscard]] Strings notes(const std::string& build) const;
+  // One line an entry. `build` is the label to name. Smoke keeps few cases of each known failure, so if the
+  // run `is_thinned`, their share says nothing of a shipped entry.
+  [[nodiscard]] Strings notes(const std::string& build, bool is_thinned = false) const;
 
  private:
   struct Tally {

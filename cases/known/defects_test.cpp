@@ -139,6 +139,17 @@ TEST(KnownDefect, AStaleOrOverBroadEntryIsReported) {
   EXPECT_THAT(notes(0, 9, "2.15.0"), IsEmpty());
 }
 
+TEST(KnownDefect, AThinnedRunCallsNoShippedEntryOverBroad) {
+  Audit audit(shipped_defects(), {.version = "2.14.1"});
+  Traits traits = parse_case("collective/op=all_reduce/layout=strided").traits();
+  traits["backend"] = "gloo";
+  audit.count({.status = Status::mismatch, .known = "in_place_ignores_strides"}, traits);
+  for (int i = 0; i < 30; ++i) audit.count({.status = Status::pass}, traits);
+  const auto is_named = testing::Contains(HasSubstr("in_place_ignores_strides is over-broad"));
+  EXPECT_THAT(audit.notes("b"), is_named);
+  EXPECT_THAT(audit.notes("b", true), testing::Not(is_named));
+}
+
 TEST(KnownDefect, EachShippedOneHasAScriptAndCoversItsExample) {
   ASSERT_FALSE(shipped_defects().empty());
   for (const KnownDefect& defect : shipped_defects()) {

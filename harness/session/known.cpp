@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
+#include "cases/generate/smoke_choice.h"
 #include "cases/known/audit.h"
 #include "cases/known/features.h"
 #include "cases/model/error.h"
@@ -119,14 +120,17 @@ void audit_entries(Run& run, const DefectList& list) {
   for (const Build& build : run.builds()) {
     if (!build.gates || !build.problem.empty()) continue;
     Audit audit(list.defects, build);
+    bool is_thinned = true;
     for (const CellResults& entry : run.cells) {
       if (entry.cell.build.label != build.label) continue;
       for (const auto& [id, result] : entry.results) {
-        if (result.status == Status::pass || !result.known.empty())
+        is_thinned = is_thinned && (result.searched || !is_left_to_nightly(id));
+        // The search steers away from known defects.
+        if ((result.status == Status::pass && !result.searched) || !result.known.empty())
           audit.count(result, entry.cell.with_traits(stored_traits_of(id)));
       }
     }
-    for (std::string& note : audit.notes(build.label)) run.entry_notes.push_back(std::move(note));
+    for (std::string& note : audit.notes(build.label, is_thinned)) run.entry_notes.push_back(std::move(note));
   }
 }
 

@@ -90,7 +90,9 @@ def test_gpu_check_passes_nothing_without_a_gpu_and_would_run_all_of_one_rank_an
 
     one_rank = [json.loads(line)["case"] for line in (out / "run/results.jsonl").read_text().splitlines()]
     one_rank += (out / "fp8.log").read_text().split() + (out / "suspects.log").read_text().split()
-    assert sorted(one_rank) == sorted(rankdiff("list", "--world", 1).stdout.split())
+    smoke = rankdiff("list", "--world", 1).stdout.split()
+    base_set = rankdiff("list", "collective/world=1").stdout.split()  # smoke was chosen on Gloo alone
+    assert sorted(one_rank) == sorted({*smoke, *base_set})
     two_ranks = (out / "run-two-ranks.log").read_text().split()
     assert {"collective", "redistribute", "operator", "sequence", "train"} < {
         c.split("/")[0] for c in two_ranks

@@ -29,6 +29,8 @@ RAW_GROUP_BREAKS = {
 # A suite that is named must run, and these builds have no torchao. Those with a twin are tested apart.
 LEFT_OUT = ["train", "operator", "sequence", "float8_linear", "nccl", "user"]
 CALLS = in_ci(*suites_but(*LEFT_OUT))
+# With a key, a selector also takes what smoke leaves out. The audit of the entries needs that.
+BASE_SET = [f"{suite}/seed=0" for suite in suites_but(*LEFT_OUT, "cast", "scaled_mm", "fsdp", "names")]
 CALLS_OF_SEVERAL_RANKS = in_ci(*suites_but(*LEFT_OUT, "cast", "scaled_mm"), "--shard", "1/12")
 ON_GLOO = ["--backend", "gloo", "--shrink", 900]
 
@@ -44,7 +46,9 @@ def upgrades(tmp_path_factory):
 def smoke(tmp_path_factory, request):
     if RUNS_ALL:
         return request.getfixturevalue("upgrades")
-    return Run(tmp_path_factory.mktemp("smoke"), *CALLS, *builds("2.14.1"), *ON_GLOO, "--world", "1,2")
+    return Run(
+        tmp_path_factory.mktemp("smoke"), *CALLS, *BASE_SET, *builds("2.14.1"), *ON_GLOO, "--world", "1,2"
+    )
 
 
 @pytest.fixture(scope="module")
