@@ -100,10 +100,12 @@ struct UserCheck {};
 inline constexpr std::string_view kReturnedByUser = "returned";
 inline constexpr std::string_view kExpectedByUser = "expected";
 
+inline constexpr double kTwinBound = 1e-9;  // for f64
+
 // The ranks report what the twin does: tensors under the check's name followed by "/WHEN/KIND/NAME".
 // A NAME is what the tensor belongs to, or # with its number, if it needs one.
 struct TwinCheck {
-  bool by_bits = false;                // if not, within kTwinBound of the largest value of that time and kind
+  bool by_bits = false;                // if not, within `bound` of the largest value of that time and kind
   std::map<std::string, int> holders;  // how many ranks report a tensor of each kind
   Strings zero_is_none;                // the kinds in which a tensor of zeros and no tensor are the same
   // What a gradient is the sum of: accumulations, replicas and microbatches. The twin gives the sum after
@@ -112,11 +114,11 @@ struct TwinCheck {
   // For calls on DTensors. Every rank holds every tensor, a number need not be finite, and what the ranks
   // had reported before an exception is compared too.
   bool of_calls = false;
-  double least_scale = 0;     // of which kTwinBound is taken, where the values are smaller
+  double least_scale = 0;     // of which the bound is taken, where the values are smaller
   bool draws_differ = false;  // O5: whether no number may come twice in a tensor of the kind kDraw
+  double bound = kTwinBound;
   std::vector<std::pair<std::string, Tensor>> twin;  // in its order, once it has run
 };
-inline constexpr double kTwinBound = 1e-9;
 inline constexpr std::string_view kDraw = "draw";  // random, so that its values are not the twin's
 inline constexpr std::string_view kSoFar = " so far";
 

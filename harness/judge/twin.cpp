@@ -207,7 +207,7 @@ class TwinChecker {
     if (kind_of(name) == kDraw) return twin_.draws_differ ? require_distinct(where, copy.whole) : void();
     // What lies within the bound is taken for the twin's value, so that only wrong elements are told of.
     Tensor actual = copy.whole;
-    const double allowed = twin_.by_bits ? 0 : kTwinBound * scale;
+    const double allowed = twin_.by_bits ? 0 : twin_.bound * scale;
     for (std::size_t i = 0; i < actual.elements.size(); ++i) {
       if (is_near(number_in(actual.dtype, actual.elements[i]), number_in(right.dtype, right.elements[i]),
                   allowed))

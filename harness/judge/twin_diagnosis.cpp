@@ -50,7 +50,7 @@ class TwinDiagnoser {
         right_(numbers_in(*twin_value(check, name))),
         parts_(parts_of(check, name)),
         scale_(scale),
-        allowed_((actual.dtype == DType::f64 ? kTwinBound : 0x1p-22) * scale) {}
+        allowed_(std::max(check.bound, actual.dtype == DType::f64 ? 0 : 0x1p-22) * scale) {}
 
   // Those that need no knowledge of training.
   [[nodiscard]] Strings predictions() const {
@@ -191,11 +191,11 @@ class TwinDiagnoser {
 };
 
 // For a call, where no more is known of the mistake than which elements it spoils.
-Strings call_diagnoses(const Numbers& actual, const Numbers& right, double scale) {
+Strings call_diagnoses(const Numbers& actual, const Numbers& right, double bound, double scale) {
   Numbers wrong;
   for (std::size_t i = 0; i < actual.size(); ++i) {
     const bool are_nan = std::isnan(actual[i]) && std::isnan(right[i]);
-    if (actual[i] != right[i] && !are_nan && !(std::abs(actual[i] - right[i]) <= kTwinBound * scale))
+    if (actual[i] != right[i] && !are_nan && !(std::abs(actual[i] - right[i]) <= bound * scale))
       wrong.push_back(actual[i]);
   }
   Strings found;
@@ -231,8 +231,9 @@ Strings twin_diagnoses(const TwinCheck& check, const std::string& name, const Te
   const auto own = std::ranges::find(check.twin, name, &std::pair<std::string, Tensor>::first);
   if (std::any_of(check.twin.begin(), own, [&](const auto& earlier) { return earlier.second == actual; }))
     found.emplace(found.begin(), "an earlier tensor's value");
-  std::ranges::move(call_diagnoses(numbers_in(actual), numbers_in(*twin_value(check, name)), scale),
-                    std::back_inserter(found));
+  std::ranges::move(
+      call_diagnoses(numbers_in(actual), numbers_in(*twin_value(check, name)), check.bound, scale),
+      std::back_inserter(found));
   return found;
 }
 

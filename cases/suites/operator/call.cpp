@@ -30,6 +30,7 @@ Shape extents_for(char letter, Shape shape, int dim, std::string_view other) {
   if (letter == 'l') return {shape.back()};
   if (letter == '.') return {};
   if (letter == '<') *at_dim() = kOtherLength;
+  if (letter == '_') *at_dim() = 1;
   if (letter == '^') shape.erase(at_dim());
   return shape;
 }
@@ -71,23 +72,26 @@ Shape operand_shape(const OperandKind& kind, const Shape& shape, int dim, std::s
   return extents;
 }
 
+bool is_no_dtensor(std::string_view other) { return other == "plain" || other == "number" || other == "a"; }
+
 std::vector<Operand> operands_of(const Case& c) {
   const Shape shape = c.shape();
   const int dim = c.integer("dim");
   std::vector<Operand> operands;
   for (const OperandKind& kind : operator_of(c).operands) {
     const std::size_t i = operands.size();
-    const bool is_plain = i == 1 && (c["other"] == "plain" || c["other"] == "number");
+    const bool is_plain = i == 1 && is_no_dtensor(c["other"]);
+    const bool is_transposed = c["layout"] == (i == 0 ? "transposed" : "others_transposed");
     operands.push_back(
         {.shape = operand_shape(kind, shape, dim, c["other"]),
-         .dtype = kind.is_numeric()       ? c.dtype()
+         .dtype = kind.is_numeric()       ? c.dtype(i == 1 ? "other_dtype" : "dtype")
                   : kind.values == "mask" ? DType::boolean
                                           : DType::i64,
          .values = kind.values,
          .bound = kind.values.starts_with('<') ? extents_for(kind.values[1], shape, dim, "").at(0) : 0,
          .dim = dim,
          .placements = is_plain ? Placements() : c.placements(kOperandNames[i]),
-         .layout = i == 0 && c["layout"] == "transposed" ? Layout::transposed : Layout::contiguous});
+         .layout = is_transposed ? Layout::transposed : Layout::contiguous});
   }
   return operands;
 }
@@ -136,6 +140,7 @@ std::string source_of(const Case& c, std::string_view form) {
     const bool is_whole = !op.operands[1].is_numeric() || is_integral(c.dtype());
     call = std::regex_replace(call, second_operand, is_whole ? "2" : "2.0");
   }
+  if (c["other"] == "a") call = std::regex_replace(call, second_operand, "a");
   Strings parameters(kOperandNames.begin(), kOperandNames.begin() + std::ssize(op.operands));
   if (form == "inplace") call = in_place(call);
   if (form == "out" && contains(parameters, c["out"])) {

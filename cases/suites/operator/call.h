@@ -14,7 +14,11 @@ const Operator& operator_of(const Case& c);
 // `dim` must name a dimension of `shape`, if the kind speaks of it.
 Shape operand_shape(const OperandKind& kind, const Shape& shape, int dim, std::string_view other);
 
-// One for each operand in the table. A Python number is a plain tensor that the call does not read.
+// Whether `b` has no placements of its own under this value of the key `other`.
+bool is_no_dtensor(std::string_view other);
+
+// One for each operand in the table. Where `b` is a number or `a`, it is a plain tensor that the call does
+// not read.
 std::vector<Operand> operands_of(const Case& c);
 
 // For each option of the operator, the place of its value in its list.

@@ -44,6 +44,16 @@ void make_positive_definite(std::vector<double>& numbers, std::int64_t size) {
   }
 }
 
+// The first and the last index are those that options name, and a repeated one tells adding from writing.
+void put_in_notable_indices(std::vector<double>& numbers, std::int64_t bound, Random& random) {
+  const std::vector<double> places = shuffled_counts(std::ssize(numbers), random);
+  const auto at = [&](std::size_t i) -> double& { return numbers[static_cast<std::size_t>(places[i]) - 1]; };
+  if (numbers.size() < 2) return;
+  at(0) = 0;
+  at(1) = static_cast<double>(bound - 1);
+  if (numbers.size() > 3) at(2) = at(random.below(2));
+}
+
 std::vector<double> operand_numbers(const Operand& operand, Random& random) {
   const std::string& values = operand.values;
   std::vector<double> numbers = shuffled_counts(element_count(operand.shape), random);
@@ -61,6 +71,9 @@ std::vector<double> operand_numbers(const Operand& operand, Random& random) {
     if ((values.empty() || values == "odd" || values == "sorted") && random.one_in(2)) number = -number;
     if (values == "odd" && random.one_in(6)) number *= random.one_in(2) ? NAN : INFINITY;
   }
+  if (values.starts_with('<')) put_in_notable_indices(numbers, operand.bound, random);
+  for (std::size_t i = 0; values.ends_with('-') && i < numbers.size(); i += 2)
+    numbers[i] -= static_cast<double>(operand.bound);
   if (values == "sorted") std::ranges::sort(numbers);
   if (values == "once") fill_with_rotations(numbers, operand, random);
   if (values == "spd") make_positive_definite(numbers, operand.shape.back());
@@ -146,7 +159,7 @@ Plan plan_against_twin(const Case& c, const std::vector<Operand>& operands, Twin
           {fmt::format("whole[{}]", i), lay_out(wholes[i], operands[i].layout, rank), true});
     plan.buffers[rank].push_back({"numbers", lay_out(numbers, Layout::contiguous, rank)});
   }
-  check.least_scale = 1;
+  check.least_scale = std::max(check.least_scale, 1.0);
   check.of_calls = true;
   plan.checks.push_back({"observed", "O1", std::move(check)});
   plan.allowed_refusals.push_back({.reason = "O4: DTensor has no way to make this call", .declared = true});

@@ -12,6 +12,8 @@ namespace rankdiff {
 namespace operator_cases {
 namespace {
 
+const Strings kTypes = {"f64", "f32", "bf16", "i64"};
+
 Key op_key() {
   Strings names = {"add"};
   for (const Operator& op : operators()) {
@@ -32,13 +34,20 @@ Key variant_key() {
 
 Key before_key() {
   const auto normalize = [](std::string_view text) {
+    static const Strings changing = {"shape", "dtype", "dim",    "keepdim", "options",
+                                     "other", "a",     "layout", "seed"};
     const Strings change = split(text, ':');
-    require(change.size() >= 2 &&
-                contains({"shape", "dtype", "dim", "keepdim", "options", "other", "a"}, change[0]),
-            "it must be KEY:VALUE, for one of shape, dtype, dim, keepdim, options, other and a");
+    require(change.size() >= 2 && contains(changing, change[0]),
+            "it must be KEY:VALUE, for one of " + join(changing, ", "));
     return std::string(text);
   };
   return optional_key({"before", normalize});
+}
+
+Key other_dtype_key() {
+  Key key = choice_key("other_dtype", kTypes);
+  key.fallback = [](const Case& c) { return c["dtype"]; };
+  return key;
 }
 
 std::vector<Key> keys() {
@@ -50,21 +59,34 @@ std::vector<Key> keys() {
   return joined(
       {{op_key(), variant_key(), choice_key("form", {"functional", "inplace", "out"})},
        mesh_keys(),
-       {shape_key("4x6"), dtype_choice_key("dtype", {"f64", "f32", "bf16", "i64"})},
+       {shape_key("4x6"), dtype_choice_key("dtype", kTypes), other_dtype_key()},
        placements,
-       {choice_key("other", {"same", "row", "column", "slab", "larger", "scalar", "plain", "number"}),
+       {choice_key("other", {"same", "row", "column", "slab", "larger", "scalar", "plain", "number", "a"}),
         choice_key("out", {"same", "R", "S0", "S-1", "Psum", "a", "b"}),
         integer_key("dim", 0, -kMostDims, kMostDims - 1), flag_key("keepdim"),
-        optional_key(text_key("options")), flag_key("keywords"), flag_key("write"),
-        choice_key("layout", {"contiguous", "transposed"}), flag_key("inference")},
+        optional_key(text_key("options")), flag_key("keywords"), flag_key("write"), flag_key("again"),
+        choice_key("layout", {"contiguous", "transposed", "others_transposed"}), flag_key("inference")},
        compile_and_backward_keys(),
-       {before_key(), seed_key()}});
+       {choice_key("frozen", {"none", "a", "b", "c"}), before_key(), seed_key()}});
 }
 
 // O2: a Replicate may be split into equal terms, which is exact only among a power of two.
+bool splits_exactly(const Case& c) { return std::has_single_bit(static_cast<unsigned>(c.world())); }
+
+bool has_type(const Case& c, std::string_view dtype) {
+  return c["dtype"] == dtype || c["other_dtype"] == dtype;
+}
+
 bool is_exact(const Case& c) {
   const Operator& op = operator_of(c);
-  return (op.is('x') || op.is('w')) && std::has_single_bit(static_cast<unsigned>(c.world()));
+  return (op.is('x') || (op.is('w') && !has_type(c, "bf16"))) && splits_exactly(c);
+}
+
+// O2.
+TwinCheck check_for(const Case& c) {
+  if (is_exact(c)) return {.by_bits = true};
+  if (has_type(c, "bf16")) return {.least_scale = operator_of(c).is('w') ? 8.0 : 1.0, .bound = 0x1p-3};
+  return {.bound = has_type(c, "f32") ? 0x1p-12 : kTwinBound};
 }
 
 void validate_options(const Case& c, const Operator& op) {
@@ -77,22 +99,28 @@ void validate_options(const Case& c, const Operator& op) {
   applies_if(op.says("KEEP"), "keepdim");
   applies_if(op.says("?="), "keywords");
   applies_if(op.broadcasts() && (op.is('n') || c["other"] != "number"), "other");
+  applies_if(c["other"] != "a" || op.operands[0].values == op.operands[1].values, "other");
   applies_if(op.is('g'), "order");
+  applies_if(c["frozen"] == kNone || c["frozen"][0] - 'a' < std::ssize(op.operands), "frozen");
+  applies_if(c["form"] == "functional" && !op.is('m') && !op.is('r') && !c.flag("write"), "again");
   applies_if(op.is('a') && c["form"] == "functional" && !c.flag("order"), "write");
   choices_of(c);
-  applies_if(!op.is('d'), "layout");
+  applies_if(!op.is('d') && (op.operands.size() > 1 || c["layout"] == "transposed"), "layout");
   applies_if(!op.is('r'), "compile");
-  applies_if(op.is('x') || (op.is('w') && c["dtype"] != "bf16"), "dtype");
+  applies_if(c["dtype"] == "i64" ? op.has_exact_types() : op.has_narrow_types(), "dtype");
+  applies_if(op.is('p') && c["other"] != "number" && c["other"] != "a", "other_dtype");
+  if (!c.flag("order")) require_default(c, "frozen", "order=0");
   for (std::size_t i = op.operands.size(); i < kOperandNames.size(); ++i)
     applies_if(false, kOperandNames[i].c_str());
   if (c["form"] != "out") require_default(c, "out", "form=" + c["form"]);
   require(c["other"] != "larger" || (c["form"] != "inplace" && !op.is('m')),
           "a call in place cannot grow its operand, as other=larger asks");
   require(!c.flag("order") ||
-              (c["form"] != "out" && !c.flag("inference") && contains({"f64", "f32"}, c["dtype"])),
+              (c["form"] != "out" && !c.flag("inference") && c["dtype"] != "i64" && !has_type(c, "bf16")),
           "order=1 needs f64 or f32, and neither form=out nor inference=1");
   require(!c.flag("inference") || !c.gives("compile"), "inference=1 is not compiled");
-  require(c["dtype"] == "f64" || is_exact(c), "a type other than f64 is exact only on 1, 2, 4 or 8 ranks");
+  require(splits_exactly(c) || (c["dtype"] == "f64" && c["other_dtype"] == "f64"),
+          "a type other than f64 is exact only on 1, 2, 4 or 8 ranks");
   validate_compile_and_backward(c);
 }
 
@@ -103,8 +131,7 @@ void validate(const Case& c) {
   require(c.shape().size() >= op.least_dims() && c.elements() > 0,
           fmt::format("op={} needs a shape with elements and at least {}", op.name,
                       counted(op.least_dims(), "dimension")));
-  const bool is_of_case = op.operands[0].shape.find_first_of("*<") != std::string::npos;
-  const std::size_t dims = is_of_case ? c.shape().size() : op.operands[0].shape.size();
+  const std::size_t dims = op.takes_any_shape() ? c.shape().size() : op.operands[0].shape.size();
   require(!op.says("DIM") || names_a_dim(c.integer("dim"), dims),
           "dim names no dimension of the first operand");
   const std::vector<Operand> operands = operands_of(c);
@@ -115,15 +142,18 @@ void validate(const Case& c) {
       continue;
     }
     validate_operand(c, key, operands[i]);
-    if (has_partial(operands[i].placements) && (op.is('s') || !op.operands[i].may_be_partial()))
+    if (has_partial(operands[i].placements) && !op.may_be_partial(i))
       throw UsageError(fmt::format("{} cannot be Partial in op={}", key, op.name));
-    require(c["dtype"] != "bf16" || element_count(operands[i].shape) < kMostNarrowElements,
+    require(!has_partial(operands[i].placements) || !has_type(c, "bf16") || op.is('x'),
+            "in bf16, a call that rounds takes no Partial");
+    require(!has_type(c, "bf16") || element_count(operands[i].shape) < kMostNarrowElements,
             "bf16 is exact only for operands of fewer than 64 elements");
-    require(c["dtype"] != "f32" || element_count(operands[i].shape) <= 2 * kMostNarrowElements,
+    require(!has_type(c, "f32") || element_count(operands[i].shape) <= 2 * kMostNarrowElements,
             "f32 is exact only for operands of at most 128 elements");
   }
   if (c["out"] == "a" || c["out"] == "b")
-    require(op.family == "elementwise" && c["other"] == "same" && (c["out"] == "a" || op.broadcasts()) &&
+    require(op.family == "elementwise" && c["other"] == "same" && c["other_dtype"] == c["dtype"] &&
+                (c["out"] == "a" || op.broadcasts()) &&
                 op.operands[c["out"] == "b" ? 1 : 0].is_numeric() == op.operands[0].is_numeric(),
             "only an element-wise call can write to an operand, of the result's shape");
   if (c.gives("before")) case_before(c);
@@ -132,10 +162,14 @@ void validate(const Case& c) {
 Plan plan(const Case& c, const Conventions& conventions) {
   const Operator& op = operator_of(c);
   const std::vector<Operand> operands = operands_of(c);
-  Plan plan = plan_against_twin(c, operands, {.by_bits = is_exact(c), .draws_differ = conventions.on_gpu()});
+  TwinCheck check = check_for(c);
+  check.draws_differ = conventions.on_gpu();
+  Plan plan = plan_against_twin(c, operands, check);
   std::vector<std::size_t> leaves;
   for (std::size_t i = 0; i < operands.size() && c.flag("order"); ++i) {
-    if (op.operands[i].is_numeric() && op.operands[i].takes_gradient && !operands[i].placements.empty())
+    const bool is_floating = op.operands[i].is_numeric() && !is_integral(operands[i].dtype);
+    if (is_floating && op.operands[i].takes_gradient && !operands[i].placements.empty() &&
+        c["frozen"] != kOperandNames[i])
       leaves.push_back(i);
   }
   plan.arguments.insert({{"source", source_of(c, c["form"])},
@@ -144,6 +178,7 @@ Plan plan(const Case& c, const Conventions& conventions) {
                          {"needed_rule", op.needed_rule},
                          {"writes", op.is('m') || c["form"] == "inplace"},
                          {"needs_out", c["form"] == "out" && !contains(kOperandNames, c["out"])},
+                         {"makes_new", op.family != "view" && !op.is('u')},
                          {"random", op.is('r')}});
   if (c.gives("before")) {
     const Case first = case_before(c);
@@ -191,7 +226,7 @@ Traits derived_traits(const Case& c) {
 
 std::vector<CaseId> variations(const Case& c) {
   const CaseId id = parse_case_id(c.id());
-  std::vector<CaseId> ids = {id.without({"order", "incoming"}), id.without({"compile", "dynamic"}),
+  std::vector<CaseId> ids = {id.without({"order", "incoming", "frozen"}), id.without({"compile", "dynamic"}),
                              id.without({"form", "out"}), id.with("shape", "scalar")};
   for (std::size_t dims = 1; dims < c.shape().size(); ++dims) {
     const Shape shape = c.shape();

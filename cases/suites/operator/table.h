@@ -42,6 +42,12 @@ struct Operator {
   [[nodiscard]] bool is(char flag) const { return flags.find(flag) != std::string::npos; }
   [[nodiscard]] bool says(std::string_view word) const { return call.find(word) != std::string::npos; }
   [[nodiscard]] bool broadcasts() const { return operands.size() > 1 && operands[1].shape == "~"; }
+  [[nodiscard]] bool takes_any_shape() const {
+    return operands[0].shape.find_first_of("*<") != std::string::npos;
+  }
+  [[nodiscard]] bool has_exact_types() const { return is('x') || is('w'); }
+  [[nodiscard]] bool has_narrow_types() const { return has_exact_types() || is('c'); }
+  [[nodiscard]] bool may_be_partial(std::size_t i) const { return operands[i].may_be_partial() && !is('s'); }
   [[nodiscard]] std::size_t least_dims() const;
   [[nodiscard]] Strings forms() const;
 };

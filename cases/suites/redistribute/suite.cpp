@@ -177,9 +177,34 @@ Space space(const std::vector<int>& worlds) {
   return space;
 }
 
+// Each move between shards on two mesh dimensions, with its backward. Smoke gives each one kind of gradient.
+void list_moves_on_a_grid(Listing::Part part, const std::function<void(const CaseId&)>& visit) {
+  const auto pairs_of = [](const std::string& values) {
+    Strings pairs;
+    for (const std::string& outer : split(values, '|')) {
+      for (const std::string& inner : split(values, '|')) pairs.push_back(join({outer, inner}, ","));
+    }
+    return pairs;
+  };
+  const Strings gradients = pairs_of(kOrdinary);
+  std::size_t count = 0;
+  for (const std::string& from : pairs_of("R|S0|S1")) {
+    for (const std::string& to : pairs_of("R|S0|S1")) {
+      if (from == to) continue;
+      const CaseId id{"redistribute",
+                      {{"mesh", "2x2"}, {"shape", "6x7"}, {"from", from}, {"to", to}, {"order", "1"}}};
+      if (part == Listing::Part::smoke) visit(id.with("incoming", gradients[count++ % gradients.size()]));
+      if (part != Listing::Part::nightly) continue;
+      for (const std::string& incoming : gradients) visit(id.with("incoming", incoming));
+      visit(id.with("compile", "aot_eager"));
+    }
+  }
+}
+
 // What the space leaves out: static programs, integers that change their type, and complex gradients.
 void list_others(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
   if (listing.world == 1 || listing.world > 4) return;
+  if (listing.world == 4) list_moves_on_a_grid(listing.part, visit);
   for (const std::string& from : split(kOrdinary, '|')) {
     for (const char* to : {"R", "S0", "S1"}) {
       const CaseId id{

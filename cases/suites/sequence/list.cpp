@@ -56,7 +56,8 @@ class SequenceDrawer {
     products_ += step.is('p') ? 1 : 0;
   }
 
-  // A view is often written to, and an operator often comes again with other arguments.
+  // A view is often written to, and an operator often comes again: with other arguments, or after a write
+  // to its result.
   void extend(std::size_t length) {
     const SequenceStep* last = names_.empty() ? nullptr : &step_named(names_.back());
     if (last != nullptr && last->is('v') && random_.one_in(2))
@@ -68,6 +69,12 @@ class SequenceDrawer {
         std::ranges::any_of(sequence_steps(), is_again) && random_.one_in(3)) {
       add_one([](const SequenceStep& step) { return step.name == "back"; });
       return add_one(is_again);
+    }
+    if (last != nullptr && !last->is('m') && !last->is('v') && names_.size() + 3 <= length &&
+        random_.one_in(4)) {
+      add_one([](const SequenceStep& step) { return step.is('m'); });
+      add_one([](const SequenceStep& step) { return step.name == "back"; });
+      return add_one([&](const SequenceStep& step) { return &step == last; });
     }
     const bool wants_view = random_.one_in(4);
     add_one([&](const SequenceStep& step) { return !wants_view || step.is('v'); });

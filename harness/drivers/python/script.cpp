@@ -88,7 +88,8 @@ class ScriptChecks {
   void operator()(const UserCheck& /*check*/) {}
 
   void operator()(const TwinCheck& check) {
-    entry("twin").update({{"bound", check.by_bits ? 0 : kTwinBound},
+    entry("twin").update({{"bound", check.by_bits ? 0 : check.bound},
+                          {"least_scale", check.least_scale},
                           {"zero_is_none", check.zero_is_none},
                           {"of_calls", check.of_calls}});
   }

@@ -126,7 +126,8 @@ class CaseText:
         name, kind = check["name"], check["kind"]
         ranks = {int(rank): value for rank, value in check.get("ranks", {}).items()}
         if kind == "twin" and check["of_calls"]:
-            return [f"expect_same_calls({name}, twin(whole, numbers), {check['bound']})"]
+            allowed = f"{check['bound']}, {check['least_scale']}"
+            return [f"expect_same_calls({name}, twin(whole, numbers), {allowed})"]
         if kind == "twin":
             return [f"expect_twin({name}, twin(numbers), {check['bound']}, {check['zero_is_none']})"]
         if kind == "fact":

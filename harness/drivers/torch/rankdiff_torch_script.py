@@ -79,8 +79,8 @@ def expect_twin(actual: dict[str, Any], twin: dict[str, Any], bound: float, zero
             sys.exit(1)
 
 
-def expect_same_calls(actual: dict[str, Any], twin: dict[str, Any], bound: float) -> None:
-    """The bound is relative to the largest value, or to 1. A random draw only has to have the same form."""
+def expect_same_calls(actual: dict[str, Any], twin: dict[str, Any], bound: float, least: float) -> None:
+    """The bound is relative to the largest value, or to `least`. A random draw needs only the same form."""
     for name in {**twin, **actual}:
         got: Any = actual.get(name)
         right: Any = twin.get(name)
@@ -90,6 +90,6 @@ def expect_same_calls(actual: dict[str, Any], twin: dict[str, Any], bound: float
             due = torch.distributed.tensor.distribute_tensor(torch.ones(got.shape), got.device_mesh, kept)
             assert (got._local_tensor.shape, got._local_tensor.dtype) == (due._local_tensor.shape, got.dtype)
             got = got.full_tensor()
-        scale = max([1, *right.nan_to_num(0, 0, 0).double().abs().flatten().tolist()])
+        scale = max([least, *right.nan_to_num(0, 0, 0).double().abs().flatten().tolist()])
         allowed = math.inf if "/draw/" in name else bound * scale
         torch.testing.assert_close(got, right, rtol=0, atol=allowed, equal_nan=True)

@@ -73,8 +73,8 @@ class Scorer:
         results = [json.loads(line) for line in (out / "results.jsonl").read_text().splitlines()]
         return results, json.loads((out / "report.json").read_text())["findings"]
 
-    def passing_on_stock(self, cases: list[str]) -> set[str]:
-        results, _ = self.run("stock", *(f"--case={case}" for case in cases))
+    def passing_on_stock(self, name: str, cases: list[str]) -> set[str]:
+        results, _ = self.run(f"{name}-stock", *(f"--case={case}" for case in cases))
         return {result["case"] for result in results if result["status"] == "pass"}
 
     def plant(self, fault: Fault, witness: str, stock_passes: set[str], tiers: list[str]) -> Outcome:
@@ -103,8 +103,11 @@ class Scorer:
             }
             outcome.proved = witness in failed and witness in stock_passes
             outcome.findings = [finding for finding in findings if "known" not in finding]
-            if failed & cases:
-                outcome.tier, outcome.case = tier, min(sorted(failed & cases), key=len)
+            catching = failed & cases
+            if catching and not catching & stock_passes:  # a case that fails anyway catches nothing
+                catching = self.passing_on_stock(f"{fault.name}-{tier}", sorted(catching))
+            if catching:
+                outcome.tier, outcome.case = tier, min(sorted(catching), key=len)
                 break
         return outcome
 
@@ -128,7 +131,7 @@ def main() -> int:
         (Path(folder) / "empty.toml").touch()
         scorer = Scorer(options.rankdiff, Path(folder), options.findings)
         witnesses = [scorer.listed("--case", fault.witness)[0] for fault in faults]
-        stock_passes = scorer.passing_on_stock(witnesses)
+        stock_passes = scorer.passing_on_stock("witnesses", witnesses)
         for fault, outcome in zip(
             faults, pool.map(lambda f, w: scorer.plant(f, w, stock_passes, tiers), faults, witnesses)
         ):

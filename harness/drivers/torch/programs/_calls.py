@@ -67,7 +67,7 @@ def gradients(case: Case, results: list[Any], leaves: list[Any], numbers: torch.
         placed(numbers[torch.arange(y.numel()) % len(numbers)].view(y.shape).to(y.dtype), case["incoming"], y)
         for y in outputs
     ]
-    return torch.autograd.grad(outputs, leaves, incoming, allow_unused=True)
+    return torch.autograd.grad(outputs, leaves, incoming, allow_unused=True) if outputs else ()
 
 
 def tensors_in(result: Any) -> list[Any]:

@@ -52,6 +52,14 @@ def prepared(case: Case, operands: list[Any]) -> tuple[list[Any], list[Any]]:
     return operands, leaves
 
 
+def erase(results: list[Any]) -> None:
+    """If one shares its memory with an operand or a cache, the next call shows it."""
+    with torch.no_grad():
+        for result in results:
+            if isinstance(result, torch.Tensor):
+                (result.to_local() if hasattr(result, "placements") else result).zero_()
+
+
 def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[Any], numbers: Any) -> None:
     if case["random"]:
         torch.manual_seed(case["seed"])
@@ -71,6 +79,11 @@ def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[
         for i, gradient in zip(case["leaves"], gradients(case, results, leaves, numbers)):
             if gradient is not None:
                 observed[f"/the backward/{how}gradient/operand {i}"] = snapshot(gradient)
+    if case["again"]:
+        if case["makes_new"]:
+            erase(results)
+        for i, result in enumerate(tensors_in(call(*operands))):
+            observed[f"/the same call again/{how}repeated result/#{i}"] = snapshot(result)
 
 
 def operands_of(case: Case, name: str, parts: list[torch.Tensor], mesh: Any) -> list[Any]:
@@ -80,12 +93,11 @@ def operands_of(case: Case, name: str, parts: list[torch.Tensor], mesh: Any) -> 
     return [wrapped(how, parts[i], mesh) for i, how in enumerate(case[name])]
 
 
-def call_first(case: Case, call: Any, operands: list[Any]) -> None:
+def call_first(case: Case, call: Any, operands: list[Any], numbers: torch.Tensor) -> None:
     """It only fills the caches. What it returns or raises is a case of its own."""
-    for i in case["leaves"] if not case["writes"] else ():
-        operands[i].requires_grad_()
     with contextlib.suppress(Exception):
-        call(*operands)
+        leaves = [operands[i].requires_grad_() for i in case["leaves"] if not case["writes"]]
+        gradients(case, tensors_in(call(*operands)), leaves, numbers)
 
 
 def require_compilable(case: Case, call: Any, whole: list[torch.Tensor], numbers: torch.Tensor) -> None:
@@ -117,7 +129,7 @@ def run(
     call = written(case["source"])
     if case["before"]:
         first = call if case["first_source"] == case["source"] else written(case["first_source"])
-        call_first(case, first, operands_of(case, "first_parts", first_parts, mesh))
+        call_first(case, first, operands_of(case, "first_parts", first_parts, mesh), numbers)
     with torch.inference_mode() if case["inference"] else contextlib.nullcontext():
         try:
             observe(case, observed, "", call, operands_of(case, "parts", parts, mesh), numbers)
@@ -127,9 +139,8 @@ def run(
     if case["compile"]:
         settings = fresh_settings(case)
         if case["before"]:
-            call_first(
-                case, torch.compile(first, **settings), operands_of(case, "first_parts", first_parts, mesh)
-            )
+            operands = operands_of(case, "first_parts", first_parts, mesh)
+            call_first(case, torch.compile(first, **settings), operands, numbers)
         try:
             operands = operands_of(case, "parts", parts, mesh)
             observe(case, observed, "compiled ", torch.compile(call, **settings), operands, numbers)
@@ -159,7 +170,7 @@ def twin(case: Case, whole: list[torch.Tensor], numbers: torch.Tensor) -> Result
 def record_call(case: Case, call: Any, operands: list[Any]) -> None:
     operands, leaves = prepared(case, operands)
     results = record_operators(lambda: tensors_in(call(*operands))) or operands[:1]
-    if case["order"]:
-        outputs = [y for y in results if y.requires_grad]
+    outputs = [y for y in results if case["order"] and y.requires_grad]
+    if outputs:
         incoming = [torch.ones_like(y) for y in outputs]
         record_operators(lambda: torch.autograd.grad(outputs, leaves, incoming, allow_unused=True))
