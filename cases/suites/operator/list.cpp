@@ -19,8 +19,8 @@ struct Effort {
   std::int64_t least_worth;  // in millionths of a common line's faults a millisecond
   int tries;                 // for each case
 };
-constexpr Effort kSmoke = {1150, 80};
-constexpr Effort kNightly = {90, 24};
+constexpr Effort kSmoke = {1300, 80};
+constexpr Effort kNightly = {110, 24};
 
 // No case gains more, so a line that would need to is not tried.
 constexpr std::int64_t kMostGain = 500'000;
@@ -67,10 +67,7 @@ class Chooser {
 
   // `least` cases come whatever they are worth.
   void take(Pass pass, const Effort& effort, int least, const Visitor& visit) {
-    take(pass, covers_.at(static_cast<std::size_t>(pass)), effort, least, visit);
-  }
-
-  void take(Pass pass, Cover& cover, const Effort& effort, int least, const Visitor& visit) {
+    Cover& cover = covers_.at(static_cast<std::size_t>(pass));
     const std::int64_t importance = importance_of(frame_, pass);
     const auto is_worth = [&](std::int64_t rate) { return rate * importance / 1000 >= effort.least_worth; };
     const bool has_hope = is_worth(kMostGain / milliseconds_of({frame_for(pass, false)}));
@@ -136,11 +133,27 @@ std::int64_t samples_for(const CallFrame& frame, Part part) {
   return by_kind * by_form * by_world * by_part / 100;
 }
 
+// What torch.compile does with a DTensor depends on its placements more than on the operator. Each comes
+// after its nearest other placement, after another shape, and with a gradient that lies otherwise.
+std::vector<CaseId> compiled_placements() {
+  std::vector<CaseId> ids;
+  for (const auto& [own, nearest] :
+       {std::pair{"S0", "a:S1"}, {"S1", "a:S0"}, {"R", "a:S0"}, {"Psum", "a:Pavg"}}) {
+    const CaseId id{"operator",
+                    {{"op", "neg"}, {"mesh", "2"}, {"shape", "3x5"}, {"a", own}, {"compile", "aot_eager"}}};
+    ids.push_back(id.with("shape", "4x4").with("before", nearest));
+    ids.push_back(id.with("before", "shape:7x9"));
+    ids.push_back(id.with("layout", "transposed").with("order", "1").with("incoming", "Psum"));
+  }
+  return ids;
+}
+
 class Lister {
  public:
   Lister(const Listing& listing, const Visitor& visit) : listing_(listing), visit_(visit) {}
 
   void list() {
+    if (listing_.part == Part::smoke && listing_.world == 2) compiled_ = compiled_placements();
     for (const Operator& op : operators()) {
       for (const std::string& form : op.forms()) {
         const CallFrame frame{&op, form, listing_.world};
@@ -162,14 +175,13 @@ class Lister {
     if (may_have_backward(frame)) chooser.take(Pass::backward, kSmoke, 0, in_smoke);
     chooser.take(Pass::forward, kSmoke, frame.form == "out" ? 0 : one, in_smoke);
     const bool tries_compiler = frame.op->is('k') && may_compile(frame) && frame.world != 3;
-    const int share = frame.form == "functional" && frame.world == 2 ? 8 : one;
-    if (tries_compiler)
-      chooser.take(Pass::compiler, of_compiler_, kSmoke, share, is_smoke ? later : in_smoke);
+    if (tries_compiler && frame.form == "functional")
+      chooser.take(Pass::traced_rule, kSmoke, one, is_smoke ? later : in_smoke);
     if (is_smoke) return;
     if (may_have_backward(frame)) chooser.take(Pass::backward, kNightly, one, visit_);
     chooser.take(Pass::forward, kNightly, one, visit_);
     if (may_compile(frame) && frame.world == 2) chooser.take(Pass::traced_rule, kNightly, 0, later);
-    if (tries_compiler) chooser.take(Pass::compiler, kNightly, 4, later);
+    if (tries_compiler) chooser.take(Pass::compiler, kNightly, 4 + 8 * one, later);
   }
 
   void add_samples(CallFrame frame) {
@@ -183,7 +195,6 @@ class Lister {
 
   const Listing& listing_;
   const Visitor& visit_;
-  Cover of_compiler_;  // smoke has time for few compiled cases, so its lines share one
   std::vector<CaseId> compiled_;
 };
 

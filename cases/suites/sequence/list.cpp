@@ -98,8 +98,8 @@ std::optional<CaseId> draw_sequence(int world, const Case* /*parent*/, Random& r
 void list_sequences(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
   if (listing.world > 4) return;
   const bool is_nightly = listing.part == Listing::Part::nightly;
-  const int by_world = listing.world == 2 ? 300 : listing.world == 4 ? 30 : 15;
-  const int count = by_world * (listing.part == Listing::Part::full ? 200 : is_nightly ? 12 : 1);
+  const int by_world = listing.world == 2 ? 200 : listing.world == 4 ? 20 : 10;
+  const int count = by_world * (listing.part == Listing::Part::full ? 300 : is_nightly ? 12 : 1);
   SequenceDrawer drawer(listing);
   for (int i = 0; i < count; ++i) visit(drawer.draw());
   for (int i = 0; i < count / 50; ++i)
