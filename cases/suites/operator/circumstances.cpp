@@ -170,6 +170,9 @@ class Notes {
       if (is_nested && op_.says("DIM") && outer->dim == positive_dim(call_.dim, call_.shapes[0].size()))
         note_placement(Topic::grid, 18, 8);
       if (outer->dim > inner->dim) note_placement(Topic::grid, 19, 2);
+      // Batch, rows, columns and the inner dimension each have a strategy of their own.
+      if (op_.family == "product" && call_.is_lined_up && !is_nested)
+        note_placement(Topic::grid, 64 + 8 * outer->dim + inner->dim, 10);
     } else {
       note_placement(Topic::grid, 3 * own[0].index() + own[1].index(),
                      has_partial(own) && std::ranges::any_of(own, is_shard) ? 4 : 2);
@@ -241,7 +244,9 @@ class Notes {
   void note_first_call() {
     const bool is_argument = call_.before.starts_with("options") || call_.changed == "dim" ||
                              call_.changed == "keepdim" || call_.changed == "other";
-    note(Topic::before, code_of(call_.changed), is_argument ? 6 : 1);
+    // DTensor keeps a mask of the indices that a rank lacks.
+    const bool has_other_indices = call_.changed == "seed" && op_.family == "index";
+    note(Topic::before, code_of(call_.changed), is_argument || has_other_indices ? 6 : 1);
     // A key of the cache that lacks an argument shows where that argument decides on the placements.
     const auto* shard = std::get_if<Shard>(call_.placements[0].data());
     if (is_argument && shard != nullptr &&
@@ -277,7 +282,8 @@ Circumstances circumstances_of_traced_rule(const DrawnCall& call) {
   using enum Topic;
   Notes notes(call);
   if (call.has_backward) notes.note(incoming, 0, 6);
-  if (call.dynamic) notes.note(dynamic, 0, 24);
+  if (call.incoming == "inside" && !is_shard(call.placements[0][0])) notes.note_placement(incoming, 1, 40);
+  if (call.dynamic) notes.note(dynamic, 0, 40);
   if (call.dynamic && call.changed == "shape") notes.note(dynamic, 1, 12);
   return std::move(notes).of(
       {sharded, shard_dim, against_dim, split, negative, keepdim, option, incoming, dynamic});

@@ -37,6 +37,7 @@ enum Die : std::uint8_t {
   kInference,
   kAfter,
   kIncoming,
+  kInside,
   kFrozen,
   kDynamic,
   kHasBefore,
@@ -65,7 +66,7 @@ class Drawer : public DrawnCall {
     for (std::size_t i = 1; i < shapes.size(); ++i) draw_later_placements(i);
     draw_types();
     draw_circumstances();
-    if (dice_.one_in(kHasBefore, is_compiled() ? 2 : 5)) draw_first_call();
+    if (incoming != "inside" && dice_.one_in(kHasBefore, is_compiled() ? 2 : 5)) draw_first_call();
   }
 
  private:
@@ -230,6 +231,7 @@ class Drawer : public DrawnCall {
     }
     if (has_backward) {
       incoming = dice_.pick<Word>(kIncoming, {"R", "same", "same", "same", "S0", "S-1", "Psum"});
+      if (is_compiled() && dice_.one_in(kInside, 3)) incoming = "inside";
       const auto operand = static_cast<std::size_t>(dice_.below(kFrozen, 8));
       if (shapes.size() > 1 && operand < std::min<std::size_t>(shapes.size(), 3) && takes_gradient(operand) &&
           takes_gradient(operand == 0 ? shapes.size() - 1 : 0))

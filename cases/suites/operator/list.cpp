@@ -34,7 +34,8 @@ std::int64_t importance_of(const CallFrame& frame, Pass pass) {
   const std::int64_t of_line = shares_its_rule(op) ? (op.is('c') ? 70 : 10) : (op.is('c') ? 100 : 20);
   const std::int64_t of_variant = variants_of(op.name)[0] == &op ? 100 : 70;
   const std::int64_t of_form = frame.form == "functional" ? 100 : frame.form == "inplace" ? 30 : 20;
-  const std::int64_t of_world = frame.world == 2 ? 100 : frame.world == 4 ? 45 : 2;
+  const std::int64_t on_a_grid = op.family == "product" ? 100 : 45;
+  const std::int64_t of_world = frame.world == 2 ? 100 : frame.world == 4 ? on_a_grid : 2;
   const std::int64_t of_pass = pass == Pass::forward ? 100 : pass == Pass::traced_rule ? 50 : 60;
   return of_line * of_variant * of_form * of_world * of_pass / 10'000'000;
 }
@@ -180,7 +181,9 @@ class Lister {
     if (is_smoke) return;
     if (may_have_backward(frame)) chooser.take(Pass::backward, kNightly, one, visit_);
     chooser.take(Pass::forward, kNightly, one, visit_);
-    if (may_compile(frame) && frame.world == 2) chooser.take(Pass::traced_rule, kNightly, 0, later);
+    if (may_compile(frame) && frame.world == 2)
+      chooser.take(Pass::traced_rule, kNightly, frame.op->is('c') && frame.form == "functional" ? 2 : 0,
+                   later);
     if (tries_compiler) chooser.take(Pass::compiler, kNightly, 4 + 8 * one, later);
   }
 

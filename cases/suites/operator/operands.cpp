@@ -183,8 +183,10 @@ Strings simpler_placements(const std::string& value) {
   return simpler;
 }
 
-std::vector<Key> compile_and_backward_keys() {
-  return {integer_key("order", 0, 0, 1), choice_key("incoming", {"R", "same", "S0", "S-1", "Psum"}),
+std::vector<Key> compile_and_backward_keys(const Strings& more_incoming) {
+  Strings incoming = {"R", "same", "S0", "S-1", "Psum"};
+  incoming.insert(incoming.end(), more_incoming.begin(), more_incoming.end());
+  return {integer_key("order", 0, 0, 1), choice_key("incoming", std::move(incoming)),
           setup_key(choice_key("compile", {"none", "aot_eager", "inductor"})), flag_key("dynamic")};
 }
 

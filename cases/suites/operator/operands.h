@@ -35,7 +35,7 @@ Plan plan_against_twin(const Case& c, const std::vector<Operand>& operands, Twin
 Strings simpler_placements(const std::string& value);
 
 // The keys `compile` and `dynamic`, `order` and `incoming`.
-std::vector<Key> compile_and_backward_keys();
+std::vector<Key> compile_and_backward_keys(const Strings& more_incoming = {});
 void validate_compile_and_backward(const Case& c);
 
 // Throws UsageError unless the key's placements suit the mesh and a tensor of this shape and type.

@@ -66,7 +66,7 @@ std::vector<Key> keys() {
         integer_key("dim", 0, -kMostDims, kMostDims - 1), flag_key("keepdim"),
         optional_key(text_key("options")), flag_key("keywords"), flag_key("write"), flag_key("again"),
         choice_key("layout", {"contiguous", "transposed", "others_transposed"}), flag_key("inference")},
-       compile_and_backward_keys(),
+       compile_and_backward_keys({"inside"}),
        {choice_key("frozen", {"none", "a", "b", "c"}), before_key(), seed_key()}});
 }
 
@@ -118,6 +118,8 @@ void validate_options(const Case& c, const Operator& op) {
   require(!c.flag("order") ||
               (c["form"] != "out" && !c.flag("inference") && c["dtype"] != "i64" && !has_type(c, "bf16")),
           "order=1 needs f64 or f32, and neither form=out nor inference=1");
+  require(c["incoming"] != "inside" || (c.gives("compile") && !c.gives("before")),
+          "incoming=inside needs a compiled call, and none before it");
   require(!c.flag("inference") || !c.gives("compile"), "inference=1 is not compiled");
   require(splits_exactly(c) || (c["dtype"] == "f64" && c["other_dtype"] == "f64"),
           "a type other than f64 is exact only on 1, 2, 4 or 8 ranks");

@@ -8,6 +8,7 @@ import blind_operator_faults
 import collective_faults
 import dtensor_faults
 import float8_faults
+import fourth_operator_faults
 import fresh_faults
 import fresh_operator_faults
 import fsdp_faults
@@ -15,7 +16,12 @@ import third_operator_faults
 import train_faults
 
 # These were written without sight of the cases, so a file of its own says which case shows each.
-OF_OPERATORS = [*blind_operator_faults.FAULTS, *fresh_operator_faults.FAULTS, *third_operator_faults.FAULTS]
+OF_OPERATORS = [
+    *blind_operator_faults.FAULTS,
+    *fresh_operator_faults.FAULTS,
+    *third_operator_faults.FAULTS,
+    *fourth_operator_faults.FAULTS,
+]
 LINES = (Path(__file__).parent / "operator_witnesses.txt").read_text().splitlines()
 WITNESSES = dict(line.split(maxsplit=1) for line in LINES)
 

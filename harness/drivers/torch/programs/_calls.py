@@ -85,7 +85,7 @@ def excuse(case: Case, error: Exception) -> None:
         absent(f"DTensor has no sharding rule for {lacking[1]}")
     last = traceback.extract_tb(first.__traceback__)[-1]
     is_own = "distributed/tensor" in last.filename and str(last.line).startswith("raise ")
-    is_fault = isinstance(first, AssertionError) or "got mixed torch.Tensor" in str(first)
+    is_fault = isinstance(first, AssertionError) or re.search("got mixed torch.Tensor|MaskBuffer", str(first))
     if (is_own and is_refusal(first) and not is_fault) or type(first).__name__.endswith(
         ("OutputShapeException", "DependentOutputException")
     ):

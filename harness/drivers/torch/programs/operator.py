@@ -97,7 +97,16 @@ def call_first(case: Case, call: Any, operands: list[Any], numbers: torch.Tensor
     """It only fills the caches. What it returns or raises is a case of its own."""
     with contextlib.suppress(Exception):
         leaves = [operands[i].requires_grad_() for i in case["leaves"] if not case["writes"]]
-        gradients(case, tensors_in(call(*operands)), leaves, numbers)
+        results = tensors_in(call(*operands))
+        for result in results:
+            snapshot(result)  # an embedding holds on to its mask until it is reduced
+        gradients(case, results, leaves, numbers)
+
+
+def with_partial_gradient(call: Any, like: Any) -> Any:
+    """torch.compile moves a gradient to where the result lies, so a Partial one must arise in the graph."""
+    one = placed(torch.ones((), dtype=torch.float32, device=like.device), "Psum", like)
+    return lambda *operands: [y * one if y.requires_grad else y for y in tensors_in(call(*operands))]
 
 
 def require_compilable(case: Case, call: Any, whole: list[torch.Tensor], numbers: torch.Tensor) -> None:
@@ -143,7 +152,8 @@ def run(
             call_first(case, torch.compile(first, **settings), operands, numbers)
         try:
             operands = operands_of(case, "parts", parts, mesh)
-            observe(case, observed, "compiled ", torch.compile(call, **settings), operands, numbers)
+            traced = with_partial_gradient(call, operands[0]) if case["incoming"] == "inside" else call
+            observe(case, observed, "compiled ", torch.compile(traced, **settings), operands, numbers)
         except Exception:
             if not case["in_script"]:
                 require_compilable(case, call, whole, numbers)
