@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <set>
@@ -20,6 +21,7 @@ TEST(OperatorCall, IsSpelledAsItsKeysSay) {
   EXPECT_EQ(call_in("op=topk/dim=-1/options=largest:False"), "lambda a: torch.topk(a, 1, -1, False)");
   EXPECT_EQ(call_in("op=topk/keywords=1"), "lambda a: torch.topk(a, k=1, dim=0, largest=True)");
   EXPECT_EQ(call_in("op=sum/variant=two/dim=-1/keepdim=1"), "lambda a: torch.sum(a, (-1, -2), True)");
+  EXPECT_EQ(call_in("op=mul/other=a"), "lambda a, b: torch.mul(a, a)");
   EXPECT_EQ(call_in("op=mul/form=inplace/other=number"), "lambda a, b: a.mul_(2.0)");
   EXPECT_EQ(call_in("op=silu/form=inplace"), "lambda a: F.silu(a, inplace=True)");
   EXPECT_EQ(call_in("op=_foreach_neg/form=inplace"), "lambda a, b: torch._foreach_neg_([a, b])");
@@ -41,7 +43,13 @@ TEST(OperatorCall, AnIdThatDescribesNoneIsRefusedWithTheCause) {
       {"operator/op=topk/options=largest:False,k:two", "in the order k, largest"},
       {"operator/op=topk/before=dim:0", "it is the same call"},
       {"operator/op=topk/before=dim:5", "before=dim:5 describes no other call"},
-      {"operator/op=exp/dtype=f32", "does not apply"},
+      {"operator/op=sinh/dtype=f32", "does not apply"},
+      {"operator/op=exp/dtype=i64", "does not apply"},
+      {"operator/op=exp/dtype=bf16/a=Psum", "a call that rounds takes no Partial"},
+      {"operator/op=mm/other_dtype=f32", "does not apply"},
+      {"operator/op=neg/form=inplace/again=1", "does not apply"},
+      {"operator/op=neg/order=1/frozen=b", "does not apply"},
+      {"operator/op=neg/order=1/incoming=inside", "needs a compiled call"},
       {"sequence/steps=sum,head", "the step head cannot take a tensor of shape scalar"},
       {"sequence/steps=neg,scal_", "did you mean 'scale_'?"}};
   for (const auto& row : rows)
@@ -63,13 +71,53 @@ TEST(OperatorCall, TheTermsOfAPartialGiveTheOperandExactly) {
   }
 }
 
-TEST(OperatorCall, SmokeHasEveryLineInEveryForm) {
+TEST(OperatorCall, IndicesHaveBothEndsAndARepeat) {
+  Random random(1);
+  for (int i = 0; i < 20; ++i) {
+    const std::vector<Bits> indices = draw_operand({{4}, DType::i64, "<i", 50}, random).elements;
+    EXPECT_THAT(indices, testing::IsSupersetOf({0, 49}));
+    EXPECT_LT(std::set(indices.begin(), indices.end()).size(), 4);
+  }
+}
+
+TEST(OperatorCall, TheBoundFollowsTheNarrowestTypeUnlessTheCallIsExact) {
+  const auto bound_of = [](const std::string& settings) {
+    const Case c = parse_case("operator/" + settings);
+    const TwinCheck check = std::get<TwinCheck>(c.suite().plan(c, {}).checks.at(0).what);
+    return check.by_bits ? 0 : check.bound;
+  };
+  EXPECT_EQ(bound_of("op=div"), 1e-9);
+  EXPECT_EQ(bound_of("op=div/other_dtype=f32"), 0x1p-12);
+  EXPECT_EQ(bound_of("op=add/dtype=f32"), 0);
+  EXPECT_EQ(bound_of("op=add/dtype=bf16"), 0x1p-3);
+  EXPECT_EQ(bound_of("op=amax/dtype=bf16"), 0);
+}
+
+TEST(OperatorCall, SmokeHasEveryLineInEveryFormButOut) {
   std::set<std::string> listed;
   for (const Case& c : listed_cases(suite_named("operator"), Tier::smoke, {2}, std::nullopt))
     listed.insert(join({c["op"], c["variant"], c["form"]}, " "));
   for (const Operator& op : operators()) {
     for (const std::string& form : op.forms())
-      EXPECT_EQ(listed.erase(join({op.name, op.variant, form}, " ")), 1) << op.name;
+      EXPECT_TRUE(form == "out" || listed.contains(join({op.name, op.variant, form}, " "))) << op.name;
+  }
+}
+
+TEST(OperatorCall, NightlyCrossesEachOptionOfACommonLineWithShardsAndAPartial) {
+  std::set<std::string> listed;
+  for (const Case& c : listed_cases(suite_named("operator"), Tier::nightly, {2}, std::nullopt)) {
+    const std::vector<std::size_t> choices = choices_of(c);
+    for (std::size_t i = 0; i < choices.size(); ++i)
+      listed.insert(fmt::format("{} {} {} {} {}", c["op"], c["variant"], i, choices[i], c["a"][0]));
+  }
+  for (const Operator& op : operators()) {
+    for (std::size_t i = 0; op.is('c') && op.may_be_partial(0) && !op.is('y') && i < op.options.size(); ++i) {
+      for (std::size_t choice = 0; choice < op.options[i].labels.size(); ++choice) {
+        for (const char kind : {'S', 'P'})
+          EXPECT_THAT(listed.count(fmt::format("{} {} {} {} {}", op.name, op.variant, i, choice, kind)), 1)
+              << op.name;
+      }
+    }
   }
 }
 

@@ -181,9 +181,8 @@ class Lister {
     if (is_smoke) return;
     if (may_have_backward(frame)) chooser.take(Pass::backward, kNightly, one, visit_);
     chooser.take(Pass::forward, kNightly, one, visit_);
-    if (may_compile(frame) && frame.world == 2)
-      chooser.take(Pass::traced_rule, kNightly, frame.op->is('c') && frame.form == "functional" ? 2 : 0,
-                   later);
+    if (frame.op->is('c') && may_compile(frame) && frame.world == 2)
+      chooser.take(Pass::traced_rule, kNightly, frame.form == "functional" ? 2 : 0, later);
     if (tries_compiler) chooser.take(Pass::compiler, kNightly, 4 + 8 * one, later);
   }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "cases/core/notation.h"
 #include "cases/suites/dtensor/keys.h"
@@ -218,6 +219,11 @@ Traits operand_traits(const Case& c, const std::vector<Operand>& operands) {
     std::string& trait = traits[name];
     trait = holds || trait == "1" ? "1" : "0";
   };
+  std::set<ReduceOp> reductions;
+  for (const Operand& operand : operands) {
+    for (const ReduceOp op : partial_ops(operand.placements)) reductions.insert(op);
+  }
+  note("mixed_partials", reductions.size() > 1);
   for (std::size_t i = 0; i < 5; ++i) {
     const Operand operand = i < operands.size() ? operands[i] : Operand{};
     const Placements& placements = operand.placements;
@@ -229,6 +235,7 @@ Traits operand_traits(const Case& c, const std::vector<Operand>& operands) {
     note_both("partial", has_partial(placements));
     note("uneven", !placements.empty() && !shards_evenly(operand.shape, mesh, placements));
     note("empty", !placements.empty() && leaves_a_rank_empty(operand.shape, mesh, placements));
+    note("nested", placements.size() > 1 && is_shard(placements[0]) && placements[0] == placements[1]);
     note("strided_shard", spell(placements).find("SS") != std::string::npos);
     for (const ReduceOp op : {ReduceOp::sum, ReduceOp::avg, ReduceOp::max, ReduceOp::min, ReduceOp::prod})
       note(fmt::format("partial_{}", name_of(op)), std::ranges::count(partial_ops(placements), op) > 0);

@@ -23,6 +23,7 @@ CHEAP_SECONDS = 0.012  # of CPU time, over all ranks
 NEW_RANK_SECONDS = 0.03
 LEAST_PAIRS_A_SECOND = 60
 NEEDED = Path(__file__).parent / "needed_by_faults.txt"
+CHOSEN_BY_WORTH = ("operator", "sequence")  # their generators keep to their own time
 INPUT_KEYS = ("seed=", "shape=")  # nearly every value of these is new
 
 
@@ -130,4 +131,5 @@ if __name__ == "__main__":
     measured = {result["case"]: result for result in results_in(options.run)}
     elsewhere = [result for folder in options.others for result in results_in(folder)]
     chosen = choose(measured, elsewhere, *read_log(options.log, measured))
-    print(*sorted(f"{stable_hash(case) % 2**40:010x}" for case in measured.keys() - chosen), sep="\n")
+    left = (case for case in measured.keys() - chosen if suite_of(case) not in CHOSEN_BY_WORTH)
+    print(*sorted(f"{stable_hash(case) % 2**40:010x}" for case in left), sep="\n")

@@ -136,6 +136,8 @@ def run(
     mesh = mesh_of(case, device)
     observed: Observed = {}
     call = written(case["source"])
+    if case["incoming"] == "inside":
+        call = with_partial_gradient(call, operands_of(case, "parts", parts, mesh)[0])
     if case["before"]:
         first = call if case["first_source"] == case["source"] else written(case["first_source"])
         call_first(case, first, operands_of(case, "first_parts", first_parts, mesh), numbers)
@@ -152,11 +154,10 @@ def run(
             call_first(case, torch.compile(first, **settings), operands, numbers)
         try:
             operands = operands_of(case, "parts", parts, mesh)
-            traced = with_partial_gradient(call, operands[0]) if case["incoming"] == "inside" else call
-            observe(case, observed, "compiled ", torch.compile(traced, **settings), operands, numbers)
+            observe(case, observed, "compiled ", torch.compile(call, **settings), operands, numbers)
         except Exception:
             if not case["in_script"]:
-                require_compilable(case, call, whole, numbers)
+                require_compilable(case, written(case["source"]), whole, numbers)
             raise
     return locals()
 

@@ -1,0 +1,38 @@
+"""With dynamic shapes, the backward of avg_pool2d with padding cannot be traced.
+
+Exits with 1 if the build has the defect, and then prints:
+    Cycle while computing the proxy
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.ones(5, 2, 5, 3), mesh, [Replicate()]).requires_grad_()
+    torch.compile(lambda x: F.avg_pool2d(x, 2, 1, 1, True), backend="aot_eager", dynamic=True)(x)
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")
