@@ -181,7 +181,7 @@ class Notes {
     const Placements& second = call_.placements[1];
     if (is_shard(own[0]) != is_shard(own[1]) && is_shard(own[0]) == is_shard(second[1]) &&
         is_shard(own[1]) == is_shard(second[0]))
-      note_placement(Topic::grid, 20, 5);
+      note_placement(Topic::grid, has_partial(own) ? 21 : 20, has_partial(own) ? 2 : 10);
   }
 
   void note_relations() {

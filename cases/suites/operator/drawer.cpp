@@ -180,10 +180,17 @@ class Drawer : public DrawnCall {
   void draw_later_placements(std::size_t operand) {
     if (operand == 1 && is_no_dtensor(other)) return;
     const int manner = dice_.one_in(kTogether, 4) ? 0 : dice_.below(kManner + operand, 5);
+    // One mesh dimension cuts the first operand, and the other may cut this one.
+    const bool is_crossable =
+        mesh.size() == 2 && !shapes[operand].empty() && std::ranges::count_if(placements[0], is_shard) == 1;
     Placements& own = placements[operand];
     for (std::size_t i = 0; i < mesh.size(); ++i) {
       const Placement in_line = lined_up(operand, placements[0][i]);
-      own.push_back(manner == 0 ? in_line : manner == 1 ? Replicate{} : any_placement(operand, i));
+      if (manner == 2 && is_crossable) {
+        own.push_back(is_shard(placements[0][i]) ? Placement() : Shard{0});
+      } else {
+        own.push_back(manner == 0 ? in_line : manner == 1 ? Replicate{} : any_placement(operand, i));
+      }
       is_lined_up = is_lined_up && own.back() == in_line;
     }
   }

@@ -1,7 +1,7 @@
 """A compiled flatten fails if a later one of the dimensions is unevenly sharded.
 
 Exits with 1 if the build has the defect, and then prints:
-    ValueError: DTensorSpec doesn't allow specify shard_order
+    allow specify shard_order
 """
 
 import os
