@@ -21,6 +21,7 @@ TEST(OperatorCall, IsSpelledAsItsKeysSay) {
   EXPECT_EQ(call_in("op=topk/dim=-1/options=largest:False"), "lambda a: torch.topk(a, 1, -1, False)");
   EXPECT_EQ(call_in("op=topk/keywords=1"), "lambda a: torch.topk(a, k=1, dim=0, largest=True)");
   EXPECT_EQ(call_in("op=sum/variant=two/dim=-1/keepdim=1"), "lambda a: torch.sum(a, (-1, -2), True)");
+  EXPECT_EQ(call_in("op=div"), "lambda a, b: torch.div(a, b)");
   EXPECT_EQ(call_in("op=mul/other=a"), "lambda a, b: torch.mul(a, a)");
   EXPECT_EQ(call_in("op=mul/form=inplace/other=number"), "lambda a, b: a.mul_(2.0)");
   EXPECT_EQ(call_in("op=silu/form=inplace"), "lambda a: F.silu(a, inplace=True)");

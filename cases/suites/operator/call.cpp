@@ -123,6 +123,7 @@ std::vector<std::size_t> choices_of(const Case& c) {
 
 std::string source_of(const Case& c, std::string_view form) {
   static const std::regex optional_keyword(R"((\w+)\?=)");
+  static const std::regex absent_keyword(R"(, \w+=None)");
   static const std::regex second_operand(R"(\bb\b)");
   const Operator& op = operator_of(c);
   const int dim = c.integer("dim");
@@ -131,6 +132,7 @@ std::string source_of(const Case& c, std::string_view form) {
   const std::vector<std::size_t> choices = choices_of(c);
   for (std::size_t i = 0; i < choices.size(); ++i)
     call = with_word(call, fmt::format("{{{}}}", op.options[i].name), op.options[i].values[choices[i]]);
+  call = std::regex_replace(call, absent_keyword, "");  // to name it can select another overload
   call = with_word(call, "OP", op.name);
   call = with_word(call, "DIM", c["dim"]);
   call = with_word(call, "KEEP", c.flag("keepdim") ? "True" : "False");

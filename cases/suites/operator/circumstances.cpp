@@ -41,6 +41,7 @@ enum class Topic : std::uint8_t {
   frozen,
   dynamic,
   guard,
+  broadcast,
 };
 
 std::size_t code_of(Word word) { return stable_hash(word) % 65521; }
@@ -116,6 +117,9 @@ class Notes {
     const std::size_t dims = call_.shapes[operand].size();
     if (shard.split_factor) return note_placement(Topic::strided, 0, 2, true);
     note_placement(Topic::sharded, own, scaled(10, operand));
+    if (operand == 1 && op_.broadcasts() && call_.shapes[1][shard.dim] == 1 &&
+        call_.placements[0] == call_.placements[1])
+      note_placement(Topic::broadcast, 0, 12);
     if (op_.family == "elementwise" && call_.shapes.size() == 1 && call_.compile == kNone) return;
     note_placement(Topic::shard_dim, own + shard.dim, scaled(shard.dim < 2 ? 5 : 3, operand));
     if (operand == 0 && op_.takes_any_shape() && dims > 1 && shard.dim + 1 == static_cast<int>(dims))

@@ -66,7 +66,8 @@ class Drawer : public DrawnCall {
     for (std::size_t i = 1; i < shapes.size(); ++i) draw_later_placements(i);
     draw_types();
     draw_circumstances();
-    if (incoming != "inside" && dice_.one_in(kHasBefore, is_compiled() ? 2 : 5)) draw_first_call();
+    if (form != "out" && incoming != "inside" && dice_.one_in(kHasBefore, is_compiled() ? 2 : 5))
+      draw_first_call();
   }
 
  private:

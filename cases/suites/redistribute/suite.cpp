@@ -201,9 +201,18 @@ void list_moves_on_a_grid(Listing::Part part, const std::function<void(const Cas
   }
 }
 
+void list_compiled_reductions(const std::function<void(const CaseId&)>& visit) {
+  for (const char* from : {"Psum", "Pavg", "Pmax", "Pmin", "Pprod"}) {
+    for (const char* to : {"R", "S0", "S1"})
+      visit({"redistribute",
+             {{"mesh", "2"}, {"shape", "4x5"}, {"from", from}, {"to", to}, {"compile", "aot_eager"}}});
+  }
+}
+
 // What the space leaves out: static programs, integers that change their type, and complex gradients.
 void list_others(const Listing& listing, const std::function<void(const CaseId&)>& visit) {
   if (listing.world == 1 || listing.world > 4) return;
+  if (listing.world == 2 && listing.part == Listing::Part::nightly) list_compiled_reductions(visit);
   if (listing.world == 4) list_moves_on_a_grid(listing.part, visit);
   for (const std::string& from : split(kOrdinary, '|')) {
     for (const char* to : {"R", "S0", "S1"}) {

@@ -7,6 +7,7 @@ import blind_faults
 import blind_operator_faults
 import collective_faults
 import dtensor_faults
+import fifth_operator_faults
 import float8_faults
 import fourth_operator_faults
 import fresh_faults
@@ -21,6 +22,7 @@ OF_OPERATORS = [
     *fresh_operator_faults.FAULTS,
     *third_operator_faults.FAULTS,
     *fourth_operator_faults.FAULTS,
+    *fifth_operator_faults.FAULTS,
 ]
 LINES = (Path(__file__).parent / "operator_witnesses.txt").read_text().splitlines()
 WITNESSES = dict(line.split(maxsplit=1) for line in LINES)

@@ -30,6 +30,9 @@ class Outcome:
     findings: list[dict[str, Any]]
     case: str = ""  # the shortest of that tier that catches it
 
+    def catches_in(self, tiers: tuple[str, ...], stock_passes: set[str]) -> bool:
+        return self.proved and self.tier in tiers and self.case in stock_passes
+
 
 class Scorer:
     def __init__(self, program: str, folder: Path, shrink: bool) -> None:
@@ -74,7 +77,7 @@ class Scorer:
         return results, json.loads((out / "report.json").read_text())["findings"]
 
     def passing_on_stock(self, name: str, cases: list[str]) -> set[str]:
-        results, _ = self.run(f"{name}-stock", *(f"--case={case}" for case in cases))
+        results, _ = self.run(name, *(f"--case={case}" for case in cases))
         return {result["case"] for result in results if result["status"] == "pass"}
 
     def plant(self, fault: Fault, witness: str, stock_passes: set[str], tiers: list[str]) -> Outcome:
@@ -103,11 +106,8 @@ class Scorer:
             }
             outcome.proved = witness in failed and witness in stock_passes
             outcome.findings = [finding for finding in findings if "known" not in finding]
-            catching = failed & cases
-            if catching and not catching & stock_passes:  # a case that fails anyway catches nothing
-                catching = self.passing_on_stock(f"{fault.name}-{tier}", sorted(catching))
-            if catching:
-                outcome.tier, outcome.case = tier, min(sorted(catching), key=len)
+            if failed & cases:
+                outcome.tier, outcome.case = tier, min(sorted(failed & cases), key=len)
                 break
         return outcome
 
@@ -137,16 +137,20 @@ def main() -> int:
         ):
             outcomes.append(outcome)
             verdict = (outcome.tier or "SURVIVES") + ("" if outcome.proved else "  NOT PROVED")
-            print(f"{fault.name:<52}{fault.dimension:<13}{verdict}  {outcome.case}", flush=True)
+            print(f"{fault.name:<55}{fault.dimension:<13}{verdict}  {outcome.case}", flush=True)
             for finding in outcome.findings if options.findings else []:
                 print(
                     f"    {finding['title']}\n        {finding['minimal']}  {finding.get('model', '')}",
                     flush=True,
                 )
+        catching = {outcome.case for outcome in outcomes if outcome.case}
+        stock_passes |= scorer.passing_on_stock("catching", sorted(catching)) if catching else set()
+        for case in sorted(catching - stock_passes):
+            print(f"{case} does not pass without its fault either, so it catches nothing")
 
     shares = []
     for count, tier in enumerate(tiers, 1):
-        caught = sum(outcome.proved and outcome.tier in TIERS[:count] for outcome in outcomes)
+        caught = sum(outcome.catches_in(TIERS[:count], stock_passes) for outcome in outcomes)
         shares.append(caught / len(faults))
         print(f"{tier} catches {caught} of {len(faults)} ({shares[-1]:.1%})")
     return 0 if shares[0] >= 0.95 and all(share == 1 for share in shares[1:]) else 1

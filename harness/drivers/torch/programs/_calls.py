@@ -56,9 +56,17 @@ def snapshot(value: Any) -> torch.Tensor:
         # Only DTensor knows what its private kinds of Partial, such as that of a norm, mean.
         if not value.is_complex() and all(type(p) is Partial or not p.is_partial() for p in value.placements):
             return DTensor(value._local_tensor.detach().clone(), value._spec, requires_grad=False)
-        value = value.detach().full_tensor()
+        with torch.no_grad():  # detach is an operator with a rule of its own, and may reduce first
+            value = value.full_tensor()
     plain = torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None).detach().clone()
     return torch.view_as_real(plain) if plain.is_complex() else plain
+
+
+def alias_of(value: Any) -> Any:
+    """Shares the memory, as a view does, without asking DTensor for a rule."""
+    if isinstance(value, DTensor):
+        return DTensor(value._local_tensor.detach(), value._spec, requires_grad=False)
+    return value.detach()
 
 
 def gradients(case: Case, results: list[Any], leaves: list[Any], numbers: torch.Tensor) -> Any:

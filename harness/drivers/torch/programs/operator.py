@@ -15,6 +15,7 @@ from rankdiff_rules import sharding_rules
 
 from ._calls import (
     Observed,
+    alias_of,
     excuse,
     forget_earlier_calls,
     gradients,
@@ -64,6 +65,7 @@ def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[
     if case["random"]:
         torch.manual_seed(case["seed"])
     operands, leaves = prepared(case, operands)
+    views = [alias_of(out) for out in tensors_in(operands[-1])] if case["needs_out"] else []
     results = tensors_in(call(*operands))
     if case["writes"]:
         results = results or operands[:1]
@@ -72,6 +74,8 @@ def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[
         observed[f"/the forward/{how}{kind}/#{i}"] = snapshot(result)
     for i, operand in enumerate(tensors_in(operands)):
         observed[f"/the forward/{how}operand/#{i}"] = snapshot(operand)
+    for i, view in enumerate(views):
+        observed[f"/the forward/{how}view of out/#{i}"] = snapshot(view)
     if case["write"]:
         results[-1].mul_(2)
         observed[f"/a write to the result/{how}live tensor/#0"] = snapshot(operands[0])

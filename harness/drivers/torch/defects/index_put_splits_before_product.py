@@ -1,0 +1,40 @@
+"""index_put into a Partial sum is wrong if its values are a Partial product on another mesh dimension.
+
+Exits with 1 if the build has the defect, and then prints:
+    AssertionError: wrong result
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=4)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2, 2))
+    x = DTensor.from_local(torch.zeros(1, 1), mesh, [Partial(), Shard(1)])
+    index = distribute_tensor(torch.tensor([0]), mesh, [Replicate(), Replicate()])
+    values = DTensor.from_local(torch.full((1, 2), 2.0), mesh, [Replicate(), Partial("product")])
+    seen, right = x.index_put((index,), values, accumulate=True).full_tensor().tolist(), [[4.0, 4.0]]
+    assert seen == right, f"wrong result: {seen}, not {right}"
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 4, start_method="fork")
