@@ -149,6 +149,24 @@ std::vector<CaseId> compiled_placements() {
   return ids;
 }
 
+// To the cache, a number and a tensor without dimensions look alike, and rules tell them apart by placement.
+// Draws seldom bring all that together.
+void list_numbers_after_tensors(const CallFrame& frame, Part part, const Visitor& visit) {
+  const Operator& op = *frame.op;
+  if (!op.is('n') || !op.may_be_partial(0) || frame.form != "functional" || frame.world != 2) return;
+  if (part == Part::smoke && !op.is('c')) return;
+  for (const std::string& own :
+       part == Part::smoke ? Strings{"Psum"} : Strings{"Psum", "Pavg", "Pmax", "S0"}) {
+    visit({"operator",
+           {{"op", op.name},
+            {"variant", op.variant},
+            {"mesh", "2"},
+            {"a", own},
+            {"other", "number"},
+            {"before", "other:scalar"}}});
+  }
+}
+
 class Lister {
  public:
   Lister(const Listing& listing, const Visitor& visit) : listing_(listing), visit_(visit) {}
@@ -160,6 +178,7 @@ class Lister {
         const CallFrame frame{&op, form, listing_.world};
         const bool is_of_tier = listing_.part == Part::smoke || listing_.part == Part::nightly;
         if (is_of_tier && frame.world >= 2 && frame.world <= 4) choose(frame);
+        if (is_of_tier) list_numbers_after_tensors(frame, listing_.part, visit_);
         add_samples(frame);
       }
     }

@@ -19,18 +19,23 @@ ON_GLOO = ["--backend", "gloo"]
 # Some of the generated cases, for each defect that users have reported or would meet first.
 SELECTORS = {
     "write_through_sharded_slice": "operator/op=slice/variant=rows/write=1",
-    "mean_loss_uneven_shards": "operator/op=mse_loss/a=S0/b=S0/order=0",
+    "mean_loss_uneven_shards": "operator/op=huber_loss/a=S0/b=S0",
     "fill_partial": "operator/op=fill_/variant=plain/a=Psum",
-    "topk_cache_ignores_k": "operator/op=topk/a=S0/dim=-1",
+    "topk_cache_ignores_k": "operator/op=topk/dim=-1/order=0",
     "number_cached_as_tensor": "operator/op=add/other=number",
     "in_place_view_keeps_shape": "operator/op=matmul/variant=vector_first/a=R",
-    "reduction_of_empty_shard": "operator/op=max/variant=all/a=S0",
+    "reduction_of_empty_shard": "operator/op=amax/variant=plain/a=S1/order=0",
     "compiled_view_of_input": "operator/op=slice/variant=columns/compile=aot_eager",
 }
 FAULTS = {
     "abs_commutes_with_partial_max": "operator/op=abs/a=Pmax",
     "select_negative_index_returns_copy": "sequence/a=S1/steps=last,scale_",
     "layer_norm_backward_bias_unreduced_over_sequence": "operator/op=layer_norm/shape=2x4x3/a=S1/order=1",
+    "clone_to_contiguous_format_shares_shards": (
+        "operator/op=clone/a=S1/options=memory_format:contiguous/again=1"
+    ),
+    "add_out_rebinds_shards_away_from_views": "operator/op=add/form=out/a=S0/b=S0",
+    "var_drops_correction_when_gathering": "operator/op=var/shape=2x6/dtype=bf16/a=S0",
 }
 
 
@@ -86,13 +91,22 @@ def test_a_missing_rule_and_a_refusal_are_no_failures(tmp_path):
     assert [code for code, _ in run_scripts("2.14.1", scripts)] == [2, 2]
 
 
+def test_a_second_lookup_that_raises_is_no_refusal(tmp_path):
+    ids = ["operator/op=embedding/variant=twice/a=S0", "operator/op=embedding/a=S0/before=seed:1"]
+    run = Run(tmp_path, *cases(*ids), *builds("2.14.1"), *ON_GLOO, "--shrink", 0)
+    assert sorted(result["status"] for result in run.results) == ["error", "pass"]
+
+
 def test_planted_faults_are_found_and_their_scripts_pass_without_them(tmp_path):
     faulty = [*planted(*FAULTS), "--shrink", 0]
     run = Run(tmp_path / "run", *cases(*FAULTS.values()), *builds("2.14.1"), *ON_GLOO, *faulty)
     assert sorted(result["symptom"] for result in run.results) == [
         "wrong values in gradient",
         "wrong values in live tensor",
+        "wrong values in repeated result",
         "wrong values in result",
+        "wrong values in result",
+        "wrong values in view of out",
     ]
     scripts = [tmp_path / f"{name}.py" for name in FAULTS]
     for script, case in zip(scripts, FAULTS.values()):
