@@ -1,7 +1,6 @@
 #include "cases/suites/operator/circumstances.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace rankdiff {
 namespace operator_circumstances {
@@ -83,9 +82,10 @@ class Notes {
     if (!call.changed.empty()) note_first_call();
   }
 
+  // `value` only tells the circumstances of one topic apart.
   void note(Topic topic, std::size_t value, int weight, bool is_fragile = false) {
     const auto key = static_cast<std::uint32_t>(static_cast<std::size_t>(topic) << 24U | value);
-    if (weight > 0 && std::ranges::count(all, key, &Circumstance::key) == 0)
+    if (std::ranges::count(all, key, &Circumstance::key) == 0)
       all.push_back({key, weight, false, is_fragile});
   }
 
@@ -200,8 +200,8 @@ class Notes {
     note(Topic::together, call_.is_lined_up ? 1 : 2, 6);
     // A rule is a list of such patterns of Replicate, Shard and Partial.
     std::size_t pattern = 0;
-    for (const Placements& own : call_.placements | std::views::take(3))
-      pattern = 3 * pattern + (own.empty() ? 0 : own[0].index());
+    for (std::size_t i = 0; i < std::min<std::size_t>(call_.placements.size(), 3); ++i)
+      pattern = 3 * pattern + (call_.placements[i].empty() ? 0 : call_.placements[i][0].index());
     if (pattern > 0 && (whole + 1 == call_.shapes.size() || call_.is_lined_up || call_.shapes.size() == 2))
       note_placement(Topic::pattern, pattern, 5);
   }

@@ -11,7 +11,7 @@ namespace rankdiff {
 // Something that holds of a call, and that a fault may need.
 struct Circumstance {
   std::uint32_t key = 0;
-  int weight = 1;  // how likely a fault is to need it, from 1 to about 10
+  int weight = 1;  // how likely a fault is to need it, where 10 is very likely
   // It says where a tensor lies. Every fault of DTensor needs one such.
   bool is_of_placement = false;
   // The call may well be refused for it, or fail as is known. So the case counts only for what includes it.

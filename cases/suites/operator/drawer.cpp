@@ -108,7 +108,8 @@ class Drawer : public DrawnCall {
   void draw_arguments() {
     if (op->says("DIM")) {
       const auto dims = static_cast<int>(op->takes_any_shape() ? shape.size() : op->operands[0].shape.size());
-      dim = dice_.below(kDim, dims) - (dice_.one_in(kNegative, 2) ? dims : 0);
+      dim = dice_.below(kDim, dims);
+      if (dice_.one_in(kNegative, 2)) dim -= dims;
     }
     keepdim = op->says("KEEP") && dice_.one_in(kKeepdim, 2);
     keywords = op->says("?=") && dice_.one_in(kKeywords, 2);
