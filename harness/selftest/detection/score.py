@@ -30,8 +30,16 @@ class Outcome:
     findings: list[dict[str, Any]]
     case: str = ""  # the shortest of that tier that catches it
 
-    def catches_in(self, tiers: tuple[str, ...], stock_passes: set[str]) -> bool:
-        return self.proved and self.tier in tiers and self.case in stock_passes
+    def catches_in(self, tiers: tuple[str, ...], failing_anyway: set[str]) -> bool:
+        return self.proved and self.tier in tiers and self.case not in failing_anyway
+
+
+def new_failures(results: list[dict[str, Any]]) -> set[str]:
+    return {
+        r["case"]
+        for r in results
+        if r["status"] not in ("pass", "unsupported", "skipped") and "known" not in r
+    }
 
 
 class Scorer:
@@ -76,8 +84,8 @@ class Scorer:
         results = [json.loads(line) for line in (out / "results.jsonl").read_text().splitlines()]
         return results, json.loads((out / "report.json").read_text())["findings"]
 
-    def passing_on_stock(self, name: str, cases: list[str]) -> set[str]:
-        results, _ = self.run(name, *(f"--case={case}" for case in cases))
+    def passing_on_stock(self, cases: list[str]) -> set[str]:
+        results, _ = self.run("stock", *(f"--case={case}" for case in cases))
         return {result["case"] for result in results if result["status"] == "pass"}
 
     def plant(self, fault: Fault, witness: str, stock_passes: set[str], tiers: list[str]) -> Outcome:
@@ -99,11 +107,7 @@ class Scorer:
                 "5" if "hangs" in fault.name else "30",
             ]
             results, findings = self.run(f"{fault.name}-{tier}", *selection, *arguments)
-            failed = {
-                r["case"]
-                for r in results
-                if r["status"] not in ("pass", "unsupported", "skipped") and "known" not in r
-            }
+            failed = new_failures(results)
             outcome.proved = witness in failed and witness in stock_passes
             outcome.findings = [finding for finding in findings if "known" not in finding]
             if failed & cases:
@@ -131,7 +135,7 @@ def main() -> int:
         (Path(folder) / "empty.toml").touch()
         scorer = Scorer(options.rankdiff, Path(folder), options.findings)
         witnesses = [scorer.listed("--case", fault.witness)[0] for fault in faults]
-        stock_passes = scorer.passing_on_stock("witnesses", witnesses)
+        stock_passes = scorer.passing_on_stock(witnesses)
         for fault, outcome in zip(
             faults, pool.map(lambda f, w: scorer.plant(f, w, stock_passes, tiers), faults, witnesses)
         ):
@@ -143,14 +147,14 @@ def main() -> int:
                     f"    {finding['title']}\n        {finding['minimal']}  {finding.get('model', '')}",
                     flush=True,
                 )
-        catching = {outcome.case for outcome in outcomes if outcome.case}
-        stock_passes |= scorer.passing_on_stock("catching", sorted(catching)) if catching else set()
-        for case in sorted(catching - stock_passes):
-            print(f"{case} does not pass without its fault either, so it catches nothing")
+        catching = [f"--case={outcome.case}" for outcome in outcomes if outcome.case]
+        failing_anyway = new_failures(scorer.run("catching", *catching)[0]) if catching else set()
+        for case in sorted(failing_anyway):
+            print(f"{case} fails without its fault too, so it catches nothing")
 
     shares = []
     for count, tier in enumerate(tiers, 1):
-        caught = sum(outcome.catches_in(TIERS[:count], stock_passes) for outcome in outcomes)
+        caught = sum(outcome.catches_in(TIERS[:count], failing_anyway) for outcome in outcomes)
         shares.append(caught / len(faults))
         print(f"{tier} catches {caught} of {len(faults)} ({shares[-1]:.1%})")
     return 0 if shares[0] >= 0.95 and all(share == 1 for share in shares[1:]) else 1
