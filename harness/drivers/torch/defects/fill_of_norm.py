@@ -19,7 +19,12 @@ def show(rank: int, store: str) -> None:
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
     norm = torch.linalg.vector_norm(distribute_tensor(torch.ones(4), mesh, [Shard(0)]))
-    seen, right = norm.unsqueeze(0).fill_(3).full_tensor().tolist(), [3.0]
+    try:
+        filled = norm.unsqueeze(0).fill_(3)
+    except RuntimeError:  # to refuse it is right
+        dist.barrier()
+        return
+    seen, right = filled.full_tensor().tolist(), [3.0]
     assert seen == right, f"wrong result: {seen}, not {right}"
     dist.barrier()
 

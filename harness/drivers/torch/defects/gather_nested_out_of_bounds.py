@@ -19,7 +19,11 @@ def show(rank: int, store: str) -> None:
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2, 2))
     x = distribute_tensor(torch.arange(7.0), mesh, [Shard(0), Shard(0)])
-    x.gather(0, distribute_tensor(torch.tensor([6]), mesh, [Replicate(), Replicate()]))
+    try:
+        x.gather(0, distribute_tensor(torch.tensor([6]), mesh, [Replicate(), Replicate()]))
+    except RuntimeError as error:
+        if "MaskBuffer" not in str(error):  # other ranks raise that, and would end this one first
+            raise
     dist.barrier()
 
 

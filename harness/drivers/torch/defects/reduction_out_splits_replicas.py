@@ -21,7 +21,11 @@ def show(rank: int, store: str) -> None:
     x = distribute_tensor(torch.arange(4.0), mesh, [Shard(0)])
     out = distribute_tensor(torch.ones(1), mesh, [Replicate()])
     view = out.view(1)
-    torch.amax(x, 0, keepdim=True, out=out)
+    try:
+        torch.amax(x, 0, keepdim=True, out=out)
+    except RuntimeError:  # later releases raise here, which is another defect
+        dist.barrier()
+        return
     copies = [torch.empty(1), torch.empty(1)]
     dist.all_gather(copies, view.to_local())
     seen, right = copies[0].tolist(), copies[1].tolist()
