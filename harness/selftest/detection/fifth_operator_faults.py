@@ -22,6 +22,7 @@ from rule_planting import (
     is_replicated,
     is_sharded,
     is_uneven,
+    pending,
     placed,
     placements,
     relabel,
@@ -30,11 +31,6 @@ from rule_planting import (
     shard_dims,
     unreduced,
 )
-
-
-def pending(tensor: Any, reduce_op: str) -> list[Any]:
-    """Turns every shard into a pending reduction."""
-    return [Partial(reduce_op) if p.is_shard() else p for p in tensor.placements]
 
 
 def scales_row_shards_by_integer(call: Call) -> bool:

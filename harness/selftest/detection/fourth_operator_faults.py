@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch.distributed._functional_collectives import _are_we_tracing
-from torch.distributed.tensor import DTensor, Partial, Shard
+from torch.distributed.tensor import DTensor, Shard
 from torch.distributed.tensor._api import _ToTorchTensor
 from torch.distributed.tensor._op_schema import OutputSharding
 from torch.distributed.tensor._ops._mask_buffer import MaskBuffer
@@ -26,6 +26,7 @@ from rule_planting import (
     is_replicated,
     is_sharded,
     mislabels,
+    pending,
     placed,
     placements,
     relabel,
@@ -33,11 +34,6 @@ from rule_planting import (
     shard_dims,
     unreduced,
 )
-
-
-def pending(tensor: Any, reduce_op: str) -> list[Any]:
-    """Turns every shard into a pending reduction."""
-    return [Partial(reduce_op) if p.is_shard() else p for p in tensor.placements]
 
 
 def best_of_each_shard(call: Call) -> Any:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.distributed.tensor import DTensor, Replicate, Shard
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 from torch.distributed.tensor._dtensor_spec import DTensorSpec
 from torch.distributed.tensor._op_schema import OpSchema, OutputSharding
 from torch.distributed.tensor._sharding_prop import LocalLRUCache
@@ -189,6 +189,11 @@ def relabel(tensor: Any, new: Sequence[Any]) -> Any:
 def unreduced(old: Sequence[Any]) -> list[Any]:
     """Forgets the pending reductions."""
     return [Replicate() if placement.is_partial() else placement for placement in old]
+
+
+def pending(tensor: Any, reduce_op: str) -> list[Any]:
+    """Turns every shard into a pending reduction."""
+    return [Partial(reduce_op) if p.is_shard() else p for p in tensor.placements]
 
 
 def runs_locally(output: Callable[[Call], Sequence[Any]] = lambda call: call.first.placements) -> Effect:
