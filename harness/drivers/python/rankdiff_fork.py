@@ -19,7 +19,7 @@ import signal
 import socket
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn
 
@@ -34,6 +34,9 @@ Load = Callable[[], tuple[wire.Header, rankdiff_rank.Framework]]
 
 # Set for a server that has started anew.
 RANKS_LOAD = "RANKDIFF_RANKS_LOAD"
+
+# What the framework imports when it first compiles. A driver lists them here.
+compiler_modules: list[str] = []
 
 
 class UnusableError(Exception):
@@ -61,6 +64,12 @@ def preload(spec: str, number: int) -> None:
         module = importlib.import_module(target)
     if function:
         getattr(module, function)()
+
+
+def warm(modules: Iterable[str]) -> None:
+    for name in modules:
+        with contextlib.suppress(Exception):  # a case that needs the module will report the error
+            importlib.import_module(name)
 
 
 def load_user_code(cases_failed: Callable[[BaseException], None] | None = None) -> wire.Header:
@@ -165,6 +174,10 @@ def fork_on_request(control: socket.socket, framework: Callable[[], rankdiff_ran
     while True:
         request, _ = wire.receive(control)
         if request["do"] == "fork":
+            if request["with_compiler"] and compiler_modules:
+                warm(compiler_modules)
+                compiler_modules.clear()
+                gc.freeze()
             wire.send(control, {"pid": fork_rank(control, request, framework)})
         else:
             for pid in request["pids"]:

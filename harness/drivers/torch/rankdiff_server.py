@@ -34,6 +34,14 @@ WARM_FOR_TORCHAO = (
     "torch.distributed.fsdp",
     "torchao.float8.float8_tensor_parallel",
 )
+# The same, once a case is compiled.
+WARM_FOR_COMPILE = (
+    "torch._dynamo.backends.debugging",
+    "torch._functorch._aot_autograd.autograd_cache",
+    "torch._inductor.lowering",
+    "torch._inductor.pattern_matcher",
+    "torch.export._trace",
+)
 
 
 def version_of(package: str) -> str:
@@ -99,9 +107,8 @@ def load() -> tuple[wire.Header, Framework]:
     except ValueError as error:
         facts["user_problem"] = str(error)
     packages = {name: version_of(name) for name in ["torchao"] if importlib.util.find_spec(name)}
-    for name in (*WARM_MODULES, *(WARM_FOR_TORCHAO if packages else ()), *program_modules()):
-        with contextlib.suppress(Exception):  # a case that needs the module will report the error
-            importlib.import_module(name)
+    fork.warm([*WARM_MODULES, *(WARM_FOR_TORCHAO if packages else ()), *program_modules()])
+    fork.compiler_modules[:] = WARM_FOR_COMPILE
     hide_from_dynamo()
 
     backends = {"gloo": dist.is_gloo_available(), "nccl": dist.is_nccl_available()}

@@ -108,7 +108,7 @@ Probe decode_hello(const Frame& frame) {
   });
 }
 
-Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store) {
+Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store, bool with_compiler) {
   json environment = json::object();
   if (cell.sharing == "hostid")
     environment = {{"NCCL_HOSTID", "rankdiff-" + std::to_string(rank)}, {"NCCL_IB_DISABLE", "1"}};
@@ -119,6 +119,7 @@ Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store)
                {"world", cell.world},
                {"backend", cell.backend},
                {"store", store},
+               {"with_compiler", with_compiler},
                {"trace_functions", cell.tracing.functions},
                {"with_lines", cell.tracing.with_lines},
                {"trace_lines", cell.tracing.lines_file},

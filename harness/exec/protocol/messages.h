@@ -10,7 +10,7 @@ namespace rankdiff {
 
 // The fork server's side. Decoding throws RunError if a frame is not what it should be.
 Probe decode_hello(const Frame& frame);
-Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store);
+Frame encode_fork(int rank, int gpu, const Cell& cell, const std::string& store, bool with_compiler);
 int decode_forked(const Frame& frame);
 Frame encode_reap(const std::vector<int>& pids);
 std::vector<int> decode_reaped(const Frame& frame);

@@ -31,6 +31,10 @@ class ForkServer {
   // A path, in a private folder that every host sees, at which a new group can meet.
   fs::path new_store();
 
+  // Importing the compiler takes a rank a second. Once it is asked for, the server does so before it forks.
+  void ask_for_compiler() { with_compiler_ = true; }
+  [[nodiscard]] bool with_compiler() const { return with_compiler_; }
+
  private:
   const Driver& driver_;
   Variables env_;
@@ -38,6 +42,7 @@ class ForkServer {
   std::vector<std::unique_ptr<Host>> hosts_;
   Probe probe_;
   std::atomic<int> stores_ = 0;
+  std::atomic<bool> with_compiler_ = false;
 };
 
 }  // namespace rankdiff

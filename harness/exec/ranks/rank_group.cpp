@@ -24,14 +24,19 @@ void hide_values(Reply& reply, const Variables& env) {
 }  // namespace
 
 RankGroup::RankGroup(ForkServer& server, const Cell& cell)
-    : server_(server), world_(cell.world), on_gpu_(cell.on_gpu()), store_(server.new_store()) {
+    : server_(server),
+      world_(cell.world),
+      on_gpu_(cell.on_gpu()),
+      has_compiler_(server.with_compiler()),
+      store_(server.new_store()) {
   const auto hosts = static_cast<int>(server.hosts().size());
   if (on_gpu_ && hosts == 1) gpus_ = lease_gpus(cell.sharing.empty() ? cell.world : 1);
   try {
     for (int rank = 0; rank < cell.world; ++rank) {
       if (rank < hosts) parts_.push_back({server.hosts()[rank].get()});
       Part& part = parts_[rank % hosts];
-      Forked forked = part.host->fork_rank(encode_fork(rank, rank / hosts, cell, store_.string()));
+      Forked forked =
+          part.host->fork_rank(encode_fork(rank, rank / hosts, cell, store_.string(), has_compiler_));
       part.ranks.push_back(rank);
       part.pids.push_back(forked.pid);
       channels_.adopt(std::move(forked.channel));

@@ -24,6 +24,7 @@ class RankGroup {
   Strings finish();
 
   [[nodiscard]] bool alive() const { return !parts_.empty(); }
+  [[nodiscard]] bool has_compiler() const { return has_compiler_; }
 
  private:
   // The ranks that one host runs.
@@ -41,6 +42,7 @@ class RankGroup {
   ForkServer& server_;
   int world_;
   bool on_gpu_;
+  bool has_compiler_;
   std::vector<Lease> gpus_;
   fs::path store_;
   Channels channels_;

@@ -52,6 +52,11 @@ Result CaseRunner::run(const Case& c) {
 
 Result CaseRunner::run_until_settled(const Case& c) {
   if (!cell_.on_gpu() && cases_on_group_ >= kMostCasesOnAGroup) group_.reset();
+  // Where there is a GPU, that import might start CUDA, and the server could then fork no more ranks.
+  if (c.gives("compile") && build_.server.probe().gpus == 0) {
+    build_.server.ask_for_compiler();
+    if (group_ && !group_->has_compiler()) group_.reset();
+  }
   const Plan plan = plan_of(c);
   Result result = carry_out(c, plan, build_.timeout);
   if (std::ranges::count_if(plan.steps, is_attempt) > 1) return result;  // it has been repeated already
