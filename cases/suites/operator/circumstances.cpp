@@ -40,7 +40,7 @@ enum class Topic : std::uint8_t {
   frozen,
   dynamic,
   guard,
-  broadcast,
+  alike,
 };
 
 std::size_t code_of(Word word) { return stable_hash(word) % 65521; }
@@ -107,19 +107,14 @@ class Notes {
   Circumstances all;
 
  private:
-  // The first operand counts in full, and later ones for less.
-  static int scaled(int weight, std::size_t operand) {
-    return operand == 0 ? weight : (weight * (operand == 1 ? 7 : 5) + 9) / 10;
-  }
+  // The first two operands count in full, and later ones for less.
+  static int scaled(int weight, std::size_t operand) { return operand < 2 ? weight : (weight * 8 + 9) / 10; }
 
   void note_shard(std::size_t operand, const Shard& shard) {
     const std::size_t own = operand * 16;
     const std::size_t dims = call_.shapes[operand].size();
     if (shard.split_factor) return note_placement(Topic::strided, 0, 2, true);
     note_placement(Topic::sharded, own, scaled(10, operand));
-    if (operand == 1 && op_.broadcasts() && call_.shapes[1][shard.dim] == 1 &&
-        call_.placements[0] == call_.placements[1])
-      note_placement(Topic::broadcast, 0, 12);
     if (op_.family == "elementwise" && call_.shapes.size() == 1 && call_.compile == kNone) return;
     note_placement(Topic::shard_dim, own + shard.dim, scaled(shard.dim < 2 ? 5 : 3, operand));
     if (operand == 0 && op_.takes_any_shape() && dims > 1 && shard.dim + 1 == static_cast<int>(dims))
@@ -198,6 +193,10 @@ class Notes {
     if (whole + 1 == call_.shapes.size()) note(Topic::together, 0, 5);
     if (whole == call_.shapes.size()) return;
     note(Topic::together, call_.is_lined_up ? 1 : 2, 6);
+    // A rule that only compares placements takes these for lined up.
+    if (!call_.is_lined_up && !has_partial(call_.placements[0]) &&
+        std::ranges::count(call_.placements, call_.placements[0]) == std::ssize(call_.placements))
+      note_placement(Topic::alike, op_.broadcasts() ? code_of(call_.other) : 0, 6);
     // A rule is a list of such patterns of Replicate, Shard and Partial.
     std::size_t pattern = 0;
     for (std::size_t i = 0; i < std::min<std::size_t>(call_.placements.size(), 3); ++i)

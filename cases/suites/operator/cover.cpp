@@ -6,9 +6,9 @@ namespace rankdiff {
 namespace {
 
 // Of 100 faults, how many need a placement alone, one more circumstance, and two more.
-constexpr std::int64_t kAlone = 20;
+constexpr std::int64_t kAlone = 30;
 constexpr std::int64_t kInTwos = 45;
-constexpr std::int64_t kInThrees = 35;
+constexpr std::int64_t kInThrees = 25;
 
 constexpr std::size_t kMostCircumstances = 64;
 
@@ -42,14 +42,14 @@ std::int64_t Cover::gain_of(const Circumstances& circumstances) {
   const auto bit = [](std::size_t i) { return std::uint64_t{1} << i; };
   for (std::size_t i = 0; i < placements; ++i) {
     const Cases with_one = fragile == 0 ? cases[i] & sturdy_ : cases[i];
-    if (with_one == 0 && (fragile & ~bit(i)) == 0) fresh[0] += weights[i];
+    if (with_one.none() && (fragile & ~bit(i)) == 0) fresh[0] += weights[i];
     for (std::size_t j = i + 1; j < count; ++j) {
       const Cases with_two = with_one & cases[j];
       const std::uint64_t lacking = fragile & ~bit(i) & ~bit(j);
-      if (with_two == 0 && lacking == 0) fresh[1] += weights[i] * weights[j];
+      if (with_two.none() && lacking == 0) fresh[1] += weights[i] * weights[j];
       std::int64_t thirds = 0;
       for (std::size_t k = j + 1; k < count; ++k)
-        thirds += (with_two & cases[k]) == 0 && (lacking & ~bit(k)) == 0 ? weights[k] : 0;
+        thirds += (with_two & cases[k]).none() && (lacking & ~bit(k)) == 0 ? weights[k] : 0;
       fresh[2] += weights[i] * weights[j] * thirds;
     }
   }
@@ -62,7 +62,7 @@ std::int64_t Cover::gain_of(const Circumstances& circumstances) {
 
 void Cover::add(const Circumstances& circumstances) {
   if (is_full()) return;
-  const Cases own = Cases{1} << count_++;
+  const Cases own = Cases().set(count_++);
   for (const Circumstance& one : circumstances) met_[one.key] = cases_with(one) | own;
   if (std::ranges::none_of(circumstances, &Circumstance::is_fragile)) sturdy_ |= own;
 }

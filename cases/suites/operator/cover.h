@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <unordered_map>
 #include <vector>
@@ -21,7 +22,7 @@ using Circumstances = std::vector<Circumstance>;
 
 class Cover {
  public:
-  static constexpr int kMostCases = 128;
+  static constexpr int kMostCases = 256;
 
   // The weight of all that a case would be the first to meet, as millionths of all that has been on offer.
   std::int64_t gain_of(const Circumstances& circumstances);
@@ -32,12 +33,12 @@ class Cover {
   [[nodiscard]] bool is_full() const { return count_ == kMostCases; }
 
  private:
-  __extension__ using Cases = unsigned __int128;  // a bit for each
+  using Cases = std::bitset<kMostCases>;
 
   Cases cases_with(const Circumstance& circumstance);
 
   std::unordered_map<std::uint32_t, Cases> met_;
-  Cases sturdy_ = 0;
+  Cases sturdy_;
   int count_ = 0;
   std::int64_t all_weight_ = 0;
   std::int64_t placement_weight_ = 0;

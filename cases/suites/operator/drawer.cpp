@@ -91,6 +91,7 @@ class Drawer : public DrawnCall {
   void draw_shape() {
     const bool is_grid = world == 8 || (world == 4 && !dice_.one_in(kMesh, 6));
     mesh = is_grid ? Shape{2, world / 2} : Shape{world};
+    if (has_lone_mesh_dim) mesh = dice_.one_in(kMesh, 2) ? Shape{1, world} : Shape{world, 1};
     std::size_t dims = 3;
     if (op->takes_any_shape())
       dims = std::max<std::size_t>(dice_.pick(kDims, {0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4}), op->least_dims());
@@ -146,7 +147,8 @@ class Drawer : public DrawnCall {
     Placements& own = placements[0];
     for (std::size_t i = 0; i < mesh.size(); ++i) own.push_back(any_placement(0, i));
     auto* shard = std::get_if<Shard>(own.data());
-    if (shard == nullptr || mesh[0] != 2 || world > 4 || shapes[0][shard->dim] % 4 != 0) return;
+    if (shard == nullptr || mesh[0] != 2 || world > 4 || has_lone_mesh_dim || shapes[0][shard->dim] % 4 != 0)
+      return;
     if (!dice_.one_in(kStrided, 8)) return;
     own.back() = *shard;
     shard->split_factor = 2;
@@ -179,13 +181,28 @@ class Drawer : public DrawnCall {
     return Shard{partner, shard->split_factor};
   }
 
+  // People give every tensor the same placements, whatever its dimensions mean.
+  [[nodiscard]] bool can_lie_as_first(std::size_t operand) const {
+    return std::ranges::all_of(placements[0], [&](const Placement& one) {
+      const auto* shard = std::get_if<Shard>(&one);
+      if (shard == nullptr) return !is_partial(one) || op->may_be_partial(operand);
+      return !shard->split_factor && shard->dim < std::ssize(shapes[operand]);
+    });
+  }
+
   void draw_later_placements(std::size_t operand) {
     if (operand == 1 && is_no_dtensor(other)) return;
-    const int manner = dice_.one_in(kTogether, 4) ? 0 : dice_.below(kManner + operand, 5);
+    const int together = dice_.below(kTogether, 8);
+    Placements& own = placements[operand];
+    if (together == 2 && can_lie_as_first(operand)) {
+      own = placements[0];
+      for (const Placement& one : own) is_lined_up = is_lined_up && one == lined_up(operand, one);
+      return;
+    }
+    const int manner = together < 2 ? 0 : dice_.below(kManner + operand, 5);
     // One mesh dimension cuts the first operand, and the other may cut this one.
     const bool is_crossable =
         mesh.size() == 2 && !shapes[operand].empty() && std::ranges::count_if(placements[0], is_shard) == 1;
-    Placements& own = placements[operand];
     for (std::size_t i = 0; i < mesh.size(); ++i) {
       const Placement in_line = lined_up(operand, placements[0][i]);
       if (manner == 2 && is_crossable) {

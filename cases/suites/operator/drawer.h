@@ -12,6 +12,7 @@ struct CallFrame {
   std::string_view form;
   int world = 2;
   bool has_backward = false;
+  bool has_lone_mesh_dim = false;  // a further dimension of one rank, as with dp=1
   std::string_view compile = "none";
 };
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cases/suites/operator/circumstances.h"
+#include "cases/suites/operator/crossings.h"
 
 namespace rankdiff {
 namespace operator_cases {
@@ -19,8 +20,8 @@ struct Effort {
   std::int64_t least_worth;  // in millionths of a common line's faults a millisecond
   int tries;                 // for each case
 };
-constexpr Effort kSmoke = {1300, 80};
-constexpr Effort kNightly = {110, 24};
+constexpr Effort kSmoke = {1150, 80};
+constexpr Effort kNightly = {72, 24};
 
 // No case gains more, so a line that would need to is not tried.
 constexpr std::int64_t kMostGain = 500'000;
@@ -31,12 +32,12 @@ bool shares_its_rule(const Operator& op) { return op.family == "elementwise" || 
 // In thousandths of the forward of a common line, on two ranks.
 std::int64_t importance_of(const CallFrame& frame, Pass pass) {
   const Operator& op = *frame.op;
-  const std::int64_t of_line = shares_its_rule(op) ? (op.is('c') ? 70 : 10) : (op.is('c') ? 100 : 20);
+  const std::int64_t of_line = shares_its_rule(op) ? (op.is('c') ? 70 : 8) : (op.is('c') ? 100 : 15);
   const std::int64_t of_variant = variants_of(op.name)[0] == &op ? 100 : 70;
   const std::int64_t of_form = frame.form == "functional" ? 100 : frame.form == "inplace" ? 30 : 20;
-  const std::int64_t on_a_grid = op.family == "product" ? 100 : 45;
+  const std::int64_t on_a_grid = op.family == "product" ? 45 : 15;
   const std::int64_t of_world = frame.world == 2 ? 100 : frame.world == 4 ? on_a_grid : 2;
-  const std::int64_t of_pass = pass == Pass::forward ? 100 : pass == Pass::traced_rule ? 50 : 60;
+  const std::int64_t of_pass = pass == Pass::forward ? 100 : pass == Pass::traced_rule ? 22 : 30;
   return of_line * of_variant * of_form * of_world * of_pass / 10'000'000;
 }
 
@@ -45,10 +46,10 @@ std::int64_t milliseconds_of(const DrawnCall& call) {
   const std::int64_t of_forward = (6 + 2 * std::ssize(call.op->operands)) * (call.op->is('y') ? 5 : 1);
   const std::int64_t of_backward = call.has_backward ? 3 * of_forward / 2 * (call.op->is('z') ? 6 : 1) : 0;
   const std::int64_t of_compiler =
-      call.compile == kNone ? 0 : (call.has_backward ? 300 : 150) * (call.dynamic ? 3 : 1);
+      call.compile == kNone ? 0 : (call.has_backward ? 400 : 250) * (call.dynamic ? 3 : 1);
+  const std::int64_t of_mesh = call.world != 4 ? call.world : call.op->is('f') ? 40 : 7;
   const bool is_made_twice = !call.changed.empty() && !(call.dynamic && call.changed == "shape");
-  return (of_forward + of_backward + of_compiler) * (is_made_twice ? 3 : 2) *
-         (call.world == 4 ? 7 : call.world) / 4;
+  return (of_forward + of_backward + of_compiler) * (is_made_twice ? 3 : 2) * of_mesh / 4;
 }
 
 bool may_have_backward(const CallFrame& frame) { return frame.op->is('g') && frame.form != "out"; }
@@ -75,7 +76,7 @@ class Chooser {
     for (int count = 0; !cover.is_full() && (has_hope || count < least); ++count) {
       const auto [rate, call] = best(pass, cover, effort.tries);
       // A rule with more to decide has more ways to be wrong.
-      if (count >= least && !is_worth(rate * (cover.breadth() + 65) / 215)) return;
+      if (count >= least && !is_worth(rate * cover.breadth() / 150)) return;
       cover.add(circumstances_of(pass, call));
       if (pass == Pass::backward) covers_[0].add(circumstances_of_forward(call));
       visit(id_of(call));
@@ -120,6 +121,7 @@ class Chooser {
 
 CaseId sample(CallFrame frame, Random& random) {
   frame.has_backward = may_have_backward(frame) && random.one_in(3);
+  frame.has_lone_mesh_dim = frame.world == 2 && random.one_in(3);
   Dice dice(random);
   return id_of(draw_call(frame, dice));
 }
@@ -130,41 +132,8 @@ std::int64_t samples_for(const CallFrame& frame, Part part) {
   const std::int64_t by_kind = frame.op->is('c') ? 100 : shares_its_rule(*frame.op) ? 4 : 15;
   const std::int64_t by_form = frame.form == "functional" ? 2 : 1;
   const std::int64_t by_world = frame.world == 2 ? 100 : frame.world == 4 ? 15 : frame.world < 4 ? 8 : 1;
-  const std::int64_t by_part = part == Part::full ? 200 : part == Part::nightly ? 8 : 1;
+  const std::int64_t by_part = part == Part::full ? 200 : part == Part::nightly ? 4 : 1;
   return by_kind * by_form * by_world * by_part / 100;
-}
-
-// What torch.compile does with a DTensor depends on its placements more than on the operator. Each comes
-// after its nearest other placement, after another shape, and with a gradient that lies otherwise.
-std::vector<CaseId> compiled_placements() {
-  std::vector<CaseId> ids;
-  for (const auto& [own, nearest] :
-       {std::pair{"S0", "a:S1"}, {"S1", "a:S0"}, {"R", "a:S0"}, {"Psum", "a:Pavg"}}) {
-    const CaseId id{"operator",
-                    {{"op", "neg"}, {"mesh", "2"}, {"shape", "3x5"}, {"a", own}, {"compile", "aot_eager"}}};
-    ids.push_back(id.with("shape", "4x4").with("before", nearest));
-    ids.push_back(id.with("before", "shape:7x9"));
-    ids.push_back(id.with("layout", "transposed").with("order", "1").with("incoming", "Psum"));
-  }
-  return ids;
-}
-
-// To the cache, a number and a tensor without dimensions look alike, and rules tell them apart by placement.
-// Draws seldom bring all that together.
-void list_numbers_after_tensors(const CallFrame& frame, Part part, const Visitor& visit) {
-  const Operator& op = *frame.op;
-  if (!op.is('n') || !op.may_be_partial(0) || frame.form != "functional" || frame.world != 2) return;
-  if (part == Part::smoke && !op.is('c')) return;
-  for (const std::string& own :
-       part == Part::smoke ? Strings{"Psum"} : Strings{"Psum", "Pavg", "Pmax", "S0"}) {
-    visit({"operator",
-           {{"op", op.name},
-            {"variant", op.variant},
-            {"mesh", "2"},
-            {"a", own},
-            {"other", "number"},
-            {"before", "other:scalar"}}});
-  }
 }
 
 class Lister {
@@ -178,7 +147,8 @@ class Lister {
         const CallFrame frame{&op, form, listing_.world};
         const bool is_of_tier = listing_.part == Part::smoke || listing_.part == Part::nightly;
         if (is_of_tier && frame.world >= 2 && frame.world <= 4) choose(frame);
-        if (is_of_tier) list_numbers_after_tensors(frame, listing_.part, visit_);
+        if (is_of_tier) std::ranges::for_each(numbers_after_tensors(frame, listing_.part), visit_);
+        if (listing_.part == Part::nightly) std::ranges::for_each(pairs_of_placements(frame), visit_);
         add_samples(frame);
       }
     }
@@ -192,7 +162,8 @@ class Lister {
     const Visitor later = [&](const CaseId& id) { compiled_.push_back(id); };
     const int one = frame.world == 2 ? 1 : 0;
     Chooser chooser(frame);
-    if (may_have_backward(frame)) chooser.take(Pass::backward, kSmoke, 0, in_smoke);
+    if (may_have_backward(frame))
+      chooser.take(Pass::backward, kSmoke, frame.world == 4 && frame.op->is('k') ? 2 : 0, in_smoke);
     chooser.take(Pass::forward, kSmoke, frame.form == "out" ? 0 : one, in_smoke);
     const bool tries_compiler = frame.op->is('k') && may_compile(frame) && frame.world != 3;
     if (tries_compiler && frame.form == "functional")
@@ -201,7 +172,7 @@ class Lister {
     if (may_have_backward(frame)) chooser.take(Pass::backward, kNightly, one, visit_);
     chooser.take(Pass::forward, kNightly, one, visit_);
     if (frame.op->is('c') && may_compile(frame) && frame.world == 2)
-      chooser.take(Pass::traced_rule, kNightly, frame.form == "functional" ? 2 : 0, later);
+      chooser.take(Pass::traced_rule, kNightly, frame.form == "functional" ? 3 : 0, later);
     if (tries_compiler) chooser.take(Pass::compiler, kNightly, 4 + 8 * one, later);
   }
 

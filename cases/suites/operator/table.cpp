@@ -101,7 +101,10 @@ const std::vector<const Operator*>& variants_of(std::string_view name) {
   using Index = std::map<std::string, std::vector<const Operator*>, std::less<>>;
   static const Index by_name = [] {
     Index index = {{"", {}}};
-    for (const Operator& op : operators()) index[op.name].push_back(&op);
+    for (const Operator& op : operators()) {
+      std::vector<const Operator*>& variants = index[op.name];
+      variants.insert(op.variant == kPlainVariant ? variants.begin() : variants.end(), &op);
+    }
     return index;
   }();
   const auto found = by_name.find(name);

@@ -54,7 +54,8 @@ struct Operator {
 
 const std::vector<Operator>& operators();
 
-// The variants of one name, the default first. Empty for a name that the table lacks.
+// The variants of one name, the default first: the plain one, or else the first line. Empty for a name that
+// the table lacks.
 const std::vector<const Operator*>& variants_of(std::string_view name);
 
 // The lines of a table of this kind, each split into its trimmed columns.
