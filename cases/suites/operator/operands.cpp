@@ -35,13 +35,12 @@ void fill_with_rotations(std::vector<double>& numbers, const Operand& operand, R
   }
 }
 
-// A diagonal that outweighs the rest of its row makes a symmetric matrix positive definite.
-void make_positive_definite(std::vector<double>& numbers, std::int64_t size) {
+// A diagonal that outweighs the rest makes a matrix regular, and either triangle that of a positive definite
+// one. It is not symmetric, so that a transposition or the wrong triangle shows.
+void make_regular(std::vector<double>& numbers, std::int64_t size) {
   for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
     const std::int64_t row = i / size % size;
-    const std::int64_t column = i % size;
-    if (row == column) numbers[i] += static_cast<double>(size + row);
-    if (row > column) numbers[i] = numbers[i + (column - row) * (size - 1)];
+    if (row == i % size) numbers[i] += static_cast<double>(size + row);
   }
 }
 
@@ -60,7 +59,7 @@ std::vector<double> operand_numbers(const Operand& operand, Random& random) {
   std::vector<double> numbers = shuffled_counts(element_count(operand.shape), random);
   const auto above_all = static_cast<double>(std::bit_ceil(numbers.size() + 1));
   const double unit =
-      is_integral(operand.dtype) ? 1 : (values == "unit" || values == "spd" ? 1 : 4) / above_all;
+      is_integral(operand.dtype) ? 1 : (values == "unit" || values == "regular" ? 1 : 4) / above_all;
   const auto below = [&](std::int64_t count) { return static_cast<double>(random.below(count)); };
   for (double& number : numbers) {
     number *= unit;
@@ -77,7 +76,7 @@ std::vector<double> operand_numbers(const Operand& operand, Random& random) {
     numbers[i] -= static_cast<double>(operand.bound);
   if (values == "sorted") std::ranges::sort(numbers);
   if (values == "once") fill_with_rotations(numbers, operand, random);
-  if (values == "spd") make_positive_definite(numbers, operand.shape.back());
+  if (values == "regular") make_regular(numbers, operand.shape.back());
   return numbers;
 }
 

@@ -81,6 +81,11 @@ def substituted(node: Any, values: Mapping[str, ast.expr]) -> Any:
             value = values.get(name.id, name)
             return ast.Name(value.id, name.ctx) if isinstance(value, ast.Name) else value
 
+        def visit_ExceptHandler(self, handler: ast.ExceptHandler) -> ast.AST:
+            if isinstance(value := values.get(handler.name or ""), ast.Name):
+                handler.name = value.id
+            return self.generic_visit(handler)
+
     return Substitution().visit(copy.deepcopy(node))
 
 

@@ -69,6 +69,20 @@ def alias_of(value: Any) -> Any:
     return value.detach()
 
 
+def view_flat(values: list[Any]) -> None:
+    """O1: a contiguous tensor can be viewed. That can only fail if its shard is not contiguous too."""
+    for value in values:
+        if isinstance(value, DTensor) and value.is_contiguous() and not value._local_tensor.is_contiguous():
+            problem = ""
+            try:
+                with torch.no_grad():
+                    value.view(-1)
+            except RuntimeError as error:
+                problem = str(error)
+            if "view size is not compatible" in problem:  # any other is a refusal to flatten such shards
+                raise RuntimeError("the result says that it is contiguous, but view(-1) fails")
+
+
 def gradients(case: Case, results: list[Any], leaves: list[Any], numbers: torch.Tensor) -> Any:
     outputs = [y for y in results if isinstance(y, torch.Tensor) and y.requires_grad]
     incoming = [

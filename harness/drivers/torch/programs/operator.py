@@ -23,6 +23,7 @@ from ._calls import (
     record_operators,
     snapshot,
     tensors_in,
+    view_flat,
     wrapped,
 )
 from ._compile import fresh_settings
@@ -61,7 +62,10 @@ def erase(results: list[Any]) -> None:
                 (result.to_local() if hasattr(result, "placements") else result).zero_()
 
 
-def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[Any], numbers: Any) -> None:
+def observe(
+    case: Case, observed: Observed, how: str, call: Any, operands: list[Any], numbers: Any
+) -> list[Any]:
+    """Returns the results."""
     if case["random"]:
         torch.manual_seed(case["seed"])
     operands, leaves = prepared(case, operands)
@@ -88,6 +92,7 @@ def observe(case: Case, observed: Observed, how: str, call: Any, operands: list[
             erase(results)
         for i, result in enumerate(tensors_in(call(*operands))):
             observed[f"/the same call again/{how}repeated result/#{i}"] = snapshot(result)
+    return results
 
 
 def operands_of(case: Case, name: str, parts: list[torch.Tensor], mesh: Any) -> list[Any]:
@@ -147,7 +152,7 @@ def run(
         call_first(case, first, operands_of(case, "first_parts", first_parts, mesh), numbers)
     with torch.inference_mode() if case["inference"] else contextlib.nullcontext():
         try:
-            observe(case, observed, "", call, operands_of(case, "parts", parts, mesh), numbers)
+            results = observe(case, observed, "", call, operands_of(case, "parts", parts, mesh), numbers)
         except Exception as error:
             excuse(case, error)
             raise
@@ -158,11 +163,14 @@ def run(
             call_first(case, torch.compile(first, **settings), operands, numbers)
         try:
             operands = operands_of(case, "parts", parts, mesh)
-            observe(case, observed, "compiled ", torch.compile(call, **settings), operands, numbers)
+            results += observe(
+                case, observed, "compiled ", torch.compile(call, **settings), operands, numbers
+            )
         except Exception:
             if not case["in_script"]:
                 require_compilable(case, written(case["source"]), whole, numbers)
             raise
+    view_flat(results)  # last, since it may raise on some ranks only
     return locals()
 
 
