@@ -104,7 +104,7 @@ Result judge_refusal(const Plan& plan, const std::vector<Reply>& replies, const 
             .origin = raiser.origin};
   }
   const auto goes_on = [](const Reply& reply) {
-    return reply.outcome == Outcome::returned || reply.outcome == Outcome::silent;
+    return reply.outcome == Outcome::returned || reply.outcome == Outcome::silent || reply.declared_refusal;
   };
   const bool is_alone = std::ranges::any_of(plan.allowed_refusals, &AllowedRefusal::declared) &&
                         std::ranges::any_of(replies, goes_on);
@@ -148,6 +148,14 @@ Verdict judge_values(const Plan& plan, const std::vector<Reply>& replies, const 
   return {pass};
 }
 
+// Where one rank's program declares a refusal and another's does not, the latter has the fault.
+const Reply* least_excused_refusal(const std::vector<Reply>& replies) {
+  const auto undeclared = std::ranges::find_if(replies, [](const Reply& reply) {
+    return reply.outcome == Outcome::refused && !reply.declared_refusal;
+  });
+  return undeclared == replies.end() ? first_with(replies, Outcome::refused) : &*undeclared;
+}
+
 Verdict judge_outcomes(const Plan& plan, const std::vector<Reply>& replies, const SignTest& is_known) {
   if (const Reply* crashed = first_with(replies, Outcome::crashed)) {
     return {{.status = Status::crash,
@@ -169,7 +177,7 @@ Verdict judge_outcomes(const Plan& plan, const std::vector<Reply>& replies, cons
         {.status = Status::unsupported, .symptom = absent->cause, .detail = absent->cause, .absent = true},
         !are_in_step(replies, *absent)};
   }
-  if (raiser == nullptr) raiser = first_with(replies, Outcome::refused);
+  if (raiser == nullptr) raiser = least_excused_refusal(replies);
   if (raiser != nullptr) {
     Verdict verdict = judge_exception(plan, replies, *raiser, is_known);
     verdict.result.place = raiser->place;

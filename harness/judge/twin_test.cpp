@@ -154,6 +154,8 @@ TEST(Twin, ACallIsRefusedOnlyIfTheProgramSaysSoOnEveryRank) {
   EXPECT_EQ(on_both(undeclared, plan).status, Status::error);
   EXPECT_EQ(judge(plan, {declared, reporting({{kResult, {1}}})}).result.symptom,
             "on some ranks only, RuntimeError: no");
+  declared.cause = "RuntimeError: no strategy";
+  EXPECT_EQ(judge(plan, {declared, undeclared}).result.symptom, "on some ranks only, RuntimeError: no");
 }
 
 TEST(Twin, ARefusalInTheBackwardExcusesNoWrongForward) {

@@ -26,6 +26,7 @@ ExitCode merge_command(Invocation invocation, const Strings& shards) {
   const bool complete = std::exchange(run.complete, false);  // until all of it is written
   const RunWriter writer(folder, run);
   run.complete = complete;
+  for (const std::string& shard : shards) gather_logs(shard, folder);
   conclude(run, baseline.view(), config, defects, {}, writer);
   write_repro_folder(folder, run, config, report_context_of(defects), {});
   return publish(run, writer, folder, config);

@@ -49,4 +49,10 @@ OutputFolder claim_output_folder(const Invocation& invocation) {
   return {path, std::move(lock)};
 }
 
+void gather_logs(const fs::path& part, const fs::path& folder) {
+  using enum fs::copy_options;
+  if (fs::is_directory(part / "logs"))
+    fs::copy(part / "logs", folder / "logs", recursive | overwrite_existing | skip_symlinks);
+}
+
 }  // namespace rankdiff

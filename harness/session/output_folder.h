@@ -17,4 +17,7 @@ struct OutputFolder {
 // Creates the folder if need be, and keeps other runs out of it.
 OutputFolder claim_output_folder(const Invocation& invocation);
 
+// Copies the ranks' logs from a shard or a Slurm task, since its results name them by their place in the run.
+void gather_logs(const fs::path& part, const fs::path& folder);
+
 }  // namespace rankdiff

@@ -29,11 +29,13 @@ constexpr std::int64_t kMostGain = 500'000;
 // Hundreds of these share one rule, and differ only in what they do to a Partial.
 bool shares_its_rule(const Operator& op) { return op.family == "elementwise" || op.family == "foreach"; }
 
+bool is_first_variant(const Operator& op) { return variants_of(op.name)[0] == &op; }
+
 // In thousandths of the forward of a common line, on two ranks.
 std::int64_t importance_of(const CallFrame& frame, Pass pass) {
   const Operator& op = *frame.op;
   const std::int64_t of_line = shares_its_rule(op) ? (op.is('c') ? 70 : 8) : (op.is('c') ? 100 : 15);
-  const std::int64_t of_variant = variants_of(op.name)[0] == &op ? 100 : 70;
+  const std::int64_t of_variant = is_first_variant(op) ? 100 : 70;
   const std::int64_t of_form = frame.form == "functional" ? 100 : frame.form == "inplace" ? 30 : 20;
   const std::int64_t on_a_grid = op.family == "product" ? 45 : 15;
   const std::int64_t of_world = frame.world == 2 ? 100 : frame.world == 4 ? on_a_grid : 2;
@@ -55,6 +57,12 @@ std::int64_t milliseconds_of(const DrawnCall& call) {
 bool may_have_backward(const CallFrame& frame) { return frame.op->is('g') && frame.form != "out"; }
 bool may_compile(const CallFrame& frame) {
   return !frame.op->is('r') && frame.form != "out" && frame.world <= 4;
+}
+
+// In nightly, of a common line.
+int least_compiled(const CallFrame& frame) {
+  if (frame.form != "functional") return 0;
+  return is_first_variant(*frame.op) && !frame.op->is('y') ? 3 : 1;
 }
 
 Random random_for(const CallFrame& frame, std::string_view stream) {
@@ -172,7 +180,7 @@ class Lister {
     if (may_have_backward(frame)) chooser.take(Pass::backward, kNightly, one, visit_);
     chooser.take(Pass::forward, kNightly, one, visit_);
     if (frame.op->is('c') && may_compile(frame) && frame.world == 2)
-      chooser.take(Pass::traced_rule, kNightly, frame.form == "functional" ? 3 : 0, later);
+      chooser.take(Pass::traced_rule, kNightly, least_compiled(frame), later);
     if (tries_compiler) chooser.take(Pass::compiler, kNightly, 4 + 8 * one, later);
   }
 

@@ -100,6 +100,13 @@ def test_each_rank_keeps_its_log(run):
     assert log.read_text().count("hello from 1") == 3
 
 
+def test_a_merged_run_has_the_logs_of_its_shards(project, tmp_path):
+    flags = ["user/name=as_under_torchrun", *builds("2.13.0"), "--backend", "gloo"]
+    shards = [Run(tmp_path / str(k), *flags, "--shard", f"{k}/2", cwd=project).folder for k in (1, 2)]
+    assert rankdiff("merge", *shards, "--out", tmp_path / "all", cwd=project).returncode == 0
+    assert "hello from 1" in (tmp_path / "all/logs/as_under_torchrun-1x2/2.13.0-gloo/rank1.log").read_text()
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "title", "extent"),
     [

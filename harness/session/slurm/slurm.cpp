@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "harness/session/output_folder.h"
 #include "harness/session/slurm/arrays.h"
 #include "matrix/os/interrupt.h"
 #include "matrix/os/process.h"
@@ -139,6 +140,7 @@ void run_on_slurm(Run& run, const Invocation& invocation, const std::vector<Prov
   for (const Task& task : tasks) {
     if (const std::string trouble = take_in(run, task); !trouble.empty())
       troubles[{task.backend, task.world}] = trouble;
+    gather_logs(task.folder, folder);
   }
   for (CellResults* entry : submitted) {
     Cell& cell = entry->cell;

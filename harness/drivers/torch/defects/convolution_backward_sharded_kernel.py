@@ -1,0 +1,41 @@
+"""The backward of a convolution with a sharded kernel raises.
+
+Exits with 1 if the build has the defect, and then prints:
+    RuntimeError: Expected a tensor of dimension
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.ones(3, 2, 3, 3).double(), mesh, [Shard(2)]).requires_grad_()
+    weight = distribute_tensor(torch.ones(4, 2, 2, 2).double(), mesh, [Shard(3)]).requires_grad_()
+    if rank == 0:  # the other raises in the forward already
+        y = F.conv2d(x, weight, stride=2)
+        y.backward(distribute_tensor(torch.ones(y.shape).double(), mesh, y.placements, src_data_rank=None))
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

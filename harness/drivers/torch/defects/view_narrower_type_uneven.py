@@ -1,0 +1,38 @@
+"""A view as a narrower type of an unevenly sharded last dimension has shards of the wrong size.
+
+Exits with 1 if the build has the defect, and then prints:
+    AssertionError: wrong result
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    y = distribute_tensor(torch.ones(5, dtype=torch.float64), mesh, [Shard(0)]).view(torch.int32)
+    seen, right = len(y.to_local()), len(distribute_tensor(torch.ones(10), mesh, y.placements).to_local())
+    assert seen == right, f"wrong result: {seen}, not {right}"
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")
