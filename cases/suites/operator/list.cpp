@@ -21,7 +21,7 @@ struct Effort {
   int tries;                 // for each case
 };
 constexpr Effort kSmoke = {1150, 80};
-constexpr Effort kNightly = {72, 24};
+constexpr Effort kNightly = {80, 24};
 
 // No case gains more, so a line that would need to is not tried.
 constexpr std::int64_t kMostGain = 500'000;
@@ -43,9 +43,15 @@ std::int64_t importance_of(const CallFrame& frame, Pass pass) {
   return of_line * of_variant * of_form * of_world * of_pass / 10'000'000;
 }
 
+// Some releases have no rule for these, and DTensor then derives one, which is slow.
+bool lacks_a_rule(const CallFrame& frame) {
+  const Operator& op = *frame.op;
+  return op.is('y') || (frame.form != "functional" && op.operands.size() > 2 && !shares_its_rule(op));
+}
+
 // Of CPU time, over all ranks.
 std::int64_t milliseconds_of(const DrawnCall& call) {
-  const std::int64_t of_forward = (6 + 2 * std::ssize(call.op->operands)) * (call.op->is('y') ? 5 : 1);
+  const std::int64_t of_forward = (6 + 2 * std::ssize(call.op->operands)) * (lacks_a_rule(call) ? 5 : 1);
   const std::int64_t of_backward = call.has_backward ? 3 * of_forward / 2 * (call.op->is('z') ? 6 : 1) : 0;
   const std::int64_t of_compiler =
       call.compile == kNone ? 0 : (call.has_backward ? 400 : 250) * (call.dynamic ? 3 : 1);
@@ -62,7 +68,7 @@ bool may_compile(const CallFrame& frame) {
 // In nightly, of a common line.
 int least_compiled(const CallFrame& frame) {
   if (frame.form != "functional") return 0;
-  return is_first_variant(*frame.op) && !frame.op->is('y') ? 3 : 1;
+  return is_first_variant(*frame.op) && !lacks_a_rule(frame) ? 3 : 1;
 }
 
 Random random_for(const CallFrame& frame, std::string_view stream) {
@@ -172,7 +178,8 @@ class Lister {
     Chooser chooser(frame);
     if (may_have_backward(frame))
       chooser.take(Pass::backward, kSmoke, frame.world == 4 && frame.op->is('k') ? 2 : 0, in_smoke);
-    chooser.take(Pass::forward, kSmoke, frame.form == "out" ? 0 : one, in_smoke);
+    const bool is_due = frame.form == "functional" || (frame.form == "inplace" && !lacks_a_rule(frame));
+    chooser.take(Pass::forward, kSmoke, is_due ? one : 0, in_smoke);
     const bool tries_compiler = frame.op->is('k') && may_compile(frame) && frame.world != 3;
     if (tries_compiler && frame.form == "functional")
       chooser.take(Pass::traced_rule, kSmoke, one, is_smoke ? later : in_smoke);

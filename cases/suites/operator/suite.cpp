@@ -218,7 +218,11 @@ Traits derived_traits(const Case& c) {
     const Option& option = operator_of(c).options[i];
     traits["with_" + option.name] = option.labels[choices[i]];
   }
-  traits.insert({{"family", operator_of(c).family},
+  const auto lies_as_first = [&](const Operand& operand) {
+    return operand.shape != operands[0].shape || operand.placements == operands[0].placements;
+  };
+  traits.insert({{"alike", std::ranges::all_of(operands, lies_as_first) ? "1" : "0"},
+                 {"family", operator_of(c).family},
                  {"along_dim", operator_of(c).says("DIM") && shards(c.integer("dim")) ? "1" : "0"},
                  {"along_first", shards(0) ? "1" : "0"},
                  {"along_last", shards(-1) ? "1" : "0"},
