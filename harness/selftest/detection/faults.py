@@ -13,6 +13,8 @@ import fourth_operator_faults
 import fresh_faults
 import fresh_operator_faults
 import fsdp_faults
+import seventh_operator_faults
+import sixth_operator_faults
 import third_operator_faults
 import train_faults
 
@@ -23,6 +25,8 @@ OF_OPERATORS = [
     *third_operator_faults.FAULTS,
     *fourth_operator_faults.FAULTS,
     *fifth_operator_faults.FAULTS,
+    *sixth_operator_faults.FAULTS,
+    *seventh_operator_faults.FAULTS,
 ]
 LINES = (Path(__file__).parent / "operator_witnesses.txt").read_text().splitlines()
 WITNESSES = dict(line.split(maxsplit=1) for line in LINES)
