@@ -54,10 +54,11 @@ std::vector<CaseId> numbers_after_tensors(const CallFrame& frame, Listing::Part 
 
 std::vector<CaseId> pairs_of_placements(const CallFrame& frame) {
   const Operator& op = *frame.op;
-  if (!op.is('c') || op.is('y') || frame.form == "out" || frame.world != 2) return {};
+  if (frame.form == "out" || frame.world != 2) return {};
   const Shape shape = op.takes_any_shape() && op.least_dims() < 3 ? Shape{4, 6} : Shape{4, 6, 4};
   const CaseId plainest = id_of_line(frame).with("shape", spell_shape(shape));
-  std::vector<CaseId> ids;
+  std::vector<CaseId> ids = {plainest};
+  if (!op.is('c') || op.is('y')) return ids;
   for (std::size_t second = 1; second < std::min<std::size_t>(op.operands.size(), 3); ++second) {
     for (std::size_t first = 0; first < second; ++first) {
       for (const std::string& one : placements_to_cross(frame, shape, first)) {

@@ -12,7 +12,8 @@ std::vector<CaseId> compiled_placements();
 // To the cache, a number and a tensor without dimensions look alike, and rules tell them apart by placement.
 std::vector<CaseId> numbers_after_tensors(const CallFrame& frame, Listing::Part part);
 
-// A rule is a table over its operands' placements. This is the plainest call for each two of them.
+// A rule is a table over its operands' placements. This is the plainest call on replicas, and for a common
+// line on each two placements.
 std::vector<CaseId> pairs_of_placements(const CallFrame& frame);
 
 }  // namespace rankdiff

@@ -1,4 +1,4 @@
-"""With dynamic shapes, tracing the backward of linear, addmm or outer can recurse without end.
+"""With dynamic shapes, tracing the backward of linear and other calls can recurse without end.
 
 Exits with 1 if the build has the defect, and then prints:
     maximum recursion depth exceeded
