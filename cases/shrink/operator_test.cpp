@@ -8,6 +8,7 @@
 #include "cases/shrink/neighbours.h"
 #include "cases/suites/catalog.h"
 #include "cases/suites/operator/call.h"
+#include "cases/suites/operator/crossings.h"
 
 namespace rankdiff {
 namespace {
@@ -120,6 +121,18 @@ TEST(OperatorCall, NightlyCrossesEachOptionOfACommonLineWithShardsAndAPartial) {
       }
     }
   }
+}
+
+TEST(OperatorCall, ThePlainCallIsMadeOnEachTwoPlacements) {
+  std::set<std::string> listed;
+  for (const CaseId& id : pairs_of_placements({variants_of("div").at(0), "functional"}))
+    listed.insert(Case(suite_named("operator"), id.settings).id());
+  const Strings placements = {"R", "S0", "S1", "Psum", "Pavg", "Pmax", "Pmin"};
+  for (const std::string& a : placements) {
+    for (const std::string& b : placements)
+      EXPECT_TRUE(listed.contains(parse_case(fmt::format("operator/op=div/a={}/b={}", a, b)).id())) << a << b;
+  }
+  EXPECT_EQ(listed.size(), placements.size() * placements.size());
 }
 
 TEST(OperatorCall, EveryTierDrawsValidIdsAtEveryWorldSize) {

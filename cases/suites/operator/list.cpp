@@ -178,8 +178,7 @@ class Lister {
     Chooser chooser(frame);
     if (may_have_backward(frame))
       chooser.take(Pass::backward, kSmoke, frame.world == 4 && frame.op->is('k') ? 2 : 0, in_smoke);
-    const bool is_due = frame.form == "functional" || (frame.form == "inplace" && !lacks_a_rule(frame));
-    chooser.take(Pass::forward, kSmoke, is_due ? one : 0, in_smoke);
+    chooser.take(Pass::forward, kSmoke, frame.form == "out" ? 0 : one, in_smoke);
     const bool tries_compiler = frame.op->is('k') && may_compile(frame) && frame.world != 3;
     if (tries_compiler && frame.form == "functional")
       chooser.take(Pass::traced_rule, kSmoke, one, is_smoke ? later : in_smoke);

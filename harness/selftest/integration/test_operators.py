@@ -97,6 +97,15 @@ def test_a_second_lookup_that_raises_is_no_refusal(tmp_path):
     assert sorted(result["status"] for result in run.results) == ["error", "pass"]
 
 
+def test_a_result_that_says_it_is_contiguous_must_take_a_view(tmp_path):
+    case = "operator/op=floor_divide/shape=4x4/layout=transposed"
+    run = Run(tmp_path / "run", *cases(case), *builds("2.14.1"), *ON_GLOO, "--shrink", 0)
+    assert [result["known"] for result in run.results] == ["result_strides_differ_from_shards"]
+    (tmp_path / "script.py").write_text(rankdiff("repro", case).stdout)
+    ((code, output),) = run_scripts("2.14.1", [tmp_path / "script.py"])
+    assert (code, "RuntimeError: the result says that it is contiguous" in output) == (1, True)
+
+
 def test_planted_faults_are_found_and_their_scripts_pass_without_them(tmp_path):
     faulty = [*planted(*FAULTS), "--shrink", 0]
     run = Run(tmp_path / "run", *cases(*FAULTS.values()), *builds("2.14.1"), *ON_GLOO, *faulty)
