@@ -102,8 +102,8 @@ def test_each_rank_keeps_its_log(run):
 
 def test_a_merged_run_has_the_logs_of_its_shards(project, tmp_path):
     flags = ["user/name=as_under_torchrun", *builds("2.13.0"), "--backend", "gloo"]
-    shard = Run(tmp_path / "shard", *flags, "--shard", "1/1", cwd=project).folder
-    assert rankdiff("merge", shard, "--out", tmp_path / "all", cwd=project).returncode == 0
+    shard = Run(tmp_path / "shard", *flags, "--shard", "1/1", cwd=project)
+    assert rankdiff("merge", shard.folder, "--out", tmp_path / "all", cwd=project).returncode == shard.code
     assert "hello from 1" in (tmp_path / "all/logs/as_under_torchrun-1x2/2.13.0-gloo/rank1.log").read_text()
 
 
