@@ -22,14 +22,13 @@ from rule_planting import (
     is_replicated,
     is_sharded,
     is_uneven,
+    on_each_term,
     pending,
     placed,
     placements,
-    relabel,
     runs_locally,
     shard_count,
     shard_dims,
-    unreduced,
 )
 
 
@@ -53,11 +52,6 @@ def upsample_without_halo(call: Call) -> Any:
 def count_in_range_of_shard(call: Call) -> Any:
     counts = torch.histc(call.self._local_tensor, call.bins)
     return DTensor(counts, placed(call.run()._spec, pending(call.self, "sum")), requires_grad=False)
-
-
-def pad_each_term(call: Call) -> Any:
-    old = call.self.placements
-    return relabel(call.run(self=relabel(call.self, unreduced(old))), old)
 
 
 def leave_shards_unshifted(call: Call) -> Any:
@@ -162,7 +156,7 @@ FAULTS = [
         "argument",
         aten.constant_pad_nd.default,
         lambda call: call.value != 0 and is_partial(call.self) and not shard_dims(call.self),
-        pad_each_term,
+        on_each_term,
     ),
     in_dispatch(
         "bilinear_upsample_by_integer_keeps_row_shards",

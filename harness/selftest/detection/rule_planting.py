@@ -191,6 +191,11 @@ def unreduced(old: Sequence[Any]) -> list[Any]:
     return [Replicate() if placement.is_partial() else placement for placement in old]
 
 
+def on_each_term(call: Call) -> Any:
+    old = call.self.placements
+    return relabel(call.run(self=relabel(call.self, unreduced(old))), old)
+
+
 def pending(tensor: Any, reduce_op: str) -> list[Any]:
     """Turns every shard into a pending reduction."""
     return [Partial(reduce_op) if p.is_shard() else p for p in tensor.placements]

@@ -24,6 +24,7 @@ from rule_planting import (
     is_partial,
     is_replicated,
     is_sharded,
+    on_each_term,
     placed,
     placements,
     relabel,
@@ -59,11 +60,6 @@ def normalize_each_shard(call: Call) -> Any:
 
 def has_fractional_scale(call: Call) -> bool:
     return any(scale is not None and scale % 1 for scale in (call.scales_h, call.scales_w))
-
-
-def scale_each_term(call: Call) -> Any:
-    old = call.self.placements
-    return relabel(call.run(self=relabel(call.self, unreduced(old))), old)
 
 
 def has_strided_shard_on_dim(call: Call) -> bool:
@@ -185,7 +181,7 @@ FAULTS = [
         "placement",
         aten.mul.Tensor,
         lambda call: is_partial(call.self, "max") and isinstance(call.other, (int, float)) and call.other < 0,
-        scale_each_term,
+        on_each_term,
     ),
     in_rule(
         "cumprod_is_linear_in_partial_sum",
