@@ -29,13 +29,11 @@ constexpr std::int64_t kMostGain = 500'000;
 // Hundreds of these share one rule, and differ only in what they do to a Partial.
 bool shares_its_rule(const Operator& op) { return op.family == "elementwise" || op.family == "foreach"; }
 
-bool is_first_variant(const Operator& op) { return variants_of(op.name)[0] == &op; }
-
 // In thousandths of the forward of a common line, on two ranks.
 std::int64_t importance_of(const CallFrame& frame, Pass pass) {
   const Operator& op = *frame.op;
   const std::int64_t of_line = shares_its_rule(op) ? (op.is('c') ? 70 : 8) : (op.is('c') ? 100 : 15);
-  const std::int64_t of_variant = is_first_variant(op) ? 100 : 70;
+  const std::int64_t of_variant = op.is_default_variant() ? 100 : 70;
   const std::int64_t of_form = frame.form == "functional" ? 100 : frame.form == "inplace" ? 30 : 20;
   const std::int64_t on_a_grid = op.family == "product" ? 45 : 15;
   const std::int64_t of_world = frame.world == 2 ? 100 : frame.world == 4 ? on_a_grid : 2;
@@ -68,7 +66,7 @@ bool may_compile(const CallFrame& frame) {
 // In nightly, of a common line.
 int least_compiled(const CallFrame& frame) {
   if (frame.form != "functional") return 0;
-  return is_first_variant(*frame.op) && !lacks_a_rule(frame) ? 3 : 1;
+  return frame.op->is_default_variant() && !lacks_a_rule(frame) ? 3 : 1;
 }
 
 Random random_for(const CallFrame& frame, std::string_view stream) {

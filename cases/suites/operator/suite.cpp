@@ -17,7 +17,7 @@ const Strings kTypes = {"f64", "f32", "bf16", "i64"};
 Key op_key() {
   Strings names = {"add"};
   for (const Operator& op : operators()) {
-    if (variants_of(op.name)[0] == &op && op.name != names[0]) names.push_back(op.name);
+    if (op.is_default_variant() && op.name != names[0]) names.push_back(op.name);
   }
   return subject_key("op", names);
 }

@@ -46,6 +46,8 @@ bool OperandKind::is_numeric() const {
   return !values.starts_with('<') && values != "int" && values != "mask" && values != "once";
 }
 
+bool Operator::is_default_variant() const { return variants_of(name)[0] == this; }
+
 std::size_t Operator::least_dims() const {
   if (is('3')) return 3;
   if (is('2')) return 2;

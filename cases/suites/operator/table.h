@@ -48,6 +48,7 @@ struct Operator {
   [[nodiscard]] bool has_exact_types() const { return is('x') || is('w'); }
   [[nodiscard]] bool has_narrow_types() const { return has_exact_types() || is('c'); }
   [[nodiscard]] bool may_be_partial(std::size_t i) const { return operands[i].may_be_partial() && !is('s'); }
+  [[nodiscard]] bool is_default_variant() const;
   [[nodiscard]] std::size_t least_dims() const;
   [[nodiscard]] Strings forms() const;
 };
