@@ -129,5 +129,13 @@ TEST(PublicText, HasNoFolderAndNoSecret) {
             "patch = runpy.run_path('./p.py')\nseen['/a/b'] = 1");
 }
 
+TEST(PublicText, HidesEachSecretWholeWhateverItsName) {
+  ::setenv("RANKDIFF_TEST_PASS", "hunter2", 1);
+  ::setenv("RANKDIFF_TEST_APIKEY", "hunter2-and-more", 1);
+  EXPECT_EQ(public_text("hunter2-and-more, hunter2"), "$RANKDIFF_TEST_APIKEY, $RANKDIFF_TEST_PASS");
+  ::unsetenv("RANKDIFF_TEST_PASS");
+  ::unsetenv("RANKDIFF_TEST_APIKEY");
+}
+
 }  // namespace
 }  // namespace rankdiff

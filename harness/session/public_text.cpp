@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "matrix/builds/secret_urls.h"
+#include "matrix/builds/variables.h"
 #include "reports/writers/markdown.h"
 
 namespace rankdiff {
@@ -13,18 +14,15 @@ namespace {
 constexpr std::size_t kShortestSecret = 6;
 constexpr std::size_t kLongestPublicLine = 2000;  // std::regex recurses for each letter
 
-std::string without_secrets(std::string text) {
-  static const std::regex secret("token|secret|passw|credential|auth|(^|_)key", std::regex::icase);
+std::string without_secrets(const std::string& text) {
+  Variables secrets;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string setting = *entry;
     const std::string name = split(setting, '=')[0];
-    const std::string value = setting.substr(std::min(name.size() + 1, setting.size()));
-    if (value.size() < kShortestSecret || !std::regex_search(name, secret)) continue;
-    const std::string mask = "$" + name;
-    for (std::size_t at = text.find(value); at != std::string::npos; at = text.find(value, at + mask.size()))
-      text.replace(at, value.size(), mask);
+    if (setting.size() > name.size() + kShortestSecret && names_a_secret(name))
+      secrets.emplace(name, setting.substr(name.size() + 1));
   }
-  return text;
+  return without_values(text, secrets);
 }
 
 }  // namespace

@@ -13,12 +13,16 @@ namespace rankdiff {
 namespace {
 
 bool could_be_secret(const std::string& name, const std::string& value) {
-  static const Strings signs = {"token", "key", "secret", "pass", "auth", "credential"};
-  const auto is_in_name = [&](const std::string& sign) { return mentions(lower_case(name), sign); };
-  return value.size() >= 10 || (value.size() >= 4 && std::ranges::any_of(signs, is_in_name));
+  return value.size() >= 10 || (value.size() >= 4 && names_a_secret(name));
 }
 
 }  // namespace
+
+bool names_a_secret(const std::string& name) {
+  static const Strings signs = {"token", "key", "secret", "pass", "auth", "credential"};
+  return std::ranges::any_of(signs,
+                             [&](const std::string& sign) { return mentions(lower_case(name), sign); });
+}
 
 void check_variable(const std::string& name, const std::string& value) {
   const auto fits = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
