@@ -71,8 +71,24 @@ std::string python_in(const fs::path& folder) {
   return "";
 }
 
+std::string locked_version_in(const fs::path& lock) {
+  static const std::regex version(R"(^version = "(\d+\.\d+\.\d+))");
+  const Strings lines = lines_of(lock);
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    std::smatch found;
+    if (lines[i - 1].starts_with(R"(name = "torch")") && std::regex_search(lines[i], found, version))
+      return found[1];
+  }
+  return "";
+}
+
+// A lower bound is no pin: the project may never have run on that release.
 std::string pin_in(const fs::path& folder) {
-  static const std::regex pin(R"(^[^#]*(?:^|["'\s])torch(?:\[\w+\])?\s*[=~>]=\s*(\d+\.\d+(?:\.\d+)?))");
+  static const std::regex pin(
+      R"(^[^#]*(?:^|["'\s])torch(?:\[\w+\])?\s*(?:==|~=(?=\s*\d+\.\d+\.))\s*(\d+\.\d+(?:\.\d+)?))");
+  for (const char* name : {"uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"}) {
+    if (std::string version = locked_version_in(folder / name); !version.empty()) return version;
+  }
   for (const char* name : {"requirements.txt", "pyproject.toml", "setup.cfg", "setup.py"}) {
     for (const std::string& line : lines_of(folder / name)) {
       if (std::smatch found; std::regex_search(line, found, pin)) return found[1];

@@ -12,7 +12,7 @@ struct Project {
   Strings patches;  // the files that seem to assign to something of torch's
   Strings user_cases;
   std::string python;    // of a virtual environment that has torch
-  std::string pinned;    // a version of torch that the requirements name
+  std::string pinned;    // a version of torch that a lock file or the requirements pin
   Strings requirements;  // the files that list the project's packages
   bool uses_torchao = false;
 };

@@ -43,12 +43,22 @@ TEST_F(InAProject, ItsEnvironmentSourcesAndCasesAreFound) {
 }
 
 TEST_F(InAProject, WithoutAnEnvironmentItsPinIsTheTrustedBuild) {
-  put("pyproject.toml", "# torch==1.0.0\ndependencies = [\"pytorch-lightning==2.0.0\", \"torch>=2.12.1\"]\n");
+  put("pyproject.toml", "# torch==1.0.0\ndependencies = [\"pytorch-lightning==2.0.0\", \"torch~=2.12.1\"]\n");
   put("train.py", "import torchao\n");
   Project project = look_at(folder_.path());
   project.python.clear();  // the test may run in an environment with torch
   EXPECT_TRUE(mentions(config_for(project),
                        "spec = \"torch==2.12.1 torchao\"*spec = \"torch@latest torchao@latest\""));
+}
+
+TEST_F(InAProject, ALowerBoundIsNoPinButALockFileIs) {
+  put("requirements.txt", "torch>=2.1\n");
+  put("pyproject.toml", "dependencies = [\"torch~=2.1\"]\n");
+  EXPECT_EQ(look_at(folder_.path()).pinned, "");
+  put("uv.lock",
+      "[[package]]\r\nname = \"torchao\"\r\nversion = \"0.18.0\"\r\n\r\n"
+      "[[package]]\r\nname = \"torch\"\r\nversion = \"2.13.0+cpu\"\r\n");
+  EXPECT_EQ(look_at(folder_.path()).pinned, "2.13.0");
 }
 
 TEST_F(InAProject, AnEmptyOneStillGetsACandidateThatFollowsTheLatestRelease) {
