@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import fcntl
 import functools
 import os
 import socket
 
 import torch
 import torch.distributed as dist
+
+SIOCGIFADDR = 0x8915
+
+
+def own_address() -> str:
+    """Where the other ranks reach this one: on Gloo's interface. A host's name may lead elsewhere."""
+    interface = os.environ["GLOO_SOCKET_IFNAME"].split(",")[0]
+    with socket.socket() as probe:
+        reply = fcntl.ioctl(probe, SIOCGIFADDR, interface.encode().ljust(40, b"\0"))
+    return socket.inet_ntoa(reply[20:24])
 
 
 @functools.cache
@@ -20,7 +31,7 @@ def hosted_store(is_on_one_host: bool) -> dist.TCPStore:
 
 def become_worker(rank: int, world: int, device: torch.device, store: dist.Store) -> dist.TCPStore | None:
     """`store` is the one through which the ranks met. The first rank returns the one that it now hosts."""
-    store.set(f"rankdiff/host/{rank}", socket.gethostname())
+    store.set(f"rankdiff/host/{rank}", own_address())
     hosts = [store.get(f"rankdiff/host/{other}").decode() for other in range(world)]
     nodes = list(dict.fromkeys(hosts))
     hosted = hosted_store(len(nodes) == 1) if rank == 0 else None

@@ -104,6 +104,22 @@ def test_a_matrix_across_hosts_gives_the_local_results_even_if_it_is_pre_empted(
     assert causes(report_in("merged")) == causes(local.report)
 
 
+def test_a_command_and_a_checkpoint_process_meet_across_hosts(login):
+    Path("meet.py").write_text(
+        "import os, torch.distributed as dist\n"
+        "dist.init_process_group('gloo')\n"
+        "assert (os.environ['LOCAL_RANK'], os.environ['GROUP_WORLD_SIZE']) == ('0', '2')\n"
+        "dist.barrier()\n"
+        "dist.destroy_process_group()\n"
+    )
+    Path("rankdiff.toml").write_text('command = [{ name = "meet", run = "meet.py" }]')
+    saving = "train/dp=2/wrapper=ddp/checkpoint=async/resume=same/store=process"
+    flags = [*cases("user/mesh=2/name=meet", saving), "--hosts", 2, "--backend", "gloo", "--shrink", 0]
+    with submit(login, *flags, *builds("2.13.0")) as process:
+        process.communicate(timeout=300)
+    assert [outcome[0] for outcome in outcomes(Path("run")).values()] == ["pass", "pass"]
+
+
 def test_the_users_defaults_for_squeue_hide_no_job(login, monkeypatch):
     monkeypatch.setenv("SQUEUE_PARTITION", "urgent")
     with submit(login, *ONE, *builds("2.13.0"), "--backend", "gloo") as process:

@@ -12,6 +12,7 @@ import torch.distributed.checkpoint as dcp
 from torch.distributed.checkpoint import format_utils
 
 from rankdiff_program import Case, require, set_up
+from rankdiff_torchrun import own_address
 
 from ._checkpoints import transfer
 
@@ -33,7 +34,7 @@ def start_writing(case: Case, state: Any, folder: str) -> Any:
     if case["store"] == "process":
         from torch.distributed.checkpoint.state_dict_saver import AsyncCheckpointerType
 
-        os.environ.setdefault("MASTER_ADDR", "127.0.0.1")
+        os.environ["MASTER_ADDR"] = own_address()  # only the first rank reads it
         options["async_checkpointer_type"] = AsyncCheckpointerType.PROCESS
     return dcp.async_save(state, checkpoint_id=folder, process_group=cpu_group(), **options)
 
