@@ -1,7 +1,6 @@
 #include "harness/session/start.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
 
@@ -10,6 +9,7 @@
 #include "harness/session/invocation.h"
 #include "matrix/builds/build_cache.h"
 #include "matrix/os/interrupt.h"
+#include "matrix/os/process.h"
 
 namespace rankdiff {
 namespace {
@@ -86,11 +86,9 @@ void label(const Config& config, const std::vector<Job>& jobs, std::vector<Start
 }  // namespace
 
 int jobs_of(const Config& config) {
-  cpu_set_t cores;
-  const int available = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
   // Ranks mostly wait for each other, so small machines take a group a core; large ones are bound by memory
   // first.
-  return config.jobs.value_or(std::min(available, 8));
+  return config.jobs.value_or(std::min(usable_cores(), 8));
 }
 
 std::vector<Provided> provide_builds(const Config& config) {

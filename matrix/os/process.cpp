@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -124,6 +125,11 @@ std::string describe_ending(int wait_status) {
 std::optional<fs::path> find_program(const std::string& name) {
   const std::string path = bp::search_path(name).string();
   return path.empty() ? std::nullopt : std::optional<fs::path>(path);
+}
+
+int usable_cores() {
+  cpu_set_t cores;
+  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 fs::path this_program() { return fs::read_symlink("/proc/self/exe"); }

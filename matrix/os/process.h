@@ -52,6 +52,9 @@ std::string describe_ending(int wait_status);
 std::optional<fs::path> find_program(const std::string& name);
 fs::path this_program();
 
+// Those on which this process may run.
+int usable_cores();
+
 // An environment variable. Empty if it is not set.
 std::string variable(const char* name);
 

@@ -1,6 +1,8 @@
 // Hands a plan's inputs and checks to script/rankdiff_write_scripts.py, which joins them with the program.
 #include <cmath>
+#include <future>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "cases/core/inputs.h"
 #include "cases/core/notation.h"
@@ -210,12 +212,8 @@ json request_json(const Driver& driver, const ScriptRequest& request) {
           {"only_the_call", request.only_the_call}};
 }
 
-}  // namespace
-
-std::vector<Script> python_scripts(const Driver& driver, const std::vector<ScriptRequest>& requests,
-                                   const std::string& python) {
-  if (python.find('/') == std::string::npos && !find_program(python))
-    throw RunError("a script is made from the program's source, which needs python3 on PATH");
+std::vector<Script> written_by(const std::string& python, const Driver& driver,
+                               std::span<const ScriptRequest> requests) {
   json work = {{"framework", driver.driver}, {"files", driver.files()}, {"requests", json::array()}};
   work["files"].update(script_writer_files());
   for (const ScriptRequest& request : requests) work["requests"].push_back(request_json(driver, request));
@@ -230,6 +228,24 @@ std::vector<Script> python_scripts(const Driver& driver, const std::vector<Scrip
   std::vector<Script> scripts;
   for (const json& answer : json::parse(read_file(file)))
     scripts.push_back({answer.value("text", ""), answer.value("error", "")});
+  return scripts;
+}
+
+}  // namespace
+
+std::vector<Script> python_scripts(const Driver& driver, const std::vector<ScriptRequest>& requests,
+                                   const std::string& python) {
+  constexpr std::size_t kWorthAProcess = 8;
+  if (python.find('/') == std::string::npos && !find_program(python))
+    throw RunError("a script is made from the program's source, which needs python3 on PATH");
+  const std::size_t each = std::max(requests.size() / usable_cores() + 1, kWorthAProcess);
+  std::vector<std::future<std::vector<Script>>> parts;
+  for (std::size_t first = 0; first < requests.size(); first += each) {
+    const auto some = std::span(requests).subspan(first, std::min(each, requests.size() - first));
+    parts.push_back(std::async(std::launch::async, [&, some] { return written_by(python, driver, some); }));
+  }
+  std::vector<Script> scripts;
+  for (auto& part : parts) std::ranges::move(part.get(), std::back_inserter(scripts));
   return scripts;
 }
 

@@ -95,8 +95,9 @@ def reachable(definitions: Mapping[str, ast.stmt], roots: Collection[str]) -> li
     names = list(roots)
     for name in names:
         node = definitions[name]
-        used = [one for one in read_names([node]) if one in definitions and one not in bound_names([node])]
-        names += [one for one in dict.fromkeys(used) if one not in names]
+        new = [one for one in dict.fromkeys(read_names([node])) if one in definitions and one not in names]
+        own = bound_names([node]) if new else set()
+        names += [one for one in new if one not in own]
     return names
 
 
@@ -106,8 +107,10 @@ def inline_single_calls(
     """Moves the body of each function that is called once to the place of that call."""
     for caller in reversed(reachable(definitions, roots)):
         function = definitions[caller]
-        reads = read_names(definitions[name] for name in reachable(definitions, roots))
-        for block in list(blocks_of(function)):
+        blocks = list(blocks_of(function))
+        may_inline = any(_call_of(statement)[0] in movable for block in blocks for statement in block)
+        reads = read_names(definitions[name] for name in reachable(definitions, roots)) if may_inline else []
+        for block in blocks:
             for statement in list(block):
                 name = _call_of(statement)[0]
                 callee = definitions.get(name)
