@@ -175,6 +175,12 @@ TEST(Symptom, DropsWhatVariesFromCaseToCase) {
             "a rank was killed by SIGABRT: N vs N");
 }
 
+TEST(Symptom, IsTheSameForEverySymbolicSize) {
+  for (const char* size : {"s97", "s97**2", "s69*s98**2", "2*s69**2*s98"})
+    EXPECT_EQ(symptom_of(std::string("E: ") + size + " of axis0 is not tracked"),
+              "E: N of axis0 is not tracked");
+}
+
 TEST(Symptom, NamesTheFirstOfSeveralFaults) {
   const char* output = "Fatal Python error: Floating point exception\n\nFatal Python error: Aborted\n";
   EXPECT_EQ(symptom_of_crash("was killed by SIGSEGV", output), "a rank was killed by SIGFPE");

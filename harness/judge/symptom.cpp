@@ -50,8 +50,10 @@ std::string first_ending(std::string_view ending, std::string_view output) {
 std::string symptom_of(std::string_view message) {
   constexpr std::size_t kLongest = 160;
   static const std::regex number(R"(-?\b(0x[0-9a-f]+|\d+(\.\d+)*)\b)");
+  static const std::regex symbolic_size(R"((\d+\*)?\bs\d+(\*\*?s?\d+)*\b)");  // as 2*s69**2*s98
   const std::string line = without_bracketed(message.substr(0, message.find('\n'))).substr(0, 2 * kLongest);
-  return one_line(last_line(std::regex_replace(line, number, "N").substr(0, kLongest)));
+  const std::string general = std::regex_replace(std::regex_replace(line, symbolic_size, "N"), number, "N");
+  return one_line(last_line(general.substr(0, kLongest)));
 }
 
 std::string symptom_of_crash(std::string_view ending, std::string_view output) {
