@@ -13,7 +13,7 @@ std::vector<CaseId> compiled_placements();
 std::vector<CaseId> numbers_after_tensors(const CallFrame& frame, Listing::Part part);
 
 // A rule is a table over its operands' placements. This is the plainest call on replicas, and for a common
-// line on each two placements.
+// line on each two placements, also on a mesh of two dimensions.
 std::vector<CaseId> pairs_of_placements(const CallFrame& frame);
 
 }  // namespace rankdiff

@@ -88,6 +88,17 @@ class SequenceDrawer {
   int products_ = 0;
 };
 
+// Traced code redistributes by other paths than eager code. Each of these graphs moves a Partial to a shard,
+// and then between the first dimension, the last and replicas, in both directions.
+std::vector<CaseId> compiled_redistributions() {
+  const CaseId id{"sequence",
+                  {{"mesh", "2"},
+                   {"steps", "shard,shard_last,replicate,shard_last,shard,replicate"},
+                   {"compile", "aot_eager"}}};
+  const CaseId uneven = id.with("shape", "3x5x7").with("a", "Psum");
+  return {id.with("shape", "4x6x4").with("a", "Pavg"), uneven, uneven.with("dynamic", "1")};
+}
+
 }  // namespace
 
 std::optional<CaseId> draw_sequence(int world, const Case* /*parent*/, Random& random) {
@@ -104,6 +115,8 @@ void list_sequences(const Listing& listing, const std::function<void(const CaseI
   for (int i = 0; i < count; ++i) visit(drawer.draw());
   for (int i = 0; i < count / 50; ++i)
     visit(drawer.draw().with("compile", is_nightly && i % 4 == 0 ? "inductor" : "aot_eager"));
+  if (listing.part == Listing::Part::smoke && listing.world == 2)
+    std::ranges::for_each(compiled_redistributions(), visit);
 }
 
 }  // namespace rankdiff

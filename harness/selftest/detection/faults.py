@@ -7,6 +7,7 @@ import blind_faults
 import blind_operator_faults
 import collective_faults
 import dtensor_faults
+import eighth_operator_faults
 import fifth_operator_faults
 import float8_faults
 import fourth_operator_faults
@@ -27,6 +28,7 @@ OF_OPERATORS = [
     *fifth_operator_faults.FAULTS,
     *sixth_operator_faults.FAULTS,
     *seventh_operator_faults.FAULTS,
+    *eighth_operator_faults.FAULTS,
 ]
 LINES = (Path(__file__).parent / "operator_witnesses.txt").read_text().splitlines()
 WITNESSES = dict(line.split(maxsplit=1) for line in LINES)

@@ -141,7 +141,7 @@ def main() -> int:
         ):
             outcomes.append(outcome)
             verdict = (outcome.tier or "SURVIVES") + ("" if outcome.proved else "  NOT PROVED")
-            print(f"{fault.name:<55}{fault.dimension:<13}{verdict}  {outcome.case}", flush=True)
+            print(f"{fault.name:<54} {fault.dimension:<13}{verdict}  {outcome.case}", flush=True)
             for finding in outcome.findings if options.findings else []:
                 print(
                     f"    {finding['title']}\n        {finding['minimal']}  {finding.get('model', '')}",
