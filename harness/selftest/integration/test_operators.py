@@ -4,6 +4,7 @@ import pytest
 
 from support import (
     NEWEST,
+    PRELOADS,
     Run,
     builds,
     cases,
@@ -104,6 +105,22 @@ def test_a_result_that_says_it_is_contiguous_must_take_a_view(tmp_path):
     (tmp_path / "script.py").write_text(rankdiff("repro", case).stdout)
     ((code, output),) = run_scripts("2.14.1", [tmp_path / "script.py"])
     assert (code, "RuntimeError: the result says that it is contiguous" in output) == (1, True)
+
+
+def test_so_must_a_gradient(tmp_path):
+    both = cases("operator/op=neg/a=S0", "operator/op=neg/a=S0/order=1")
+    flags = ["--preload", PRELOADS / "turned_gradients.py", "--shrink", 0]
+    run = Run(tmp_path, *both, *builds("2.14.1"), *ON_GLOO, *flags)
+    (failure,) = (result for result in run.results if result["status"] != "pass")
+    assert failure["case"].endswith("/order=1")
+    assert "says that it is contiguous" in failure["symptom"]
+
+
+def test_smoke_moves_data_in_a_compiled_graph(tmp_path):
+    fault = planted("shard_of_replica_traced_takes_first_chunk_of_inner_dim")
+    tours = "sequence/compile=aot_eager/a=Pavg"
+    run = Run(tmp_path, tours, *builds("2.14.1"), *ON_GLOO, *fault, "--shrink", 0)
+    assert [result["symptom"] for result in run.results] == ["wrong values in compiled result"]
 
 
 def test_planted_faults_are_found_and_their_scripts_pass_without_them(tmp_path):

@@ -65,7 +65,7 @@ def erase(results: list[Any]) -> None:
 def observe(
     case: Case, observed: Observed, how: str, call: Any, operands: list[Any], numbers: Any
 ) -> list[Any]:
-    """Returns the results."""
+    """Returns the results and the gradients."""
     if case["random"]:
         torch.manual_seed(case["seed"])
     operands, leaves = prepared(case, operands)
@@ -83,16 +83,16 @@ def observe(
     if case["write"]:
         results[-1].mul_(2)
         observed[f"/a write to the result/{how}live tensor/#0"] = snapshot(operands[0])
-    if case["order"]:
-        for i, gradient in zip(case["leaves"], gradients(case, results, leaves, numbers)):
-            if gradient is not None:
-                observed[f"/the backward/{how}gradient/operand {i}"] = snapshot(gradient)
+    of_leaves = gradients(case, results, leaves, numbers) if case["order"] else ()
+    for i, gradient in zip(case["leaves"], of_leaves):
+        if gradient is not None:
+            observed[f"/the backward/{how}gradient/operand {i}"] = snapshot(gradient)
     if case["again"]:
         if case["makes_new"]:
             erase(results)
         for i, result in enumerate(tensors_in(call(*operands))):
             observed[f"/the same call again/{how}repeated result/#{i}"] = snapshot(result)
-    return results
+    return [*results, *of_leaves]
 
 
 def operands_of(case: Case, name: str, parts: list[torch.Tensor], mesh: Any) -> list[Any]:
