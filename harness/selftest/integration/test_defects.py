@@ -41,6 +41,8 @@ def test_each_script_shows_its_defect_until_it_is_fixed(release):
     present = [d for d in known_defects() if last_release_with(d) == release]
     if release == NEWEST:
         present = [d for d in known_defects() if "package" not in d and not is_fixed_in(d, release)]
+        # Only conda-forge's builds bring optree.
+        present = [d for d in present if "import optree" not in (SCRIPTS / f"{d['id']}.py").read_text()]
     fixed = [SCRIPTS / f"{d['id']}.py" for d in known_defects() if is_fixed_in(d, release)]
     assert present or fixed
     if not RUNS_ALL:  # CI takes every fifth, counted from the newest

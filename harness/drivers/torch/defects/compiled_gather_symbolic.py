@@ -18,10 +18,10 @@ def show(rank: int, store: str) -> None:
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
-    torch.compile(lambda x, i: x.gather(1, i), backend="aot_eager", dynamic=True)(
-        distribute_tensor(torch.ones(4, 3), mesh, [Shard(0)]),
-        distribute_tensor(torch.tensor([[0]] * 4), mesh, [Replicate()]),
-    )
+    torch.compile(lambda x, i: x.gather(0, i), backend="aot_eager", dynamic=True)(
+        distribute_tensor(torch.ones(6), mesh, [Shard(0)]),
+        distribute_tensor(torch.tensor([0]), mesh, [Replicate()]),
+    ).full_tensor()
     dist.barrier()
 
 

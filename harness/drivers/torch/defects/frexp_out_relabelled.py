@@ -1,0 +1,41 @@
+"""After frexp with out=, an earlier view of that tensor holds the values of one shard.
+
+Exits with 1 if the build has the defect, and then prints:
+    wrong result:
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.tensor([0.5, 0.5, 0.75, 0.75]), mesh, [Shard(0)])
+    mantissa = distribute_tensor(torch.zeros(4), mesh, [Replicate()])
+    earlier = mantissa.detach()
+    torch.frexp(x, out=(mantissa, mantissa.int()))
+    seen, right = earlier.to_local().tolist(), [0.5, 0.5, 0.75, 0.75]
+    assert seen == right, f"wrong result: {seen}, not {right}"
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")

@@ -1,0 +1,38 @@
+"""new_ones of a tensor that is both sharded and Partial gives twos.
+
+Exits with 1 if the build has the defect, and then prints:
+    wrong result: 2.0, not 1.0
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Shard
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=4)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2, 2))
+    x = DTensor.from_local(torch.ones(1), mesh, [Shard(0), Partial()])
+    seen, right = x.new_ones(2).full_tensor()[0].item(), 1.0
+    assert seen == right, f"wrong result: {seen}, not {right}"
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 4, start_method="fork")

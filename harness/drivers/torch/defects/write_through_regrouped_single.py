@@ -1,0 +1,42 @@
+"""A write through a view that regroups a sharded dimension of size one is lost.
+
+Exits with 1 if the build has the defect, and then prints:
+    wrong result: 1.0, not 2.0
+"""
+
+import os
+import tempfile
+import traceback
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+
+
+def show(rank: int, store: str) -> None:
+    dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    dist.barrier()  # no rank may end while another still connects
+    mesh = init_device_mesh("cpu", (2,))
+    x = distribute_tensor(torch.ones(5, 1, 6), mesh, [Shard(1)])
+    try:
+        x.view(5, 2, 3).mul_(2)
+    except RuntimeError:  # to refuse the view is right too
+        x.mul_(2)
+    seen, right = x.full_tensor().max().item(), 2.0
+    assert seen == right, f"wrong result: {seen}, not {right}"
+    dist.barrier()
+
+
+def run(rank: int, store: str) -> None:
+    try:
+        show(rank, store)
+    except Exception:
+        traceback.print_exc()  # torch prints only that of the rank which ends first
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(run, (f"{folder}/store",), 2, start_method="fork")
