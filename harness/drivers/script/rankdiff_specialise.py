@@ -21,6 +21,7 @@ from rankdiff_trees import (
     folded,
     has_calls,
     is_data,
+    leaves_block,
     read_names,
     substituted,
     value_of,
@@ -276,7 +277,7 @@ class Specialiser(ast.NodeTransformer):
         for statement in statements:
             made = self.visit(statement)
             done += made if isinstance(made, list) else [made]
-            if done and isinstance(done[-1], (ast.Return, ast.Raise, ast.Continue, ast.Break)):
+            if done and leaves_block(done[-1]):
                 break
         return done
 

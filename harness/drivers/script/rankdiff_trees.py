@@ -69,6 +69,12 @@ def has_calls(node: ast.AST) -> bool:
     return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
 
 
+def leaves_block(statement: ast.stmt) -> bool:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    exits = isinstance(call, ast.Call) and ast.unparse(call.func) == "sys.exit"
+    return exits or isinstance(statement, (ast.Return, ast.Raise, ast.Continue, ast.Break))
+
+
 def assignment(name: str, value: ast.expr) -> ast.Assign:
     return ast.Assign([ast.Name(name, ast.Store())], value, lineno=0)
 

@@ -35,3 +35,11 @@ def test_a_large_case_with_repeating_values_has_a_short_script():
         len(rankdiff("repro", "collective/op=all_gather_into_tensor/shape=300000/values=repeating").stdout)
         < 10_000
     )
+
+
+def test_the_script_of_a_call_that_torch_lacks_says_so(tmp_path):
+    (tmp_path / "script.py").write_text(
+        rankdiff("repro", "collective/op=all_gather_tensor/entry=method").stdout
+    )
+    ((code, output),) = run_scripts("2.14.1", [tmp_path / "script.py"])
+    assert (code, "torch has no all_gather_tensor with entry=method" in output) == (2, True)
