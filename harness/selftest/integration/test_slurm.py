@@ -151,7 +151,8 @@ def test_a_requeued_task_goes_on(login, matrix, local, gate):
         ask(login, "scontrol", "requeue", job)
         wait_until(lambda: ask(login, "squeue", "--noheader", "--format=%T").strip() == "PENDING")
         (gate / "closed").unlink()
-        ask(login, "scontrol", "update", f"JobId={job}", "StartTime=now")
+        # Slurm kills a job that starts in the very second in which it was requeued.
+        ask(login, "scontrol", "update", f"JobId={job}", "StartTime=now+3")
         said = process.communicate(timeout=300)[1]
     assert "is submitted again" not in said
     assert outcomes(Path("run")) == outcomes(local.folder)
