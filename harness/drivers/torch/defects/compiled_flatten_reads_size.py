@@ -19,7 +19,11 @@ def show(rank: int, store: str) -> None:
     dist.barrier()  # no rank may end while another still connects
     mesh = init_device_mesh("cpu", (2,))
     x = distribute_tensor(torch.ones(6, 3, 3), mesh, [Shard(2)])
-    torch.compile(lambda x: x.flatten(), backend="aot_eager", dynamic=True)(x)
+    try:
+        torch.compile(lambda x: x.flatten(), backend="aot_eager", dynamic=True)(x)
+    except RuntimeError as error:
+        if "Cannot propagate strict view sharding" not in str(error):  # as later releases turn it down
+            raise
     dist.barrier()
 
 
