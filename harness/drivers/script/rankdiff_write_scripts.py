@@ -124,6 +124,8 @@ class Writer:
             is_early = self.request["checks_early"] and makers and check["name"] not in buffers
             is_early = is_early and check["kind"] != "twin"
             lines = self.text.check(check) if self.request["checks_values"] else []
+            if check["kind"] == "twin" and not lines:  # or what fills it would be dropped as unused
+                lines = [f"list({check['name']})  # to read a result may raise too"]
             after.setdefault(makers[-1] if is_early else len(body) - 1, []).extend(self.statements(lines))
         body = [one for i, statement in enumerate(body) for one in (statement, *after.get(i, []))]
         if self.case.get("async") and "output" in self.variables:

@@ -107,7 +107,13 @@ def test_a_result_that_says_it_is_contiguous_must_take_a_view(tmp_path):
     assert (code, "RuntimeError: the result says that it is contiguous" in output) == (1, True)
 
 
-def test_so_must_a_gradient(tmp_path):
+def test_the_script_of_a_result_that_raises_when_it_is_read_reads_it(tmp_path):
+    case = "operator/op=embedding/variant=flat/mesh=2x2/shape=4x2/a=S0,R/b=R,S0"
+    run = Run(tmp_path, *cases(case), *builds("2.14.1"), *ON_GLOO, "--shrink", 0)
+    assert scripts_that_fail("2.14.1", run.scripts(run.findings("failure"))) == [True]
+
+
+def test_a_gradient_that_says_it_is_contiguous_must_take_a_view(tmp_path):
     both = cases("operator/op=neg/a=S0", "operator/op=neg/a=S0/order=1")
     flags = ["--preload", PRELOADS / "turned_gradients.py", "--shrink", 0]
     run = Run(tmp_path, *both, *builds("2.14.1"), *ON_GLOO, *flags)
