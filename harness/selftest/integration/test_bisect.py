@@ -128,8 +128,8 @@ def test_a_flaky_build_is_bad_and_equal_versions_get_no_pin(tmp_path):
         "    stock(tensor, **options)\n"
         "    if dist.get_rank() == 0:\n"
         f"        with open('{tmp_path}/calls', 'a') as calls:\n"
-        "            if calls.tell() == 1: tensor.zero_()\n"
-        "            calls.write('x')\n"
+        "            count = calls.tell() + calls.write('x')\n"
+        "        if count == 2: os.abort()\n"  # a wrong value would be the result, even if it came only once
         "dist.all_reduce = all_reduce\n"
     )
     done = rankdiff("bisect", "collective", *builds("2.14.1", "2.14.1"), "--preload", tmp_path / "patch.py")

@@ -115,7 +115,8 @@ def test_the_example_of_each_defect_shows_it_and_so_does_its_generated_script(tm
     present = [d for d in known_defects() if d["suites"] == ["train"] and not {"fixed", "since"} & set(d)]
     examples = [defect["example"] for defect in present]
     run = Run(tmp_path / "run", *cases(*examples), *builds("2.14.1"), *ON_GLOO)
-    assert {r["case"]: r.get("known") for r in run.results} == {d["example"]: d["id"] for d in present}
+    causes = {d["example"]: d.get("same_cause_as", d["id"]) for d in present}
+    assert {r["case"]: r.get("known") for r in run.results} == causes
     fails = scripts_that_fail("2.14.1", write_scripts(tmp_path, examples))
     assert [case for case, failed in zip(examples, fails) if not failed] == []
 
