@@ -99,7 +99,7 @@ class CaseText:
             for buffers in self.request["buffers"]
         ]
         everyone = {f"[{', '.join(own)}]" for own in names if own}
-        if len(everyone) == 1 and all(own or not b for own, b in zip(names, self.request["buffers"])):
+        if len(everyone) == 1 and all(names):
             return everyone.pop()
         choices = [f"[{', '.join(own)}] if rank == {rank}" for rank, own in enumerate(names) if own]
         return f"({' else '.join([*choices, '[]'])})"

@@ -43,3 +43,9 @@ def test_the_script_of_a_call_that_torch_lacks_says_so(tmp_path):
     )
     ((code, output),) = run_scripts("2.14.1", [tmp_path / "script.py"])
     assert (code, "torch has no all_gather_tensor with entry=method" in output) == (2, True)
+
+
+def test_the_script_of_a_passing_call_on_a_subgroup_passes(tmp_path):
+    case = "collective/world=3/op=all_gather_single/shape=4/group=sub/entry=functional"
+    (tmp_path / "script.py").write_text(rankdiff("repro", case).stdout)
+    assert [code for code, _ in run_scripts("2.14.1", [tmp_path / "script.py"])] == [0]
