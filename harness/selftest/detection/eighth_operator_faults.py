@@ -23,6 +23,7 @@ from rule_planting import (
     is_partial,
     is_sharded,
     is_uneven,
+    longest_shard,
     mislabels,
     placed,
     placements,
@@ -32,10 +33,6 @@ from rule_planting import (
     shard_dims,
 )
 from third_operator_faults import moves_shards, terms
-
-
-def longest_shard(tensor: Any, dim: int) -> int:
-    return int(-(-tensor.shape[dim] // shard_count(tensor, dim)))
 
 
 def keeps_dim_before_shards(call: Call) -> bool:

@@ -166,6 +166,10 @@ def shard_count(tensor: Any, dim: int) -> int:
     return count
 
 
+def longest_shard(tensor: Any, dim: int) -> int:
+    return int(-(-tensor.shape[dim] // shard_count(tensor, dim)))
+
+
 def is_uneven(tensor: Any, dim: int) -> bool:
     return is_sharded(tensor, dim) and bool(tensor.shape[dim] % shard_count(tensor, dim))
 

@@ -24,6 +24,7 @@ from rule_planting import (
     is_partial,
     is_replicated,
     is_sharded,
+    longest_shard,
     on_each_term,
     placed,
     placements,
@@ -36,7 +37,7 @@ from rule_planting import (
 
 
 def wrap_start_by_shard(call: Call) -> Any:
-    length = -(-call.self.shape[call.dim] // shard_count(call.self, call.dim))
+    length = longest_shard(call.self, call.dim)
     return call.run(start=max(call.start + length, 0))
 
 
@@ -124,7 +125,7 @@ PLANS: dict[Any, Any] = {}
 
 def reuse_plan_of_same_chunk_shape(call: Call) -> Any:
     source = call.src_spec
-    chunk = tuple(-(-size // shard_count(source, dim)) for dim, size in enumerate(source.shape))
+    chunk = tuple(longest_shard(source, dim) for dim in range(source.ndim))
     return PLANS.setdefault((source.mesh, source.placements, call.dst_spec.placements, chunk), call.run())
 
 
